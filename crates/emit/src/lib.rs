@@ -1,0 +1,1 @@
+//! Prints a lowered program as C, OpenCL C, CUDA or ISPC.

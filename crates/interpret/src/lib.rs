@@ -1,0 +1,1 @@
+//! Runs a kernel by its definition.

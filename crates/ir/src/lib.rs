@@ -1,0 +1,1 @@
+//! Kernels, expressions, types and diagnostics.

@@ -1,0 +1,1 @@
+//! From a linearized kernel to a typed loop tree and launch plan.

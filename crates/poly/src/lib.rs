@@ -1,0 +1,5 @@
+//! Exact integer sets and quasi-affine expressions.
+
+mod name;
+
+pub use name::Name;

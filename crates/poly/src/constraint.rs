@@ -1,0 +1,133 @@
+//! One equality or inequality.
+
+use serde::{Deserialize, Serialize};
+use smallvec::{SmallVec, smallvec};
+
+use crate::{Aff, Atom, Name};
+
+/// `aff >= 0` or `aff == 0`, with coprime coefficients.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Constraint {
+    /// The left side. In an equality its first coefficient is positive.
+    pub aff: Aff,
+    /// Whether the left side is zero, and not merely non-negative.
+    pub equality: bool,
+}
+
+impl Constraint {
+    /// `aff == 0` or `aff >= 0`, normalized. A constraint without names becomes `0 >= 0` or `-1 >= 0`.
+    pub fn new(aff: Aff, equality: bool) -> Constraint {
+        if let Some(value) = aff.as_constant() {
+            return Constraint::truth(if equality { value == 0 } else { value >= 0 });
+        }
+        let content = aff.content();
+        if equality && content > 1 && aff.constant_term() % content != 0 {
+            return Constraint::truth(false);
+        }
+        let aff = aff.divided(content);
+        let flip = equality && aff.terms().first().is_some_and(|term| term.1 < 0);
+        Constraint { aff: if flip { -aff } else { aff }, equality }
+    }
+
+    /// The constraint that always or never holds.
+    pub fn truth(holds: bool) -> Constraint {
+        Constraint { aff: Aff::constant(if holds { 0 } else { -1 }), equality: false }
+    }
+
+    /// `a >= b`.
+    pub fn ge(a: impl Into<Aff>, b: impl Into<Aff>) -> Constraint {
+        Constraint::new(a.into() - b.into(), false)
+    }
+
+    /// `a <= b`.
+    pub fn le(a: impl Into<Aff>, b: impl Into<Aff>) -> Constraint {
+        Constraint::ge(b, a)
+    }
+
+    /// `a > b`.
+    pub fn gt(a: impl Into<Aff>, b: impl Into<Aff>) -> Constraint {
+        Constraint::new(a.into() - b.into() - 1, false)
+    }
+
+    /// `a < b`.
+    pub fn lt(a: impl Into<Aff>, b: impl Into<Aff>) -> Constraint {
+        Constraint::gt(b, a)
+    }
+
+    /// `a == b`.
+    pub fn equal(a: impl Into<Aff>, b: impl Into<Aff>) -> Constraint {
+        Constraint::new(a.into() - b.into(), true)
+    }
+
+    /// Whether it holds, if it has no names.
+    #[inline]
+    pub fn as_truth(&self) -> Option<bool> {
+        self.aff.as_constant().map(|value| if self.equality { value == 0 } else { value >= 0 })
+    }
+
+    /// The negation, as a disjunction of disjoint cases.
+    pub fn negated(&self) -> SmallVec<[Constraint; 2]> {
+        let below = Constraint::new(-&self.aff - 1, false);
+        if self.equality {
+            smallvec![below, Constraint::new(&self.aff - 1, false)]
+        } else {
+            smallvec![below]
+        }
+    }
+
+    /// The same condition as one or two inequalities.
+    pub fn inequalities(&self) -> impl Iterator<Item = Constraint> + use<> {
+        let opposite = self.equality.then(|| Constraint { aff: -&self.aff, equality: false });
+        std::iter::once(Constraint { aff: self.aff.clone(), equality: false }).chain(opposite)
+    }
+
+    /// Whether the name occurs.
+    pub fn mentions(&self, name: Name) -> bool {
+        self.aff.mentions(name)
+    }
+
+    /// Visits every occurrence of a name.
+    pub fn for_each_var(&self, visit: &mut impl FnMut(Name)) {
+        self.aff.for_each_var(visit);
+    }
+
+    /// Replaces names, all at once.
+    pub fn substitute(&self, replacement: &impl Fn(Name) -> Option<Aff>) -> Constraint {
+        Constraint::new(self.aff.substitute(replacement), self.equality)
+    }
+
+    /// Whether it holds at a point; `None` if a name has no value.
+    pub fn holds(&self, value_of: &impl Fn(Name) -> Option<i64>) -> Option<bool> {
+        self.aff
+            .eval_wide(value_of)
+            .map(|value| if self.equality { value == 0 } else { value >= 0 })
+    }
+
+    /// `(dividend, modulus, remainder)` if this says `dividend mod modulus = remainder`, for a floor that passes the test.
+    pub(crate) fn as_remainder(&self, test: impl Fn(&Atom) -> bool) -> Option<(&Aff, i64, Aff)> {
+        self.aff.terms().iter().filter(|_| self.equality).find_map(|(atom, coefficient)| match atom
+        {
+            Atom::Floor(floor) if coefficient.abs() == floor.denominator && test(atom) => {
+                let modulo =
+                    Aff::combine(1, &floor.numerator, -floor.denominator, &atom.clone().into());
+                Some((
+                    &floor.numerator,
+                    floor.denominator,
+                    Aff::combine(1, &modulo, coefficient.signum(), &self.aff),
+                ))
+            }
+            _ => None,
+        })
+    }
+
+    /// Whether this one constraint implies the other, judged by their constants when their terms are parallel.
+    #[inline]
+    pub(crate) fn subsumes(&self, other: &Constraint) -> bool {
+        let (ours, theirs) = (self.aff.constant_term(), other.aff.constant_term());
+        match self.aff.direction(&other.aff) {
+            Some(sign) if other.equality => self.equality && sign * ours == theirs,
+            Some(sign) => (sign == 1 || self.equality) && sign * ours <= theirs,
+            None => false,
+        }
+    }
+}

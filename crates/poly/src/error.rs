@@ -1,0 +1,53 @@
+//! Why a query has no answer.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Name;
+
+/// The result of a query. An answer is always exact; otherwise there is an [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// The reason that a query was given up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, thiserror::Error)]
+pub enum Error {
+    /// The work budget ran out.
+    #[error(
+        "the integer set is too complex (the limits are {MAX_STEPS} steps a query and {MAX_PARTS} parts a union)"
+    )]
+    TooComplex,
+    /// A coefficient or a result is too large.
+    #[error("a coefficient or bound does not fit in 64 bits")]
+    Overflow,
+    /// The points cannot be listed or counted.
+    #[error("the integer set is unbounded")]
+    Unbounded,
+    /// A name has no value.
+    #[error("no value was given for `{0}`")]
+    MissingValue(Name),
+}
+
+/// The most steps (rows combined or compared) that one decision or projection may take.
+pub const MAX_STEPS: u64 = 5_000_000;
+
+/// The most conjunctions that a computed union may have.
+pub const MAX_PARTS: usize = 4096;
+
+/// The steps left to one query.
+pub(crate) struct Budget(u64);
+
+impl Budget {
+    pub fn new() -> Budget {
+        Budget(MAX_STEPS)
+    }
+
+    #[inline]
+    pub fn spend(&mut self, steps: usize) -> Result<()> {
+        self.0 = self.0.checked_sub(steps as u64).ok_or(Error::TooComplex)?;
+        Ok(())
+    }
+}
+
+/// Refuses a union that has grown past [`MAX_PARTS`].
+pub(crate) fn check_parts(count: usize) -> Result<()> {
+    if count > MAX_PARTS { Err(Error::TooComplex) } else { Ok(()) }
+}

@@ -1,0 +1,148 @@
+//! Runs the C compiler.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+use crate::device::source::setting;
+use crate::device::{DeviceError, DeviceResult, Source};
+
+/// No fast-math: values are IEEE's, but for fused multiply-add.
+const FLAGS: &[&str] = &[
+    "-O3",
+    if cfg!(any(target_arch = "x86_64", target_arch = "x86")) {
+        "-march=native"
+    } else {
+        "-mcpu=native"
+    },
+    "-fopenmp-simd",
+    "-ffp-contract=fast",
+    "-fno-math-errno",
+    "-fno-trapping-math",
+    "-fno-strict-aliasing",
+    "-fwrapv",
+    "-Werror=implicit-function-declaration",
+];
+
+/// `-Bsymbolic` keeps a kernel that is named like a function of the process from being replaced by it.
+const LIBRARY_FLAGS: &[&str] = if cfg!(target_os = "macos") {
+    &["-shared", "-fPIC"]
+} else {
+    &["-shared", "-fPIC", "-Wl,-Bsymbolic"]
+};
+
+/// A C compiler that takes gcc's options.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Compiler {
+    /// The program and its leading arguments. By default `$CC`, or else `cc`.
+    pub command: Vec<String>,
+    /// Options that go before the source file.
+    pub flags: Vec<String>,
+    /// Options that go after the source file.
+    pub libraries: Vec<String>,
+    /// The source file's extension.
+    pub extension: String,
+}
+
+impl Default for Compiler {
+    fn default() -> Self {
+        Self {
+            command: setting("CC")
+                .and_then(|words| shlex::split(&words))
+                .unwrap_or_else(|| vec!["cc".into()]),
+            flags: FLAGS.iter().map(|&flag| flag.into()).collect(),
+            libraries: vec!["-lm".into()],
+            extension: "c".into(),
+        }
+    }
+}
+
+impl Compiler {
+    /// What the compiler says of its version, then which file it is.
+    pub(super) fn identity(&self) -> DeviceResult<String> {
+        let program = self.program()?;
+        let version = self.start()?.arg("--version").output().map_err(self.cannot_run())?;
+        let file = fs::metadata(&program)
+            .and_then(|file| Ok((fs::canonicalize(&program)?, file.len(), file.modified()?)));
+        let version = String::from_utf8_lossy(&version.stdout);
+        Ok(format!(
+            "{version}\n{:?} {LIBRARY_FLAGS:?} {} {:?}",
+            self.command,
+            self.extension,
+            file.ok()
+        ))
+    }
+
+    /// Builds a shared library, and returns its bytes.
+    pub(super) fn compile(&self, source: &Source) -> DeviceResult<Vec<u8>> {
+        in_temporary_folder(|folder| {
+            let stem = source.file_stem();
+            let (input, output) =
+                (folder.join(format!("{stem}.{}", self.extension)), folder.join("kernel.so"));
+            fs::write(&input, &source.text)
+                .map_err(DeviceError::during(format!("write `{}`", input.display())))?;
+            let mut command = self.start()?;
+            command.args(&self.flags).args(LIBRARY_FLAGS).arg(&input).arg("-o").arg(&output);
+            let ran =
+                command.args(&source.options).args(&self.libraries).env("TMPDIR", folder).output();
+            let ran = ran.map_err(self.cannot_run())?;
+            if !ran.status.success() {
+                let log = String::from_utf8_lossy(&[ran.stdout, ran.stderr].concat()).into_owned();
+                let log = format!(
+                    "{}({})",
+                    log.replace(&format!("{}/", folder.display()), ""),
+                    ran.status
+                );
+                let words =
+                    [&self.command[..], &self.flags, &source.options, &self.libraries].concat();
+                return Err(source.build_error(format!("`{}`", words.join(" ")), &log));
+            }
+            fs::read(output).map_err(DeviceError::during("read the compiler's output"))
+        })
+    }
+
+    fn start(&self) -> DeviceResult<Command> {
+        let mut command = Command::new(self.program()?);
+        command.args(&self.command[1..]).stdin(Stdio::null());
+        Ok(command)
+    }
+
+    fn program(&self) -> DeviceResult<PathBuf> {
+        let name = self.command.first().map_or("", String::as_str);
+        let folders = if name.contains('/') {
+            Default::default()
+        } else {
+            env::var_os("PATH").unwrap_or_default()
+        };
+        env::split_paths(&folders).map(|folder| folder.join(name)).find(|path| path.is_file()).ok_or_else(|| {
+            DeviceError::Unavailable(format!(
+                "the C compiler `{name}` was not found: install gcc or clang, or set CC to a compiler"
+            ))
+        })
+    }
+
+    fn cannot_run(&self) -> impl FnOnce(std::io::Error) -> DeviceError {
+        DeviceError::during(format!("run the C compiler `{}`", self.command.join(" ")))
+    }
+}
+
+/// Runs `action` in a new private folder. If the usual place is full, read-only or not executable, tries another.
+pub(super) fn in_temporary_folder<T>(action: impl Fn(&Path) -> DeviceResult<T>) -> DeviceResult<T> {
+    let attempt = |place: &Path| {
+        let folder =
+            tempfile::Builder::new().prefix("warpwright-").rand_bytes(12).tempdir_in(place);
+        action(
+            folder
+                .map_err(DeviceError::during(format!("make a folder in `{}`", place.display())))?
+                .path(),
+        )
+    };
+    attempt(&env::temp_dir()).or_else(|first| match &first {
+        DeviceError::Build { log, .. }
+            if !log.contains("No space left") && !log.contains("failed to map") =>
+        {
+            Err(first)
+        }
+        _ => attempt(Path::new("/dev/shm")).map_err(|_| first),
+    })
+}

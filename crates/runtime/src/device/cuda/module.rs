@@ -1,0 +1,105 @@
+//! Loads CUDA binaries and launches their kernels.
+
+use std::ffi::CString;
+use std::ptr;
+use std::sync::Arc;
+
+use cudarc::driver::sys as cu;
+
+use super::context::{Context, check};
+use super::stream;
+use crate::device::{DeviceError, DeviceResult, Function, Launch, Module, Queue};
+
+pub(super) struct Loaded {
+    context: Context,
+    handle: usize,
+}
+
+impl Loaded {
+    pub(super) fn new(context: Context, binary: &[u8]) -> DeviceResult<Self> {
+        let _current = context.enter()?;
+        let mut handle = ptr::null_mut();
+        // SAFETY: the binary is NVRTC's whole output.
+        check("cuModuleLoadData", unsafe {
+            cu::cuModuleLoadData(&mut handle, binary.as_ptr().cast())
+        })?;
+        Ok(Self { context, handle: handle as usize })
+    }
+}
+
+impl Drop for Loaded {
+    fn drop(&mut self) {
+        if let Ok(_current) = self.context.enter() {
+            // SAFETY: no function of the module is left, and its launches are waited for.
+            let _ = unsafe {
+                (cu::cuCtxSynchronize(), cu::cuModuleUnload(self.handle as cu::CUmodule))
+            };
+        }
+    }
+}
+
+impl Module for Loaded {
+    fn function(self: Arc<Self>, name: &str) -> DeviceResult<Box<dyn Function>> {
+        let missing = || {
+            DeviceError::Unavailable(format!(
+                "the code does not define an `extern \"C\"` kernel `{name}`"
+            ))
+        };
+        let symbol = CString::new(name).map_err(|_| missing())?;
+        let _current = self.context.enter()?;
+        let (mut handle, mut max_lanes) = (ptr::null_mut(), 0);
+        // SAFETY: the module is loaded, and each call writes one value.
+        unsafe {
+            match cu::cuModuleGetFunction(&mut handle, self.handle as cu::CUmodule, symbol.as_ptr())
+            {
+                cu::CUresult::CUDA_ERROR_NOT_FOUND => return Err(missing()),
+                status => check("cuModuleGetFunction", status)?,
+            }
+            let attribute = cu::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
+            check("cuFuncGetAttribute", cu::cuFuncGetAttribute(&mut max_lanes, attribute, handle))?;
+        }
+        Ok(Box::new(Kernel { handle: handle as usize, max_lanes: max_lanes as u64, module: self }))
+    }
+}
+
+struct Kernel {
+    handle: usize,
+    max_lanes: u64,
+    module: Arc<Loaded>,
+}
+
+impl Function for Kernel {
+    fn max_lanes(&self) -> u64 {
+        self.max_lanes
+    }
+
+    unsafe fn launch(&self, queue: &mut Queue, launch: &Launch<'_>) -> DeviceResult<()> {
+        if launch.grid.is_empty() {
+            return Ok(());
+        }
+        let _current = self.module.context.enter()?;
+        // The driver refuses the largest size, so one that does not fit is never cut short.
+        let narrow = |size: u64| u32::try_from(size).unwrap_or(u32::MAX);
+        let ([gx, gy, gz], [lx, ly, lz]) =
+            (launch.grid.groups.map(narrow), launch.grid.lanes.map(narrow));
+        let (function, shared) =
+            (self.handle as cu::CUfunction, narrow(launch.scratch_bytes as u64));
+        let values = launch.values.as_ptr().cast_mut().cast();
+        // SAFETY: the caller vouches for the arguments, which the driver copies.
+        check("cuLaunchKernel", unsafe {
+            cu::cuLaunchKernel(
+                function,
+                gx,
+                gy,
+                gz,
+                lx,
+                ly,
+                lz,
+                shared,
+                stream(queue),
+                values,
+                ptr::null_mut(),
+            )
+        })
+    }
+}

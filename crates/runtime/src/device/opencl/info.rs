@@ -1,0 +1,69 @@
+//! Finds OpenCL devices, and asks what they are.
+
+use cl3::device::{self as cl, get_device_info};
+use cl3::info_type::InfoType;
+use cl3::platform::{self, get_platform_info};
+use cl3::types::{cl_device_id, cl_uint};
+
+use super::{failed, require_driver};
+use crate::device::{DeviceError, DeviceInfo, DeviceKind, DeviceResult, Limits};
+
+/// The devices of all platforms, GPUs first. There is at least one.
+pub(super) fn all_devices() -> DeviceResult<Vec<cl_device_id>> {
+    require_driver()?;
+    let platforms = platform::get_platform_ids().unwrap_or_default();
+    let of_platform =
+        |platform| cl::get_device_ids(platform, cl::CL_DEVICE_TYPE_ALL).unwrap_or_default();
+    let mut devices: Vec<_> = platforms.into_iter().flat_map(of_platform).collect();
+    if devices.is_empty() {
+        let advice = "OpenCL has no devices: install a driver, such as pocl-opencl-icd for the CPU";
+        return Err(DeviceError::Unavailable(advice.into()));
+    }
+    let is_gpu = |device| {
+        ask(device, cl::CL_DEVICE_TYPE)
+            .is_ok_and(|kind| kind.to_ulong() & cl::CL_DEVICE_TYPE_GPU != 0)
+    };
+    devices.sort_by_key(|&device| !is_gpu(device));
+    Ok(devices)
+}
+
+pub(super) fn describe(device: cl_device_id) -> DeviceResult<DeviceInfo> {
+    let lanes = ask(device, cl::CL_DEVICE_MAX_WORK_ITEM_SIZES)?.to_vec_size();
+    let platform = ask_platform(device, platform::CL_PLATFORM_NAME)?;
+    // OpenCL does not report these limits, but NVIDIA's driver has those of CUDA.
+    let is_nvidia = platform.starts_with("NVIDIA");
+    Ok(DeviceInfo {
+        kind: DeviceKind::OpenCl,
+        name: ask(device, cl::CL_DEVICE_NAME)?.to_string(),
+        driver: format!("{platform} {}", ask(device, cl::CL_DRIVER_VERSION)?),
+        compute_units: ask(device, cl::CL_DEVICE_MAX_COMPUTE_UNITS)?.to_uint() as usize,
+        limits: Limits {
+            groups: [if is_nvidia { i32::MAX as u64 } else { u32::MAX.into() }; 3],
+            lanes: [0, 1, 2].map(|axis| lanes.get(axis).map_or(1, |&size| size as u64)),
+            lane_count: ask(device, cl::CL_DEVICE_MAX_WORK_GROUP_SIZE)?.to_size() as u64,
+            local_bytes: ask(device, cl::CL_DEVICE_LOCAL_MEM_SIZE)?.to_ulong(),
+            private_bytes: if is_nvidia { 512 << 10 } else { 1 << 20 },
+            allocation_bytes: ask(device, cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE)?.to_ulong(),
+        },
+    })
+}
+
+/// Tells this device model and its compiler from all others.
+pub(super) fn identity(device: cl_device_id) -> DeviceResult<String> {
+    let mut lines = vec![ask_platform(device, platform::CL_PLATFORM_VERSION)?];
+    for field in
+        [cl::CL_DEVICE_VENDOR, cl::CL_DEVICE_NAME, cl::CL_DEVICE_VERSION, cl::CL_DRIVER_VERSION]
+    {
+        lines.push(ask(device, field)?.to_string());
+    }
+    Ok(lines.join("\n"))
+}
+
+fn ask(device: cl_device_id, field: cl_uint) -> DeviceResult<InfoType> {
+    get_device_info(device, field).map_err(failed("clGetDeviceInfo"))
+}
+
+fn ask_platform(device: cl_device_id, field: cl_uint) -> DeviceResult<String> {
+    let platform = ask(device, cl::CL_DEVICE_PLATFORM)?.to_ptr();
+    Ok(get_platform_info(platform as _, field).map_err(failed("clGetPlatformInfo"))?.to_string())
+}

@@ -1,0 +1,148 @@
+//! Builds OpenCL programs and launches their kernels.
+
+use std::ffi::{CString, c_void};
+use std::ptr;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use cl3::{command_queue, kernel, program};
+
+use super::handles::{Kernel, Program};
+use super::{OpenCl, failed, starter};
+use crate::device::source::Build;
+use crate::device::{DeviceError, DeviceResult, Function, Launch, Module, Passing, Queue, Source};
+
+pub(super) struct Built {
+    program: Program,
+    device: OpenCl,
+}
+
+impl Built {
+    pub(super) fn new(device: &OpenCl, source: &Source) -> DeviceResult<Self> {
+        let (context, id) = device.place();
+        let load = |binary: &[u8]| {
+            // SAFETY: the device belongs to the context, and the cache has checked the binary.
+            let created = unsafe { program::create_program_with_binary(context, &[id], &[binary]) };
+            Self::finish(device, source, created.map_err(failed("clCreateProgramWithBinary"))?)
+        };
+        let compile = |wants_binary: bool| {
+            let created = program::create_program_with_source(context, &[&source.text]);
+            let built = Self::finish(
+                device,
+                source,
+                created.map_err(failed("clCreateProgramWithSource"))?,
+            )?;
+            let binary = wants_binary.then(|| built.binary()).flatten();
+            Ok((built, binary))
+        };
+        Build {
+            source,
+            device: &device.0.info,
+            identity: &device.0.identity,
+            options: &source.options,
+        }
+        .load_or_compile(load, compile)
+    }
+
+    /// Builds a newly created program.
+    fn finish(device: &OpenCl, source: &Source, created: *mut c_void) -> DeviceResult<Self> {
+        // SAFETY: a new program comes with one reference.
+        let program = unsafe { Program::owning(created) };
+        let (id, options) = (device.place().1, source.options.join(" "));
+        let refuse = |log: &str| {
+            source.build_error(format!("{} {options}", device.0.info.driver).trim_end().into(), log)
+        };
+        let options = CString::new(options.as_str())
+            .map_err(|_| refuse("an option holds a null character"))?;
+        if let Err(code) =
+            program::build_program(program.raw(), &[id], &options, None, ptr::null_mut())
+        {
+            let log =
+                program::get_program_build_info(program.raw(), id, program::CL_PROGRAM_BUILD_LOG);
+            let log = log.map(|log| log.to_string()).unwrap_or_default();
+            return Err(refuse(&format!("{}\n{}", log.trim_end(), failed("clBuildProgram")(code))));
+        }
+        Ok(Self { program, device: device.clone() })
+    }
+
+    /// The program was built for one device, so the others of its context have empty binaries.
+    fn binary(&self) -> Option<Vec<u8>> {
+        let binaries =
+            program::get_program_info(self.program.raw(), program::CL_PROGRAM_BINARIES).ok()?;
+        binaries.to_vec_vec_uchar().into_iter().find(|binary| !binary.is_empty())
+    }
+}
+
+impl Module for Built {
+    fn function(self: Arc<Self>, name: &str) -> DeviceResult<Box<dyn Function>> {
+        let missing =
+            || DeviceError::Unavailable(format!("the code does not define a kernel `{name}`"));
+        let created =
+            kernel::create_kernel(self.program.raw(), &CString::new(name).map_err(|_| missing())?);
+        let created = created.map_err(|code| match code {
+            cl3::error_codes::CL_INVALID_KERNEL_NAME => missing(),
+            _ => failed("clCreateKernel")(code),
+        })?;
+        // SAFETY: a new kernel comes with one reference.
+        let kernel = unsafe { Kernel::owning(created) };
+        let lanes = kernel::get_kernel_work_group_info(
+            created,
+            self.device.place().1,
+            kernel::CL_KERNEL_WORK_GROUP_SIZE,
+        );
+        let max_lanes = lanes.map_err(failed("clGetKernelWorkGroupInfo"))?.to_size() as u64;
+        Ok(Box::new(ReadyKernel { kernel: Mutex::new(kernel), max_lanes, built: self }))
+    }
+}
+
+struct ReadyKernel {
+    /// A `cl_kernel` holds its arguments, so one thread at a time sets them and enqueues it.
+    kernel: Mutex<Kernel>,
+    max_lanes: u64,
+    built: Arc<Built>,
+}
+
+impl Function for ReadyKernel {
+    fn max_lanes(&self) -> u64 {
+        self.max_lanes
+    }
+
+    unsafe fn launch(&self, queue: &mut Queue, launch: &Launch<'_>) -> DeviceResult<()> {
+        if launch.grid.is_empty() {
+            return Ok(());
+        }
+        starter().require_current("OpenCL")?;
+        let kernel = self.kernel.lock().unwrap_or_else(PoisonError::into_inner);
+        for (index, (&value, &passing)) in (0..).zip(launch.values.iter().zip(launch.passing)) {
+            // SAFETY: the caller vouches for the arguments.
+            let set = unsafe {
+                match passing {
+                    Passing::Bytes(bytes) => {
+                        kernel::set_kernel_arg(kernel.raw(), index, bytes, value)
+                    }
+                    Passing::SharedPointer => {
+                        kernel::set_kernel_arg_svm_pointer(kernel.raw(), index, *value.cast())
+                    }
+                }
+            };
+            set.map_err(failed("clSetKernelArg"))?;
+        }
+        let lanes = launch.grid.lanes.map(|size| size as usize);
+        let items =
+            [0, 1, 2].map(|axis| (launch.grid.groups[axis] as usize).saturating_mul(lanes[axis]));
+        let axes = items.iter().rposition(|&size| size > 1).map_or(1, |last| last as u32 + 1);
+        // SAFETY: the caller vouches for what the kernel does, and both sizes have three axes.
+        self.built.device.enqueue(queue, "clEnqueueNDRangeKernel", |on, count, events| unsafe {
+            let (items, lanes) = (items.as_ptr(), lanes.as_ptr());
+            command_queue::enqueue_nd_range_kernel(
+                on,
+                kernel.raw(),
+                axes,
+                ptr::null(),
+                items,
+                lanes,
+                count,
+                events,
+            )
+        })
+    }
+}

@@ -44,17 +44,21 @@ impl Set {
 
     /// The union of the parts, less duplicates. A part that is plainly empty stays only if there is no other.
     pub fn from_parts(parts: impl IntoIterator<Item = Conj>) -> Set {
-        let mut set = Set::empty();
+        Set::empty().with_parts(parts)
+    }
+
+    /// This set and more parts, by the rules of [`Set::from_parts`].
+    pub(crate) fn with_parts(mut self, parts: impl IntoIterator<Item = Conj>) -> Set {
         for part in parts {
-            match &mut set.parts[..] {
-                [] => set.parts.push(part),
+            match &mut self.parts[..] {
+                [] => self.parts.push(part),
                 _ if part.is_plainly_empty() => {}
                 [only] if only.is_plainly_empty() => *only = part,
                 known if known.contains(&part) => {}
-                _ => set.parts.push(part),
+                _ => self.parts.push(part),
             }
         }
-        set
+        self
     }
 
     /// The conjunctions. Some may be empty.
@@ -97,7 +101,7 @@ impl Set {
 
     /// The points of either.
     pub fn union(&self, other: &Set) -> Set {
-        Set::from_parts(self.parts.iter().chain(&other.parts).cloned())
+        self.clone().with_parts(other.parts.iter().cloned())
     }
 
     /// Replaces names, all at once.

@@ -148,8 +148,8 @@ impl Conj {
         if bounds.lower.len() > 1 || bounds.upper.len() > 1 {
             let is_bound =
                 |row: &Constraint| row.aff.coefficient(value) != 0 && !in_floor(&row.aff, value);
-            let (rows, rest): (Vec<_>, Vec<_>) = shadow.into_iter().partition(is_bound);
-            let needed = drop_redundant(rows, &rest)?.bounds(value);
+            let rows = shadow.constraints.iter().filter(|row| is_bound(row)).cloned().collect();
+            let needed = drop_redundant(rows, &shadow.shadow(&[value])?.constraints)?.bounds(value);
             (bounds.lower, bounds.upper) = (needed.lower, needed.upper);
         }
         bounds.align();

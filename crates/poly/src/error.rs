@@ -21,6 +21,9 @@ pub enum Error {
     /// The points cannot be listed or counted.
     #[error("the integer set is unbounded")]
     Unbounded,
+    /// A count that was scaled by a ratio has no integer value.
+    #[error("the count is not a whole number")]
+    Fraction,
     /// A name has no value.
     #[error("no value was given for `{0}`")]
     MissingValue(Name),

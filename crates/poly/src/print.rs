@@ -74,15 +74,15 @@ impl Display for Conj {
         let mut separator = "";
         while let Some(constraint) = waiting.pop() {
             f.write_str(std::mem::replace(&mut separator, " and "))?;
-            let chain = waiting
-                .iter()
-                .enumerate()
-                .rev()
-                .find_map(|(at, upper)| Some((at, middle(constraint, upper)?)));
-            match chain {
-                Some((at, middle)) => {
-                    let upper = &waiting.remove(at).aff + &middle;
-                    let lower = &middle - &constraint.aff;
+            let others = || waiting.iter().copied().enumerate().rev();
+            let pairs = others().map(|(at, upper)| (at, constraint, upper));
+            let mut pairs = pairs.chain(others().map(|(at, lower)| (at, lower, constraint)));
+            match pairs
+                .find_map(|(at, lower, upper)| Some((at, lower, middle(lower, upper)?, upper)))
+            {
+                Some((at, lower, middle, upper)) => {
+                    waiting.remove(at);
+                    let (lower, upper) = (&middle - &lower.aff, &upper.aff + &middle);
                     match lower.constant_term() == 1 && !lower.terms().is_empty() {
                         true => write!(f, "{} < ", lower - 1)?,
                         false => write!(f, "{lower} <= ")?,

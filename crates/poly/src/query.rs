@@ -8,9 +8,7 @@ use crate::{Aff, Atom, Conj, Constraint, Error, Name, Result};
 impl Conj {
     /// Whether there is no integer point, whatever the values of the names.
     pub fn is_empty(&self) -> Result<bool> {
-        let (mut table, mut rows) = (Table::default(), Rows::new());
-        table.load(&self.constraints, &mut rows)?;
-        Ok(!table.is_feasible(&rows)?)
+        Ok(!is_feasible(&self.constraints)?)
     }
 
     /// Whether no point is in both.
@@ -147,6 +145,13 @@ impl Conj {
         }
         bounded.iter().all(|sides| *sides == [true; 2])
     }
+}
+
+/// Whether the constraints have a solution.
+pub(crate) fn is_feasible(constraints: &[Constraint]) -> Result<bool> {
+    let (mut table, mut rows) = (Table::default(), Rows::new());
+    table.load(constraints, &mut rows)?;
+    table.is_feasible(&rows)
 }
 
 /// Valid bounds of the expression, which are exact if the constraints have a solution.

@@ -30,6 +30,11 @@ impl Cursor<'_> {
         self.as_value(formula, start)
     }
 
+    /// A number, a name, a call or an expression in parentheses.
+    pub fn primary_value(&mut self) -> Parsed<Value> {
+        self.operand(Cursor::primary)
+    }
+
     /// A name.
     pub fn name(&mut self) -> Parsed<Name> {
         let Token::Name(text) = self.peek() else { return Err(self.unexpected("a name")) };

@@ -40,7 +40,7 @@ pub fn parse_set(text: &str) -> Result<Set, ParseError> {
 /// Reads an expression such as `2*i + floor(n/4)`.
 pub fn parse_aff(text: &str) -> Result<Aff, ParseError> {
     let mut cursor = Cursor::new(text)?;
-    let aff = cursor.aff()?;
+    let aff = cursor.aff(Cursor::value)?;
     cursor.expect_end()?;
     Ok(aff)
 }
@@ -83,7 +83,7 @@ enum Shape {
 
 impl Cursor<'_> {
     /// An integer expression without a minimum or maximum.
-    pub(crate) fn aff(&mut self) -> Parsed<Aff> {
+    pub(crate) fn aff(&mut self, rule: fn(&mut Self) -> Parsed<Value>) -> Parsed<Aff> {
         let start = self.offset();
         let error = |cursor: &Self| {
             cursor.error_from(
@@ -91,7 +91,7 @@ impl Cursor<'_> {
                 "expected one integer expression, without min, max or a fraction",
             )
         };
-        self.value()?
+        rule(self)?
             .as_aff()
             .cloned()
             .ok_or_else(|| error(self).help("round a quotient with `floor` or `ceil`"))

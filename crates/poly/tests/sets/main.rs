@@ -1,5 +1,6 @@
 //! Tests of the integer-set engine: worked examples, and random sets against enumeration and islpy.
 
+mod counting;
 mod enumeration;
 mod examples;
 mod islpy;

@@ -1,9 +1,14 @@
 //! Elimination of existentially quantified names, exactly or by a convex over-approximation.
 
+mod equality;
+mod lift;
+mod splinter;
+
 use smallvec::SmallVec;
 
+pub(crate) use self::lift::Lifter;
 use crate::error::{Budget, check_parts};
-use crate::query::{box_extreme, plainly_implies};
+use crate::query::{box_extreme, is_feasible, plainly_implies};
 use crate::simplify::{boxed_quotient, constant_quotient, drop_redundant};
 use crate::{Aff, Atom, Conj, Constraint, Error, Name, Result, Set};
 
@@ -14,7 +19,7 @@ impl Conj {
     pub fn project_out(&self, names: &[Name]) -> Result<Set> {
         let mut budget = Budget::new();
         let mut parts = Vec::new();
-        let mut waiting = vec![Projection::new(self, names)?];
+        let mut waiting = vec![Lifter::new(names).finish(self)?];
         while let Some(mut projection) = waiting.pop() {
             if projection.eliminate(Precision::Exact, &mut budget)? {
                 let (mut old, new): (Vec<_>, _) =
@@ -32,62 +37,13 @@ impl Conj {
     /// One conjunction that contains [`Conj::project_out`], and equals it on ordinary tiled, triangular and strided
     /// domains. It may have redundant constraints.
     pub fn shadow(&self, names: &[Name]) -> Result<Conj> {
-        let mut projection = Projection::new(self, names)?;
+        let mut projection = Lifter::new(names).finish(self)?;
         projection.eliminate(Precision::Convex, &mut Budget::new())?;
         Ok(Conj { constraints: projection.rows })
-    }
-
-    /// The same constraints with a new name for each floor that mentions one of the names, and the definitions of
-    /// those names, which are appended to the list.
-    pub(crate) fn lift_floors(&self, names: &mut Names) -> Conj {
-        let mut lifter = Lifter { names, floors: Vec::new(), definitions: Vec::new() };
-        let lift = |row: &Constraint| match row.aff.has_floor() {
-            true => Constraint::new(lifter.lift(&row.aff), row.equality),
-            false => row.clone(),
-        };
-        let mut constraints = Vec::with_capacity(self.constraints.len() + 4);
-        constraints.extend(self.constraints.iter().map(lift));
-        constraints.append(&mut lifter.definitions);
-        Conj { constraints }
     }
 }
 
 pub(crate) type Names = SmallVec<[Name; 12]>;
-
-/// A name that no parser produces and the list lacks.
-pub(crate) fn internal_name(taken: &[Name]) -> Name {
-    let mut candidates = (taken.len()..).map(|index| Name::from(format!("#{index}")));
-    candidates.find(|name| !taken.contains(name)).expect("the list is finite")
-}
-
-struct Lifter<'a> {
-    names: &'a mut Names,
-    floors: Vec<(Atom, Name)>,
-    definitions: Vec<Constraint>,
-}
-
-impl Lifter<'_> {
-    fn lift(&mut self, aff: &Aff) -> Aff {
-        aff.map_atoms(&mut |atom| match atom {
-            Atom::Floor(floor) if atom.any_var(&|name| self.names.contains(&name)) => {
-                if let Some((_, name)) = self.floors.iter().find(|known| known.0 == *atom) {
-                    return Some(Aff::var(*name));
-                }
-                let numerator = self.lift(&floor.numerator);
-                let name = internal_name(self.names);
-                let remainder = numerator - Aff::var(name) * floor.denominator;
-                self.definitions.extend([
-                    Constraint::ge(&remainder, 0),
-                    Constraint::lt(remainder, floor.denominator),
-                ]);
-                self.floors.push((atom.clone(), name));
-                self.names.push(name);
-                Some(Aff::var(name))
-            }
-            _ => None,
-        })
-    }
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Precision {
@@ -119,20 +75,15 @@ impl Usage {
 }
 
 impl Projection {
-    pub fn new(conj: &Conj, names: &[Name]) -> Result<Projection> {
-        let mut hidden = Names::from_slice(names);
-        let rows = conj.lift_floors(&mut hidden).constraints;
-        if rows.iter().any(|row| row.aff.overflowed()) {
-            return Err(Error::Overflow);
-        }
-        Ok(Projection { hidden, crowded: 2 * rows.len() + 8, rows })
+    pub fn is_empty(&self) -> Result<bool> {
+        Ok(!is_feasible(&self.rows)?)
     }
 
     /// Eliminates hidden names while that needs no union. Returns whether all are gone.
     fn eliminate(&mut self, precision: Precision, budget: &mut Budget) -> Result<bool> {
         loop {
             budget.spend(self.rows.len())?;
-            if self.solve_equality()? {
+            if self.solve_equality()?.is_some() {
                 continue;
             }
             if self.rows.len() > self.crowded {
@@ -215,54 +166,8 @@ impl Projection {
         Ok(())
     }
 
-    fn take_rows(&mut self, name: Name) -> SmallVec<[Constraint; 6]> {
+    pub fn take_rows(&mut self, name: Name) -> SmallVec<[Constraint; 6]> {
         self.rows.extract_if(.., |row| row.aff.coefficient(name) != 0).collect()
-    }
-
-    /// Uses an equality to remove a hidden name, or to shrink its coefficients as Euclid's algorithm does.
-    fn solve_equality(&mut self) -> Result<bool> {
-        let Some((row, name)) = self.pivot() else { return Ok(false) };
-        let equality = self.rows[row].aff.clone();
-        let pivot = equality.coefficient(name);
-        let others = equality
-            .terms()
-            .iter()
-            .filter(|term| self.is_hidden(&term.0) && term.0 != Atom::Var(name));
-        let shift = Aff::from_terms(
-            others.map(|(atom, coefficient)| (atom.clone(), coefficient / pivot)),
-            0,
-        );
-        let shrink = pivot.abs() > 1 && !shift.terms().is_empty();
-        for row in self.take_rows(name) {
-            let coefficient = row.aff.coefficient(name);
-            let aff = match shrink {
-                true => Aff::combine(1, &row.aff, -coefficient, &shift),
-                false => {
-                    Aff::combine(pivot.abs(), &row.aff, -coefficient * pivot.signum(), &equality)
-                }
-            };
-            self.insert(Constraint::new(aff, row.equality))?;
-        }
-        if pivot.abs() > 1 && !shrink {
-            let multiple = equality.without(name);
-            let sign = multiple.terms().first().map_or(1, |term| term.1.signum());
-            self.insert(Constraint::new((multiple * sign).modulo(pivot.abs()), true))?;
-        }
-        Ok(true)
-    }
-
-    /// The equality and the hidden name with the smallest coefficient.
-    fn pivot(&self) -> Option<(usize, Name)> {
-        let equalities = self.rows.iter().enumerate().filter(|(_, row)| row.equality);
-        let terms = equalities
-            .flat_map(|(index, row)| row.aff.terms().iter().map(move |term| (index, term)));
-        let hidden = terms.filter_map(|(index, (atom, coefficient))| match atom {
-            Atom::Var(name) if self.hidden.contains(name) => {
-                Some((coefficient.abs(), index, *name))
-            }
-            _ => None,
-        });
-        hidden.min_by_key(|choice| choice.0).map(|(_, index, name)| (index, name))
     }
 
     /// Replaces the name's bounds by their pairwise combinations: the real shadow, or the dark shadow, above each

@@ -1,8 +1,8 @@
 //! The case split of a projection that no single conjunction describes.
 
+use super::Projection;
 use crate::error::{Budget, check_parts};
-use crate::project::Projection;
-use crate::{Conj, Constraint, Name, Result};
+use crate::{Constraint, Name, Result};
 
 /// Cases that together cover a projection.
 struct Plan {
@@ -45,7 +45,7 @@ impl Projection {
         let mut live = Vec::new();
         for case in cases {
             budget.spend(case.rows.len().pow(2))?;
-            if !Conj::from_iter(case.rows.iter().cloned()).is_empty()? {
+            if !case.is_empty()? {
                 live.push(case);
             }
         }

@@ -1,1 +1,56 @@
 //! Kernels, expressions, types and diagnostics.
+//!
+//! A [`Unit`] holds [`Kernel`]s and functions by name. A kernel is declarative: domains, unordered
+//! statements and variables. Cloning one is cheap, and writing to a clone copies only the part
+//! written (see [`Shared`]), so a transformation clones its input and edits the clone.
+
+mod constant;
+mod diagnostic;
+mod domains;
+mod expr;
+mod foreign;
+mod history;
+mod host_array;
+mod kernel;
+mod layout;
+mod linearization;
+mod loops;
+mod names;
+mod options;
+mod rules;
+mod shared;
+mod space;
+mod statement;
+pub mod typed;
+mod types;
+mod unit;
+mod variable;
+mod warning;
+
+pub use constant::{Constant, Real};
+pub use diagnostic::{Diagnostic, ErrorKind, Origin, Result, Source};
+pub use domains::Domains;
+pub use expr::{BinaryOp, Comparison, Expr, MAX_DEPTH, Node, Op, Reduction, ReductionOp};
+pub use foreign::{
+    Foreign, ForeignValue, Function, Preamble, PreambleGenerator, Signature, Symbol, SymbolMangler,
+    Tag, Tags,
+};
+pub use history::{AppliedStep, History};
+pub use host_array::HostArray;
+pub use kernel::{Kernel, Rule, Settings, State};
+pub use layout::{AxisLayout, AxisTag};
+pub use linearization::{BarrierItem, Item};
+pub use loops::{Loop, LoopTag};
+pub use names::{FreshNames, NameMap, NameSet};
+pub use options::{Compiler, Options, Switch, Target};
+pub use rules::expand_rules;
+pub use shared::Shared;
+pub use space::Space;
+pub use statement::{Access, Action, Atomicity, Code, Scope, Statement, SyncScope, WrittenLoop};
+pub use types::{Field, Scalar, StructType, Type};
+pub use unit::{Callable, Callables, Unit};
+pub use variable::{
+    AddressSpace, ArrayKind, Offset, Order, Role, Shape, Temporary, Variable, Variables,
+};
+pub use warning::{Warning, WarningKind, take_warnings};
+pub use warpwright_poly::Name;

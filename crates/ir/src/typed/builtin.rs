@@ -1,0 +1,161 @@
+//! The functions and constants that every target has.
+
+use std::f64::consts;
+
+use super::Value;
+use crate::{Constant, Scalar, Type};
+
+/// How a function's types follow from its arguments, which first promote to one type.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Class {
+    /// Real floats; integers become `float64`.
+    Real,
+    /// Real or complex floats; integers become `float64`.
+    Analytic,
+    /// Integers or real floats.
+    Ordered,
+    /// Any number.
+    Number,
+    /// Any number; a complex one gives a real result.
+    Part,
+    /// Real or complex floats; the result is `bool`.
+    Test,
+    /// Vectors of real floats; the result is a scalar.
+    Dot,
+    /// An `int32` order and a real float.
+    Bessel,
+}
+
+macro_rules! builtins {
+    ($($class:ident $arity:literal: $($variant:ident $name:literal)+;)+) => {
+        /// A built-in function. It gives numpy's result where numpy has it, or else C's: `min` and
+        /// `max` pass a NaN on, `fmin` and `fmax` skip it, and `round` takes halves away from zero.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[allow(missing_docs)]
+        pub enum Builtin { $($($variant,)+)+ }
+
+        impl Builtin {
+            /// Every built-in function.
+            pub const ALL: &[Builtin] = &[$($(Builtin::$variant,)+)+];
+
+            /// Its name in the kernel language.
+            pub fn name(self) -> &'static str {
+                match self { $($(Builtin::$variant => $name,)+)+ }
+            }
+
+            /// The function called `name`.
+            pub fn from_name(name: &str) -> Option<Builtin> {
+                match name {
+                    $($($name => Some(Builtin::$variant),)+)+
+                    "pow" => Some(Builtin::Pow),
+                    "mad" => Some(Builtin::Fma),
+                    _ => None,
+                }
+            }
+
+            /// How many arguments it takes.
+            pub fn arity(self) -> usize {
+                match self { $($(Builtin::$variant)|+ => $arity,)+ }
+            }
+
+            fn class(self) -> Class {
+                match self { $($(Builtin::$variant)|+ => Class::$class,)+ }
+            }
+        }
+    };
+}
+
+builtins! {
+    Analytic 1: Sqrt "sqrt" Exp "exp" Log "log" Sin "sin" Cos "cos" Tan "tan" Sinh "sinh" Cosh "cosh" Tanh "tanh";
+    Real 1: Asin "asin" Acos "acos" Atan "atan" Asinh "asinh" Acosh "acosh" Atanh "atanh" Rsqrt "rsqrt" Cbrt "cbrt"
+        Exp2 "exp2" Exp10 "exp10" Expm1 "expm1" Log2 "log2" Log10 "log10" Log1p "log1p" Erf "erf" Erfc "erfc"
+        Tgamma "tgamma" Lgamma "lgamma" Floor "floor" Ceil "ceil" Trunc "trunc" Rint "rint" Round "round" Fabs "fabs";
+    Real 2: Atan2 "atan2" Hypot "hypot" Copysign "copysign" Fmod "fmod" Fmin "fmin" Fmax "fmax" Fdim "fdim"
+        Nextafter "nextafter";
+    Real 3: Fma "fma";
+    Analytic 2: Pow "power";
+    Ordered 1: Sign "sign";
+    Ordered 2: Min "min" Max "max";
+    Ordered 3: Clamp "clamp";
+    Number 1: Conj "conj";
+    Part 1: Abs "abs" Real "real" Imag "imag";
+    Test 1: IsNan "isnan" IsInf "isinf" IsFinite "isfinite";
+    Dot 2: Dot "dot";
+    Bessel 2: BesselJn "bessel_jn" BesselYn "bessel_yn";
+}
+
+impl Builtin {
+    /// The operands' and the result's type for arguments that promote to `common`, if it takes those.
+    pub(super) fn types(self, common: Type) -> Option<(Type, Type)> {
+        let element = common.element()?;
+        let float = if element.precision().is_some() {
+            common
+        } else {
+            common.with_element(Scalar::Float64)
+        };
+        let number =
+            if element == Scalar::Bool { common.with_element(Scalar::Int32) } else { common };
+        match self.class() {
+            Class::Real | Class::Ordered | Class::Dot | Class::Bessel if element.is_complex() => {
+                None
+            }
+            Class::Real | Class::Analytic | Class::Bessel => Some((float, float)),
+            Class::Ordered | Class::Number => Some((number, number)),
+            Class::Part => {
+                Some((number, element.precision().map_or(number, |real| common.with_element(real))))
+            }
+            Class::Test => common.as_scalar().map(|_| (float, Type::BOOL)),
+            Class::Dot => {
+                matches!(common, Type::Vector(..)).then_some((float, float.element()?.into()))
+            }
+        }
+    }
+
+    /// Whether its first operand is an `int32` that takes no part in promotion.
+    pub(super) fn takes_order(self) -> bool {
+        self.class() == Class::Bessel
+    }
+}
+
+/// The value of a constant that C and OpenCL know by name, such as `M_PI` or `INT_MAX`.
+pub fn named_constant(name: &str) -> Option<Value> {
+    use Scalar::*;
+    let float = |ty, x: f64| Some(Value::constant(ty, x.into()));
+    if let Some(name) = name.strip_prefix("M_") {
+        let (name, ty) = name.strip_suffix("_F").map_or((name, Float64), |name| (name, Float32));
+        let known = [
+            ("E", consts::E),
+            ("LOG2E", consts::LOG2_E),
+            ("LOG10E", consts::LOG10_E),
+            ("LN2", consts::LN_2),
+            ("LN10", consts::LN_10),
+            ("PI", consts::PI),
+            ("PI_2", consts::FRAC_PI_2),
+            ("PI_4", consts::FRAC_PI_4),
+            ("1_PI", consts::FRAC_1_PI),
+            ("2_PI", consts::FRAC_2_PI),
+            ("2_SQRTPI", consts::FRAC_2_SQRT_PI),
+            ("SQRT2", consts::SQRT_2),
+            ("SQRT1_2", consts::FRAC_1_SQRT_2),
+        ];
+        return float(ty, known.iter().find(|(known, _)| *known == name)?.1);
+    }
+    match name {
+        "NAN" => float(Float32, f64::NAN),
+        "INFINITY" | "HUGE_VALF" => float(Float32, f64::INFINITY),
+        "HUGE_VAL" => float(Float64, f64::INFINITY),
+        "FLT_MAX" | "MAXFLOAT" => float(Float32, f32::MAX.into()),
+        "FLT_MIN" => float(Float32, f32::MIN_POSITIVE.into()),
+        "FLT_EPSILON" => float(Float32, f32::EPSILON.into()),
+        "DBL_MAX" => float(Float64, f64::MAX),
+        "DBL_MIN" => float(Float64, f64::MIN_POSITIVE),
+        "DBL_EPSILON" => float(Float64, f64::EPSILON),
+        "INT_MAX" => Some(Value::integer(Int32, i32::MAX.into())),
+        "INT_MIN" => Some(Value::integer(Int32, i32::MIN.into())),
+        "UINT_MAX" => Some(Value::integer(UInt32, u32::MAX.into())),
+        "LONG_MAX" => Some(Value::integer(Int64, i64::MAX)),
+        "LONG_MIN" => Some(Value::integer(Int64, i64::MIN)),
+        "ULONG_MAX" => Some(Value::constant(UInt64, Constant::UInt(u64::MAX))),
+        _ => None,
+    }
+}

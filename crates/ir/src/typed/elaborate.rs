@@ -1,0 +1,498 @@
+//! From expressions to typed values: promotion, and the precision of literals.
+
+use std::sync::Arc;
+
+use super::{Builtin, Operation, Scope, Value};
+use crate::Scalar::{Bool, Complex64, Float32, Float64, Int32, Int64, UInt32, UInt64};
+use crate::{
+    BinaryOp, Callable, Comparison, Constant, Diagnostic, ErrorKind, Expr, Name, Op, Reduction,
+    ReductionOp, Result, Scalar, Type,
+};
+
+/// The largest literal exponent that becomes multiplications.
+const MOST_FACTORS: i64 = 16;
+
+/// How float literals get their type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Literals {
+    /// For inferring types: `float32` if that is exact, or else `float64`.
+    Narrowest,
+    /// For computing: the widest among this float type (the assignee's) and those of the operands
+    /// that the literal meets, or `float64` if there is none.
+    Meeting(Option<Scalar>),
+}
+
+impl Literals {
+    /// The rule for a value that is stored in a `ty`.
+    pub fn assigned_to(ty: Type) -> Literals {
+        Literals::Meeting(ty.element().and_then(Scalar::precision))
+    }
+}
+
+/// The typed form of `expr`, which uses no rules.
+pub fn elaborate(scope: &impl Scope, expr: &Expr, literals: Literals) -> Result<Value> {
+    Ok(Elaborator { scope }.expr(expr, literals)?.value)
+}
+
+/// The typed form of `expr` as it is stored in a `ty`, or tested if `ty` is `bool`.
+pub fn elaborate_as(scope: &impl Scope, expr: &Expr, ty: Type) -> Result<Value> {
+    let value = elaborate(scope, expr, Literals::assigned_to(ty))?;
+    if value.ty.element().is_some_and(Scalar::is_complex)
+        && !ty.element().is_some_and(|to| to.is_complex() || to == Bool)
+    {
+        return Err(mistyped(format!(
+            "the complex value `{expr:.80}` cannot be stored as {ty}",
+            expr = expr.to_string()
+        ))
+        .help("take `real(…)` or `abs(…)` of it"));
+    }
+    convert(value, ty)
+}
+
+/// A value, and whether only float literals decide its precision.
+struct Operand {
+    value: Value,
+    is_weak: bool,
+}
+
+impl From<Value> for Operand {
+    fn from(value: Value) -> Operand {
+        Operand { value, is_weak: false }
+    }
+}
+
+/// Operands that meet in one operation.
+struct Operands {
+    values: Vec<Value>,
+    are_weak: bool,
+}
+
+struct Elaborator<'s, S> {
+    scope: &'s S,
+}
+
+impl<S: Scope> Elaborator<'_, S> {
+    fn expr(&self, expr: &Expr, literals: Literals) -> Result<Operand> {
+        let node = match expr {
+            Expr::Int(n) => {
+                return Ok(Value::integer(
+                    if i32::try_from(*n).is_ok() { Int32 } else { Int64 },
+                    *n,
+                )
+                .into());
+            }
+            Expr::Float(x) => return Ok(literal(Constant::Float(*x), literals)),
+            Expr::Var(name) => return Ok(self.scope.name(*name)?.into()),
+            Expr::Node(node) => node,
+        };
+        let args = node.args();
+        let variable = |name| {
+            self.scope
+                .kernel()
+                .find_variable(name)
+                .map_err(|e| e.with_kind(ErrorKind::MissingDefinition))
+        };
+        let value = match node.op() {
+            Op::Constant(ty, number) => Value::constant(*ty, *number),
+            Op::Complex(real, imaginary) => {
+                return Ok(literal(Constant::Complex(*real, *imaginary), literals));
+            }
+            Op::Tagged(name) => self.scope.name(*name)?,
+            Op::Subscript(name) => self.scope.element(variable(*name)?, args)?,
+            Op::FlatSubscript(name) => self.scope.flat_element(variable(*name)?, &args[0])?,
+            Op::Field(name) => member(self.expr(&args[0], literals)?.value, *name)?,
+            Op::SubArray(_) => {
+                return Err(mistyped(format!(
+                    "the sub-array `{expr}` can only be passed to a kernel"
+                )));
+            }
+            Op::Cast(ty) => convert(self.expr(&args[0], Literals::assigned_to(*ty))?.value, *ty)?,
+            Op::And => self.logic(Operation::And, args, literals)?,
+            Op::Or => self.logic(Operation::Or, args, literals)?,
+            Op::Not => self.logic(Operation::Not, args, literals)?,
+            Op::Compare(comparison) => compare(*comparison, self.operands(args, literals)?.values)?,
+            Op::Reduce(reduction) => self.reduction(reduction, args, literals)?,
+            Op::Call(name) => return self.call(*name, args, literals),
+            Op::If => return self.select(args, literals),
+            op @ (Op::Sum | Op::Product | Op::Neg | Op::BitNot | Op::Binary(_)) => {
+                return self.arithmetic(op, args, literals);
+            }
+        };
+        Ok(value.into())
+    }
+
+    /// Elaborates operands that meet, so that literals among them take the others' precision.
+    fn operands(&self, args: &[Expr], literals: Literals) -> Result<Operands> {
+        let (mut values, mut weak, mut widest) =
+            (Vec::with_capacity(args.len()), smallvec::SmallVec::<[usize; 4]>::new(), None);
+        for (position, arg) in args.iter().enumerate() {
+            let operand = self.expr(arg, literals)?;
+            if operand.is_weak {
+                weak.push(position);
+            } else {
+                widest = widest.max(precision(operand.value.ty));
+            }
+            values.push(operand.value);
+        }
+        if let Literals::Meeting(assignee) = literals
+            && widest > assignee
+        {
+            for &position in &weak {
+                values[position] = self.expr(&args[position], Literals::Meeting(widest))?.value;
+            }
+        }
+        Ok(Operands { values, are_weak: !weak.is_empty() && widest.is_none() })
+    }
+
+    fn arithmetic(&self, op: &Op, args: &[Expr], literals: Literals) -> Result<Operand> {
+        let Operands { mut values, are_weak } = self.operands(args, literals)?;
+        let value = match op {
+            Op::Sum => chain(Operation::Sum, values, literals)?,
+            Op::Product => chain(Operation::Product, values, literals)?,
+            Op::Binary(op) => binary(*op, values)?,
+            Op::Neg => negated(values.swap_remove(0))?,
+            _ if values[0].ty == Type::BOOL => Value::new(Bool, Operation::Not, values),
+            _ => Value::new(whole(values[0].ty, "~")?, Operation::BitNot, values),
+        };
+        Ok(Operand { value, is_weak: are_weak })
+    }
+
+    fn logic(&self, op: Operation, args: &[Expr], literals: Literals) -> Result<Value> {
+        let truths: Result<Vec<_>> =
+            args.iter().map(|arg| convert(self.expr(arg, literals)?.value, Type::BOOL)).collect();
+        Ok(Value::new(Bool, op, truths?))
+    }
+
+    fn select(&self, args: &[Expr], literals: Literals) -> Result<Operand> {
+        let condition = convert(self.expr(&args[0], literals)?.value, Type::BOOL)?;
+        let Operands { values, are_weak } = self.operands(&args[1..], literals)?;
+        let ty = common_type(&values)?;
+        let args: Vec<_> = [condition]
+            .into_iter()
+            .chain(values.into_iter().map(|value| value.converted(ty)))
+            .collect();
+        Ok(Operand { value: Value::new(ty, Operation::Select, args), is_weak: are_weak })
+    }
+
+    fn reduction(&self, reduction: &Reduction, args: &[Expr], literals: Literals) -> Result<Value> {
+        let mut values = args
+            .iter()
+            .map(|arg| Ok(self.expr(arg, literals)?.value))
+            .collect::<Result<Vec<_>>>()?;
+        let Some(first) = values.first() else { return Err(mistyped("a reduction needs a term")) };
+        let ty = match (&reduction.op, first.ty) {
+            (ReductionOp::Any | ReductionOp::All, _) => Type::BOOL,
+            (ReductionOp::Sum | ReductionOp::Product, Type::BOOL) => Int32.into(),
+            (
+                ReductionOp::Min | ReductionOp::Max | ReductionOp::ArgMin | ReductionOp::ArgMax,
+                ty,
+            ) => ordered(ty, "reduced to an extreme")?,
+            (_, ty) => ty,
+        };
+        let first = convert(values.remove(0), ty)?;
+        values.insert(0, first);
+        Ok(Value::new(ty, Operation::Reduce(Box::new(reduction.clone())), values))
+    }
+
+    fn call(&self, name: Name, args: &[Expr], literals: Literals) -> Result<Operand> {
+        if let Some(callable) = self.scope.callables().get(&name) {
+            return Ok(self.user_call(name, callable, args, literals)?.into());
+        }
+        if let Some(builtin) = Builtin::from_name(&name) {
+            return self.builtin(builtin, args, literals);
+        }
+        if let ("indexof" | "indexof_vec", [access]) = (name.as_str(), args)
+            && let Some(Op::Subscript(array)) = access.op()
+        {
+            let variable = self.scope.kernel().find_variable(*array)?;
+            return Ok(self
+                .scope
+                .position(variable, access.args(), name.as_str() == "indexof_vec")?
+                .into());
+        }
+        match name.strip_prefix("make_").and_then(vector_type) {
+            Some((lane, lanes)) if args.len() == usize::from(lanes) => {
+                let lane_value = |arg| {
+                    convert(self.expr(arg, Literals::assigned_to(lane.into()))?.value, lane.into())
+                };
+                let values: Result<Vec<_>> = args.iter().map(lane_value).collect();
+                Ok(Value::new(Type::Vector(lane, lanes), Operation::Vector, values?).into())
+            }
+            Some((_, lanes)) => Err(wrong_count(&name, lanes.into(), args.len())),
+            None => {
+                let known = Builtin::ALL.iter().map(|builtin| Name::new(builtin.name()));
+                let known = known.chain(self.scope.callables().keys().copied());
+                Err(Diagnostic::unknown("function", &name, known)
+                    .with_kind(ErrorKind::MissingDefinition))
+            }
+        }
+    }
+
+    fn builtin(&self, builtin: Builtin, args: &[Expr], literals: Literals) -> Result<Operand> {
+        let folds = matches!(builtin, Builtin::Min | Builtin::Max) && args.len() > 2;
+        if args.len() != builtin.arity() && !folds {
+            return Err(wrong_count(builtin.name(), builtin.arity(), args.len()));
+        }
+        if builtin == Builtin::Pow {
+            return self.arithmetic(&Op::Binary(BinaryOp::Power), args, literals);
+        }
+        let (order, args) = args.split_at(builtin.takes_order().into());
+        let Operands { values, are_weak } = self.operands(args, literals)?;
+        let common = common_type(&values)?;
+        let (operand, result) = builtin
+            .types(common)
+            .ok_or_else(|| mistyped(format!("`{}` does not take {common}", builtin.name())))?;
+        let order =
+            order.iter().map(|order| convert(self.expr(order, literals)?.value, Int32.into()));
+        let mut values = order
+            .chain(values.into_iter().map(|value| Ok(value.converted(operand))))
+            .collect::<Result<Vec<_>>>()?;
+        while values.len() > builtin.arity() {
+            // Pairs, so that a long list gives a shallow tree.
+            let mut rest = values.into_iter();
+            values = std::iter::from_fn(|| match (rest.next()?, rest.next()) {
+                (first, Some(second)) => {
+                    Some(Value::new(result, Operation::Call(builtin), [first, second]))
+                }
+                (last, None) => Some(last),
+            })
+            .collect();
+        }
+        Ok(Operand {
+            value: Value::new(result, Operation::Call(builtin), values),
+            is_weak: are_weak && result != Type::BOOL,
+        })
+    }
+
+    fn user_call(
+        &self,
+        name: Name,
+        callable: &Callable,
+        args: &[Expr],
+        literals: Literals,
+    ) -> Result<Value> {
+        let function = match callable {
+            Callable::Function(function) => function.as_function(),
+            Callable::Kernel(_) => None,
+        };
+        let function = function.ok_or_else(|| {
+            mistyped(format!("the kernel `{name}` is called inside an expression"))
+                .help("give the call a statement of its own")
+        })?;
+        let values = self.operands(args, literals)?.values;
+        let types: Vec<Type> = values.iter().map(|value| value.ty).collect();
+        let signature = function
+            .specialize(self.scope.kernel(), self.scope.target(), &types)?
+            .ok_or_else(|| {
+                let types: Vec<String> = types.iter().map(Type::to_string).collect();
+                mistyped(format!("`{name}` does not take ({})", types.join(", ")))
+            })?;
+        if signature.arguments.len() != args.len() {
+            return Err(wrong_count(&name, signature.arguments.len(), args.len()));
+        }
+        let values: Result<Vec<_>> = values
+            .into_iter()
+            .zip(&signature.arguments)
+            .map(|(value, ty)| convert(value, *ty))
+            .collect();
+        let ty = signature.results.first().copied().unwrap_or(Type::Opaque(Name::new("void")));
+        Ok(Value::new(ty, Operation::Foreign(Arc::new(signature)), values?))
+    }
+}
+
+fn literal(number: Constant, literals: Literals) -> Operand {
+    let is_complex = matches!(number, Constant::Complex(..));
+    let typed =
+        |precision: Scalar| if is_complex { precision.promote(Complex64) } else { precision };
+    let precision = match literals {
+        Literals::Meeting(precision) => precision.unwrap_or(Float64),
+        Literals::Narrowest if number.convert(typed(Float32)) == number => Float32,
+        Literals::Narrowest => Float64,
+    };
+    Operand {
+        value: Value::constant(typed(precision), number),
+        is_weak: literals != Literals::Narrowest,
+    }
+}
+
+fn precision(ty: Type) -> Option<Scalar> {
+    ty.element()?.precision()
+}
+
+/// The type in which `value` meets an operand of type `other`. An `int32` literal never turns a
+/// `complex64` into a `complex128`, or a `uint64` into a float.
+fn met(value: &Value, other: Type) -> Type {
+    let is_literal = value.ty == Int32.into() && value.as_constant().is_some();
+    match other {
+        Type::Scalar(Complex64) if is_literal => other,
+        Type::Scalar(UInt64) if is_literal && value.as_int() >= Some(0) => other,
+        Type::Scalar(UInt64) if value.ty == Int64.into() && value.as_int() >= Some(0) => other,
+        _ => value.ty,
+    }
+}
+
+fn promoted(left: Type, right: Type) -> Result<Type> {
+    left.promote(right)
+        .ok_or_else(|| mistyped(format!("{left} and {right} cannot meet in one operation")))
+}
+
+fn common_type(values: &[Value]) -> Result<Type> {
+    let widest = values.iter().find(|value| value.as_constant().is_none()).unwrap_or(&values[0]).ty;
+    values.iter().try_fold(widest, |ty, value| promoted(ty, met(value, ty)))
+}
+
+/// `ty` if arithmetic is defined on it. Truth values count as `int32`.
+fn numeric(ty: Type) -> Result<Type> {
+    match ty.element() {
+        Some(Bool) => Ok(ty.with_element(Int32)),
+        Some(_) => Ok(ty),
+        None => Err(mistyped(format!("there is no arithmetic on the type `{ty}`"))),
+    }
+}
+
+fn ordered(ty: Type, use_: &str) -> Result<Type> {
+    match ty.element() {
+        Some(element) if !element.is_complex() => Ok(ty),
+        _ => Err(mistyped(format!("values of type {ty} have no order, so they cannot be {use_}"))),
+    }
+}
+
+fn whole(ty: Type, symbol: &str) -> Result<Type> {
+    match ty.element() {
+        Some(element) if element.limits().is_some() => Ok(ty),
+        _ => Err(mistyped(format!("`{symbol}` takes integers, not {ty}"))),
+    }
+}
+
+/// A sum or a product. Each step promotes only as far as its own operands ask.
+fn chain(op: Operation, values: Vec<Value>, literals: Literals) -> Result<Value> {
+    let Some(first) = values.first() else {
+        return Ok(Value::integer(Int32, (op == Operation::Product).into()));
+    };
+    let mut ty = values.get(1).map_or(first.ty, |second| met(first, second.ty));
+    if values.iter().all(|value| value.ty == ty)
+        && (numeric(ty)? == ty || literals == Literals::Narrowest)
+    {
+        return Ok(joined(ty, &op, values));
+    }
+    let mut done = Vec::with_capacity(values.len());
+    for value in values {
+        let next = numeric(promoted(ty, met(&value, ty))?)?;
+        if next != ty && !done.is_empty() {
+            done = vec![term(joined(ty, &op, done), next, &op)];
+        }
+        ty = next;
+        done.push(term(value, ty, &op));
+    }
+    Ok(joined(ty, &op, done))
+}
+
+fn joined(ty: Type, op: &Operation, mut values: Vec<Value>) -> Value {
+    if values.len() == 1 { values.swap_remove(0) } else { Value::new(ty, op.clone(), values) }
+}
+
+/// An operand of a chain in the chain's type. What is subtracted converts before it is negated.
+fn term(mut value: Value, ty: Type, op: &Operation) -> Value {
+    if value.ty != ty && (op, &value.op) == (&Operation::Sum, &Operation::Neg) {
+        return Value::new(ty, Operation::Neg, [value.args.swap_remove(0).converted(ty)]);
+    }
+    value.converted(ty)
+}
+
+/// `-x` promotes as `-1*x` does, but a `uint64` stays one.
+fn negated(value: Value) -> Result<Value> {
+    let ty = match numeric(value.ty)? {
+        Type::Scalar(narrow) if narrow <= UInt32 => narrow.promote(Int32).into(),
+        ty => ty,
+    };
+    Ok(Value::new(ty, Operation::Neg, [value.converted(ty)]))
+}
+
+fn binary(op: BinaryOp, mut values: Vec<Value>) -> Result<Value> {
+    let common = common_type(&values)?;
+    let ty = match op {
+        BinaryOp::Divide if precision(numeric(common)?).is_none() => common.with_element(Float64),
+        BinaryOp::Divide | BinaryOp::Power => numeric(common)?,
+        BinaryOp::FloorDivide | BinaryOp::Remainder => {
+            ordered(numeric(common)?, "divided with a remainder")?
+        }
+        BinaryOp::ShiftLeft | BinaryOp::ShiftRight => whole(numeric(common)?, op.symbol())?,
+        BinaryOp::BitAnd | BinaryOp::BitOr | BinaryOp::BitXor => whole(common, op.symbol())?,
+    };
+    if let (BinaryOp::Power, Some(factors @ 1..=MOST_FACTORS)) = (op, values[1].as_int()) {
+        let base = values.swap_remove(0).converted(ty);
+        return Ok(if factors == 1 {
+            base
+        } else {
+            Value::new(ty, Operation::IntegerPower(factors as u8), [base])
+        });
+    }
+    Ok(Value::new(
+        ty,
+        Operation::Binary(op),
+        values.into_iter().map(|value| value.converted(ty)).collect::<Vec<_>>(),
+    ))
+}
+
+fn compare(comparison: Comparison, values: Vec<Value>) -> Result<Value> {
+    let ty = common_type(&values)?;
+    if ty.as_scalar().is_none() {
+        return Err(mistyped(format!("values of type {ty} cannot be compared as a whole")));
+    }
+    if !matches!(comparison, Comparison::Equal | Comparison::NotEqual) {
+        ordered(ty, &format!("compared with `{}`", comparison.symbol()))?;
+    }
+    let values: Vec<_> = values.into_iter().map(|value| value.converted(ty)).collect();
+    Ok(Value::new(Bool, Operation::Compare(comparison), values))
+}
+
+fn convert(value: Value, to: Type) -> Result<Value> {
+    match (value.ty, to) {
+        (from, _) if from == to => Ok(value),
+        (Type::Scalar(_), Type::Scalar(_) | Type::Vector(..)) => Ok(value.converted(to)),
+        (Type::Vector(_, n), Type::Vector(_, m)) if n == m => Ok(value.converted(to)),
+        (from, _) => Err(mistyped(format!("a value of type {from} cannot be converted to {to}"))),
+    }
+}
+
+fn member(whole: Value, name: Name) -> Result<Value> {
+    match whole.ty {
+        Type::Struct(layout) => {
+            let field = layout.fields.iter().find(|field| field.name == name);
+            let known = layout.fields.iter().map(|field| field.name);
+            let field = field.ok_or_else(|| {
+                Diagnostic::unknown(&format!("member of {}", layout.name), &name, known)
+            })?;
+            Ok(Value::new(field.ty, Operation::Field(name), [whole]))
+        }
+        Type::Vector(element, lanes) => {
+            let numbered =
+                name.strip_prefix('s').and_then(|digit| u8::from_str_radix(digit, 16).ok());
+            let lettered = ["x", "y", "z", "w"].iter().position(|letter| *letter == name.as_str());
+            match numbered.or(lettered.map(|lane| lane as u8)) {
+                Some(lane) if lane < lanes => {
+                    Ok(Value::new(element, Operation::Lane(lane), [whole]))
+                }
+                _ => Err(mistyped(format!("`{name}` is not a lane of {}", whole.ty))),
+            }
+        }
+        ty => Err(mistyped(format!("`{name}` is not a member of {ty}, which has none"))),
+    }
+}
+
+/// The lanes' type and number for an OpenCL name such as `float4`.
+fn vector_type(name: &str) -> Option<(Scalar, u8)> {
+    let (lane, lanes) = name.split_at(name.find(|c: char| c.is_ascii_digit())?);
+    let names =
+        ["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float", "double"];
+    let lane = Scalar::ALL[1 + names.iter().position(|known| *known == lane)?];
+    lanes.parse().ok().filter(|lanes| [2, 3, 4, 8, 16].contains(lanes)).map(|lanes| (lane, lanes))
+}
+
+fn wrong_count(function: &str, wanted: usize, given: usize) -> Diagnostic {
+    mistyped(format!("`{function}` takes {wanted} arguments, but is given {given}"))
+}
+
+fn mistyped(message: impl Into<String>) -> Diagnostic {
+    Diagnostic::new(ErrorKind::Type, message)
+}

@@ -1,0 +1,15 @@
+//! Typed expressions: the one place that says what an operator means for each type.
+//!
+//! [`elaborate`] turns an [`Expr`](crate::Expr) into a [`Value`] in which every conversion is
+//! explicit. The interpreter evaluates that tree and lowering prints it, so they cannot disagree
+//! on promotion.
+
+mod builtin;
+mod elaborate;
+mod scope;
+mod value;
+
+pub use builtin::{Builtin, named_constant};
+pub use elaborate::{Literals, elaborate, elaborate_as};
+pub use scope::{KernelScope, Scope};
+pub use value::{Operation, Value};

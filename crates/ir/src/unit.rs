@@ -1,0 +1,92 @@
+//! Kernels and the functions that they call.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Diagnostic, Foreign, Kernel, Name, NameSet, Result, Shared};
+
+/// What calls may name, beside rules and built-in functions.
+pub type Callables = BTreeMap<Name, Callable>;
+
+/// Kernels and functions by name. Users call its entry points; those call the rest.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Unit {
+    /// Its kernels and functions.
+    pub callables: Shared<Callables>,
+    /// The kernels that users may call.
+    pub entrypoints: NameSet,
+}
+
+/// Something that a statement can call.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Callable {
+    /// A kernel, called on sub-arrays.
+    Kernel(Kernel),
+    /// A user's function, which offers [`Function`](crate::Function).
+    Function(Foreign),
+}
+
+impl Unit {
+    /// Its kernels, by name.
+    pub fn kernels(&self) -> impl Iterator<Item = &Kernel> {
+        self.callables.values().filter_map(|callable| match callable {
+            Callable::Kernel(kernel) => Some(kernel),
+            Callable::Function(_) => None,
+        })
+    }
+
+    /// The kernel called `name`, or an error that suggests the nearest.
+    pub fn kernel(&self, name: Name) -> Result<&Kernel> {
+        match self.callables.get(&name) {
+            Some(Callable::Kernel(kernel)) => Ok(kernel),
+            _ => {
+                Err(Diagnostic::unknown("kernel", &name, self.kernels().map(|kernel| kernel.name)))
+            }
+        }
+    }
+
+    /// The entry point, if there is exactly one.
+    pub fn default_entrypoint(&self) -> Result<&Kernel> {
+        match self.entrypoints[..] {
+            [name] => self.kernel(name),
+            [] => Err(Diagnostic::error("the translation unit has no entry point")
+                .help("name one with `with_entrypoints`")),
+            _ => Err(Diagnostic::error(format!(
+                "there are several entry points: {}",
+                self.entrypoints
+            ))
+            .help("choose one with `entrypoint=`")),
+        }
+    }
+
+    /// A copy in which `kernel` is added, or replaces the one of its name.
+    pub fn with_kernel(&self, kernel: Kernel) -> Unit {
+        let mut unit = self.clone();
+        unit.callables.insert(kernel.name, Callable::Kernel(kernel));
+        unit
+    }
+
+    /// A copy in which `change` has replaced each kernel.
+    pub fn map_kernels(&self, mut change: impl FnMut(&Kernel) -> Result<Kernel>) -> Result<Unit> {
+        let callables = self.callables.iter().map(|(&name, callable)| match callable {
+            Callable::Kernel(kernel) => Ok((name, Callable::Kernel(change(kernel)?))),
+            Callable::Function(_) => Ok((name, callable.clone())),
+        });
+        Ok(Unit {
+            callables: callables.collect::<Result<_>>()?,
+            entrypoints: self.entrypoints.clone(),
+        })
+    }
+}
+
+/// The unit whose only entry point is this kernel.
+impl From<Kernel> for Unit {
+    fn from(kernel: Kernel) -> Unit {
+        let entrypoints = NameSet::from([kernel.name]);
+        Unit {
+            callables: BTreeMap::from([(kernel.name, Callable::Kernel(kernel))]).into(),
+            entrypoints,
+        }
+    }
+}

@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 
 use crate::aff::gcd;
-use crate::query::{box_extreme, extent, plainly_implies};
-use crate::solve::{Rows, Table};
+use crate::query::{box_extreme, plainly_implies};
+use crate::solve::{Minimum, Rows, Table};
 use crate::{Aff, Atom, Conj, Constraint, Error, Result};
 
 impl Conj {
@@ -189,16 +189,27 @@ fn quotient(context: &[Constraint], numerator: &Aff, denominator: i64) -> Result
     Ok(numerator.floor_div(denominator))
 }
 
-/// `floor(numerator / denominator)`, if it is the same at every point.
+/// `floor(numerator / denominator)`, if it is found to be the same at every point.
 pub(crate) fn constant_quotient(
     context: &[Constraint],
     numerator: &Aff,
     denominator: i64,
 ) -> Result<Option<i64>> {
-    match boxed_quotient(context, numerator, denominator) {
-        Some(value) => Ok(Some(value)),
-        None => Ok(shared_quotient(extent(context, numerator)?, denominator)),
+    if let Some(value) = boxed_quotient(context, numerator, denominator) {
+        return Ok(Some(value));
     }
+    let (mut table, mut rows) = (Table::default(), Rows::new());
+    table.load(context, &mut rows)?;
+    let (numerator, denominator) = (table.expression(numerator)?, i128::from(denominator));
+    let least = match table.quick_minimum(&rows, numerator)? {
+        Minimum::At(least) => least,
+        // The numerator is a remainder, so zero is the likely quotient.
+        Minimum::Unknown if table.forces(&rows, numerator)? => 0,
+        Minimum::Unknown | Minimum::Absent => return Ok(None),
+    };
+    let value = least.div_euclid(denominator);
+    let constant = !table.allows(&rows, numerator.at_least((value + 1) * denominator))?;
+    Ok(i64::try_from(value).ok().filter(|_| constant))
 }
 
 /// [`constant_quotient`], by the constant bounds of single atoms alone.
@@ -207,13 +218,6 @@ pub(crate) fn boxed_quotient(
     numerator: &Aff,
     denominator: i64,
 ) -> Option<i64> {
-    shared_quotient(
-        (box_extreme(context, numerator, -1), box_extreme(context, numerator, 1)),
-        denominator,
-    )
-}
-
-fn shared_quotient((least, greatest): (Option<i64>, Option<i64>), denominator: i64) -> Option<i64> {
-    let value = least?.div_euclid(denominator);
-    (value == greatest?.div_euclid(denominator)).then_some(value)
+    let value = box_extreme(context, numerator, -1)?.div_euclid(denominator);
+    (value == box_extreme(context, numerator, 1)?.div_euclid(denominator)).then_some(value)
 }

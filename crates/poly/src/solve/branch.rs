@@ -45,8 +45,8 @@ impl<T: Int> System<T> {
         let mut down = low.plus(&high)?.div_floor(&2.into());
         let mut up = down.plus(&T::one())?;
         while down >= low {
-            if self.slice(direction, &down)?.is_feasible(budget)?
-                || up <= high && self.slice(direction, &up)?.is_feasible(budget)?
+            if self.slice(direction, &down)?.solve(budget)?
+                || up <= high && self.slice(direction, &up)?.solve(budget)?
             {
                 return Ok(true);
             }

@@ -102,6 +102,14 @@ impl Row {
     }
 }
 
+/// What is known of the least value of an expression.
+pub enum Minimum {
+    At(i128),
+    /// The expression is unbounded, or there is no point.
+    Absent,
+    Unknown,
+}
+
 /// The terms of some rows, over one numbering of atoms.
 #[derive(Default)]
 pub struct Table<'a> {
@@ -195,18 +203,26 @@ impl<'a> Table<'a> {
 
     /// The least value of the expression, if it has one. If the rows have no point, the answer is arbitrary.
     pub fn minimum(&self, rows: &[Row], expression: Row) -> Result<Option<i128>> {
+        match self.quick_minimum(rows, expression)? {
+            Minimum::At(least) => Ok(Some(least)),
+            Minimum::Absent => Ok(None),
+            Minimum::Unknown => self.bisect(rows, expression),
+        }
+    }
+
+    /// [`Table::minimum`] by exact eliminations alone.
+    pub fn quick_minimum(&self, rows: &[Row], expression: Row) -> Result<Minimum> {
         if expression.signs.any() == 0 {
-            return Ok(Some(expression.constant));
+            return Ok(Minimum::At(expression.constant));
         }
         let mut near = self.connected(rows, Row { objective: true, ..expression.opposite() });
         drop_one_sided(&mut near);
         if !near.iter().any(|row| row.objective) {
-            return Ok(None);
+            return Ok(Minimum::Absent);
         }
         match self.system::<i64>(&near).and_then(|system| system.minimum(&mut Budget::new())) {
-            Ok(Some(least)) => Ok(least.map(i128::from)),
-            Ok(None) | Err(Error::Overflow) => self.bisect(rows, expression),
-            Err(error) => Err(error),
+            Err(Error::Overflow) => Ok(Minimum::Unknown),
+            answer => answer,
         }
     }
 
@@ -254,15 +270,11 @@ impl<'a> Table<'a> {
             let reach = closure(first.signs.any(), rows.iter());
             let count = move_to_front(rows, |row| row.signs.any() & reach == 0);
             let component = &rows[count..];
-            let feasible = match self
-                .system::<i64>(component)
-                .and_then(|system| system.is_feasible(&mut budget))
-            {
-                Err(Error::Overflow) => {
-                    self.system::<BigInt>(component)?.is_feasible(&mut budget)?
-                }
-                answer => answer?,
-            };
+            let feasible =
+                match self.system::<i64>(component).and_then(|system| system.solve(&mut budget)) {
+                    Err(Error::Overflow) => self.system::<BigInt>(component)?.solve(&mut budget)?,
+                    answer => answer?,
+                };
             if !feasible {
                 return Ok(false);
             }

@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::Signs;
 use super::int::Int;
+use super::{Minimum, Signs};
 use crate::Result;
 use crate::error::Budget;
 
@@ -45,7 +45,7 @@ impl<T: Int> System<T> {
     }
 
     /// Whether there is an integer solution.
-    pub fn is_feasible(mut self, budget: &mut Budget) -> Result<bool> {
+    pub fn solve(mut self, budget: &mut Budget) -> Result<bool> {
         self.eliminate_exactly(budget)?;
         if self.contradiction || self.shapes.is_empty() {
             Ok(!self.contradiction)
@@ -54,16 +54,15 @@ impl<T: Int> System<T> {
         }
     }
 
-    /// The least objective (itself `None` if there is none), if exact eliminations are enough to find it.
-    pub fn minimum(mut self, budget: &mut Budget) -> Result<Option<Option<T>>> {
+    /// The least objective, as far as exact eliminations show it.
+    pub fn minimum(mut self, budget: &mut Budget) -> Result<Minimum> {
         self.eliminate_exactly(budget)?;
-        Ok(match self.shapes[..] {
-            _ if self.contradiction => Some(None),
-            [] => Some(None),
-            [_] if self.row(0)[FIRST_VARIABLE..].iter().all(T::is_zero) => {
-                Some(Some(-self.cells[0].clone()))
-            }
-            _ => None,
+        Ok(if self.contradiction || self.shapes.is_empty() {
+            Minimum::Absent
+        } else if self.len() == 1 && self.row(0)[FIRST_VARIABLE..].iter().all(T::is_zero) {
+            self.cells[0].to_i128().map_or(Minimum::Unknown, |constant| Minimum::At(-constant))
+        } else {
+            Minimum::Unknown
         })
     }
 

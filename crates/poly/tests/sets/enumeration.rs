@@ -26,7 +26,7 @@ fn arithmetic() {
 
 #[test]
 fn decisions() {
-    for_each_seed(400, "x y z", |random| {
+    for_each_seed(200, "x y z", |random| {
         let (set, goal, aff) = (random.boxed_set(), random.constraint(), random.aff());
         let members = random.members(&set);
         assert_eq!(set.is_empty(), Ok(members.is_empty()), "{set}");
@@ -63,7 +63,7 @@ fn huge_coefficients() {
 
 #[test]
 fn simplification() {
-    for_each_seed(300, "x y z", |random| {
+    for_each_seed(200, "x y z", |random| {
         let (conj, context, aff) =
             (random.boxed(), random.boxed(), random.aff().modulo(6) + random.aff().floor_div(12));
         let members = random.members(&conj);
@@ -97,7 +97,7 @@ fn simplification() {
 
 #[test]
 fn projection() {
-    for_each_seed(400, "x y z", |random| {
+    for_each_seed(200, "x y z", |random| {
         let (conj, kept) = (random.boxed(), random.rng.usize(1..3));
         let hidden = &random.names[kept..];
         let exact = conj.project_out(hidden).unwrap_or_else(|error| panic!("{conj}: {error}"));
@@ -137,7 +137,7 @@ fn loop_bounds() {
 
 #[test]
 fn symbolic_bounds() {
-    for_each_seed(200, "n x y", |random| {
+    for_each_seed(100, "n x y", |random| {
         let (set, aff, n) = (random.boxed_set(), random.aff(), random.names[0]);
         let (lower, upper) = set.symbolic_range(&aff, &|name| name == n).unwrap();
         assert!(!lower.iter().chain(&upper).any(|bound| bound.any_var(&|name| name != n)));

@@ -117,7 +117,7 @@ fn maps_are_inverted() {
 #[test]
 fn overflow_is_an_error() {
     let huge = aff("i") * i64::MAX * 2;
-    assert!((&huge * 0 - &huge).floor_div(2).overflowed());
+    assert!((&huge - &huge).floor_div(2).overflowed());
     assert_eq!((huge.as_constant(), huge.eval(&|_| Some(0))), (None, None));
     let poisoned = Conj::from(Constraint::ge(&huge, 0));
     assert_eq!(

@@ -84,10 +84,14 @@ fn hostile_texts_are_refused() {
             "{opening}"
         );
     }
-    let cases: Vec<String> = (0..40).map(|index| format!("v{index} != 0")).collect();
+    let cases: Vec<String> = (0..2)
+        .map(|name| {
+            (0..70).map(|value| format!("v{name} = {value}")).collect::<Vec<_>>().join(" or ")
+        })
+        .collect();
     let remainders: String = (50..100).rev().map(|modulus| format!(" mod {modulus}")).collect();
     for text in [
-        cases.join(" and "),
+        format!("({})", cases.join(") and (")),
         format!("i{remainders} = 0"),
         format!("{}0 > 0", "min(a, b) + ".repeat(50)),
     ] {

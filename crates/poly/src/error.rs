@@ -50,6 +50,14 @@ impl Budget {
     }
 }
 
+/// The most pairs of parts that one operation on unions may compare.
+pub(crate) const MAX_PAIRS: usize = MAX_STEPS as usize / 20;
+
+/// Refuses to compare more than [`MAX_PAIRS`] pairs.
+pub(crate) fn check_pairs(left: usize, right: usize) -> Result<()> {
+    if left.saturating_mul(right) > MAX_PAIRS { Err(Error::TooComplex) } else { Ok(()) }
+}
+
 /// Refuses a union that has grown past [`MAX_PARTS`].
 pub(crate) fn check_parts(count: usize) -> Result<()> {
     if count > MAX_PARTS { Err(Error::TooComplex) } else { Ok(()) }

@@ -1,16 +1,17 @@
 //! Convex descriptions of unions: merged parts, hulls and common bounds.
 
+use crate::error::{MAX_PAIRS, check_pairs};
 use crate::union::all;
 use crate::{Aff, Conj, Constraint, Error, Name, Result, Set};
 
 impl Set {
     /// The same points in fewer parts: empty and contained parts go, and two parts become one where the constraints
-    /// that hold on both describe their union.
+    /// that hold on both describe their union. In a very large union, the later parts stay as they are.
     pub fn coalesce(&self) -> Result<Set> {
-        let mut done: Vec<Conj> = Vec::new();
+        let (mut done, mut attempts) = (Vec::<Conj>::new(), 0..MAX_PAIRS / 10);
         for part in self.live_parts()? {
             let (mut part, mut index, mut place) = (part.clone(), 0, done.len());
-            while index < done.len() {
+            while index < done.len() && attempts.next().is_some() {
                 match done[index].merge(&part)? {
                     Some(merged) => {
                         done.remove(index);
@@ -37,7 +38,9 @@ impl Set {
             parts.iter().flat_map(|part| part.constraints()).flat_map(Constraint::inequalities);
         let axes = self.names().into_iter().flat_map(|name| [Aff::var(name), -Aff::var(name)]);
         let mut hull = Conj::universe();
-        for direction in distinct_directions(written.map(|constraint| constraint.aff).chain(axes)) {
+        for direction in
+            distinct_directions(written.map(|constraint| constraint.aff).chain(axes), parts.len())?
+        {
             hull.extend(minimum(&parts, &direction)?.map(|least| Constraint::ge(direction, least)));
         }
         hull.simplify()
@@ -94,9 +97,12 @@ fn common_lower_bounds(parts: &[&Conj], aff: &Aff, candidates: Vec<Aff>) -> Resu
     if parts.is_empty() {
         return Ok(bounds);
     }
-    for direction in distinct_directions(candidates.into_iter().chain([Aff::default()])) {
+    for direction in
+        distinct_directions(candidates.into_iter().chain([Aff::default()]), parts.len())?
+    {
         bounds.extend(minimum(parts, &(aff - &direction))?.map(|least| direction + least));
     }
+    check_pairs(bounds.len(), bounds.len())?;
     for index in (0..bounds.len()).rev() {
         let bound = bounds.remove(index);
         let covers = |other: &Aff| all(parts, |part| part.implies(&Constraint::ge(other, &bound)));
@@ -107,15 +113,16 @@ fn common_lower_bounds(parts: &[&Conj], aff: &Aff, candidates: Vec<Aff>) -> Resu
     if bounds.iter().any(Aff::overflowed) { Err(Error::Overflow) } else { Ok(bounds) }
 }
 
-/// The expressions without their constants, each once.
-fn distinct_directions(affs: impl Iterator<Item = Aff>) -> Vec<Aff> {
+/// The expressions without their constants, each once, if they are few enough to try on every part.
+fn distinct_directions(affs: impl Iterator<Item = Aff>, parts: usize) -> Result<Vec<Aff>> {
     let mut directions = Vec::new();
     for direction in affs.map(|aff| &aff - aff.constant_term()) {
         if !directions.contains(&direction) {
             directions.push(direction);
+            check_pairs(directions.len(), parts)?;
         }
     }
-    directions
+    Ok(directions)
 }
 
 /// The least value of the expression on some non-empty parts.

@@ -1,6 +1,6 @@
 //! Questions about unions, and their Boolean algebra.
 
-use crate::error::check_parts;
+use crate::error::{check_pairs, check_parts};
 use crate::{Aff, Conj, Constraint, Name, Result, Set};
 
 impl Set {
@@ -21,6 +21,7 @@ impl Set {
 
     /// Whether every point is also in the other set.
     pub fn is_subset(&self, other: &Set) -> Result<bool> {
+        check_pairs(self.parts.len(), other.parts.len())?;
         all(self.parts(), |part| part.is_covered(other.parts()))
     }
 
@@ -72,6 +73,7 @@ impl Set {
 
     /// The points that are not in the other set. Every part of the result has a point.
     pub fn subtract(&self, other: &Set) -> Result<Set> {
+        check_pairs(self.parts.len(), other.parts.len())?;
         self.flat_map_parts(|part| part.minus(other.parts()))
     }
 
@@ -82,6 +84,7 @@ impl Set {
 
     /// The same points in non-empty parts that do not overlap.
     pub fn disjoint(&self) -> Result<Set> {
+        check_pairs(self.parts.len(), self.parts.len() / 2)?;
         let mut seen = 0;
         self.flat_map_parts(|part| {
             seen += 1;
@@ -124,6 +127,7 @@ impl Conj {
     pub(crate) fn minus(&self, others: &[Conj]) -> Result<Vec<Conj>> {
         let mut pieces = if self.is_empty()? { Vec::new() } else { vec![self.clone()] };
         for other in others {
+            check_pairs(pieces.len(), others.len())?;
             for piece in std::mem::take(&mut pieces) {
                 piece.push_outside(other, &mut pieces)?;
                 check_parts(pieces.len())?;

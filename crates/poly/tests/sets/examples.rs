@@ -1,6 +1,6 @@
 //! The shapes of the answers on the domains that loops have, and the limits.
 
-use warpwright_poly::{Aff, Conj, Constraint, Error, Name};
+use warpwright_poly::{Aff, Conj, Constraint, Error, Name, Set};
 
 use crate::{aff, conj, names, set};
 
@@ -140,6 +140,9 @@ fn enumeration_names_what_it_lacks() {
 fn work_is_limited() {
     let dense = conj("0 <= 100003a + 70001b - x <= 50000 and 0 <= 90001a - 110017b + y <= 60000");
     assert_eq!(dense.project_out(&names("a b")), Err(Error::TooComplex));
+    let scattered =
+        Set::from_parts((0..1000).map(|value| Constraint::equal(aff("i"), 2 * value).into()));
+    assert_eq!(scattered.disjoint(), Err(Error::TooComplex));
 }
 
 #[test]

@@ -22,6 +22,7 @@ struct Details {
     places: Vec<(Arc<Source>, Range<usize>, String)>,
     notes: Vec<String>,
     help: Vec<String>,
+    is_unknown_name: bool,
 }
 
 /// What went wrong, for callers that react to it. Python maps each kind to an exception class.
@@ -132,7 +133,8 @@ impl Diagnostic {
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Diagnostic {
         let message = message.into();
-        Diagnostic(Box::new(Details { kind, message, places: vec![], notes: vec![], help: vec![] }))
+        let (places, notes, help) = (vec![], vec![], vec![]);
+        Diagnostic(Box::new(Details { kind, message, places, notes, help, is_unknown_name: false }))
     }
 
     /// A refusal of no special kind.
@@ -154,7 +156,8 @@ impl Diagnostic {
         const LISTED: usize = 12;
         let mut known: Vec<Name> = known.into_iter().collect();
         known.sort_unstable();
-        let error = Diagnostic::error(format!("there is no {what} named `{name}`"));
+        let mut error = Diagnostic::error(format!("there is no {what} named `{name}`"));
+        error.0.is_unknown_name = true;
         let distances = known.iter().map(|other| (strsim::osa_distance(name, other), other));
         match distances.min() {
             Some((distance, nearest)) if 3 * distance <= name.len() => {
@@ -202,6 +205,11 @@ impl Diagnostic {
     /// The first line.
     pub fn message(&self) -> &str {
         &self.0.message
+    }
+
+    /// Whether [`Diagnostic::unknown`] made it.
+    pub fn is_unknown_name(&self) -> bool {
+        self.0.is_unknown_name
     }
 
     /// Whether it already points at some text.

@@ -32,6 +32,8 @@ pub struct Kernel {
     pub loops: Shared<BTreeMap<Name, Loop>>,
     /// Each list asks for its loops to nest in that order, outermost first.
     pub priorities: Shared<Vec<Vec<Name>>>,
+    /// The loops that steps have replaced, each with its value in terms of the loops of now.
+    pub former_loops: Shared<BTreeMap<Name, Expr>>,
     /// Everything that steps seldom change.
     pub settings: Shared<Settings>,
     /// How far preparing has come.
@@ -127,6 +129,7 @@ impl Kernel {
             rules: Shared::default(),
             loops: Shared::default(),
             priorities: Shared::default(),
+            former_loops: Shared::default(),
             settings: Shared::default(),
             state: State::Initial,
             linearization: None,

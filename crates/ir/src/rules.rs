@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::{Diagnostic, ErrorKind, Expr, Kernel, MAX_DEPTH, Name, Op, Result, Rule, Shared};
 
 /// The most nodes that the rules in one expression may expand to.
-const MOST_NODES: usize = 20_000_000;
+pub(crate) const MOST_NODES: usize = 20_000_000;
 
 /// The kernel with each use of a rule replaced by the rule's body, and no rules left.
 pub fn expand_rules(kernel: &Kernel) -> Result<Kernel> {
@@ -50,7 +50,7 @@ impl Rule {
         self.body.substitute(&argument).within_depth_limit()
     }
 
-    fn check_arity(&self, name: Name, args: &[Expr]) -> Result<()> {
+    pub(crate) fn check_arity(&self, name: Name, args: &[Expr]) -> Result<()> {
         let (wanted, given) = (self.parameters.len(), args.len());
         if wanted == given {
             return Ok(());
@@ -111,13 +111,10 @@ impl Expansion<'_> {
     ) -> Result<Expr> {
         rule.check_arity(name, args)?;
         if self.open.contains(&name) {
-            return Err(Diagnostic::error(format!(
-                "the rule `{name}` is defined in terms of itself"
-            )));
+            return Err(uses_itself(name));
         }
         if self.open.len() >= MAX_DEPTH {
-            let message = format!("rules use each other more than {MAX_DEPTH} deep, at `{name}`");
-            return Err(Diagnostic::new(ErrorKind::Limit, message));
+            return Err(too_deep(name));
         }
         // Free names bind at the use, so the body also sees the parameters of the rules around it.
         let mut inner = bindings.to_vec();
@@ -134,13 +131,20 @@ impl Expansion<'_> {
 
     fn grow(&mut self, nodes: usize) -> Result<()> {
         self.nodes += nodes;
-        if self.nodes <= MOST_NODES {
-            return Ok(());
-        }
-        Err(Diagnostic::new(
-            ErrorKind::Limit,
-            format!("rules expand to more than {MOST_NODES} operations"),
-        )
-        .help("store shared values in temporaries, or use `precompute`"))
+        if self.nodes <= MOST_NODES { Ok(()) } else { Err(too_many_nodes()) }
     }
+}
+
+pub(crate) fn uses_itself(name: Name) -> Diagnostic {
+    Diagnostic::error(format!("the rule `{name}` is defined in terms of itself"))
+}
+
+pub(crate) fn too_deep(name: Name) -> Diagnostic {
+    let message = format!("rules use each other more than {MAX_DEPTH} deep, at `{name}`");
+    Diagnostic::new(ErrorKind::Limit, message)
+}
+
+pub(crate) fn too_many_nodes() -> Diagnostic {
+    Diagnostic::new(ErrorKind::Limit, format!("rules expand to more than {MOST_NODES} operations"))
+        .help("store shared values in temporaries, or use `precompute`")
 }

@@ -1,0 +1,13 @@
+//! Edits that steps, the front end and the preparing passes share.
+
+mod parameters;
+mod replace_loops;
+mod rewrite;
+mod split;
+mod unused_loops;
+
+pub use parameters::fix_parameters;
+pub use replace_loops::{Replacement, move_to_loops, replace_loops};
+pub use rewrite::{Site, map_exprs, rewrite_within, substitute_within, used_rules};
+pub use split::split_loop;
+pub use unused_loops::{loops_of, remove_unused_loops, used_loops};

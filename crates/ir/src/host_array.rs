@@ -29,6 +29,11 @@ impl HostArray {
         HostArray { dtype: dtype.into(), shape: shape.to_vec(), bytes }
     }
 
+    /// The array of shape `()` that holds `value`, converted to `dtype`.
+    pub fn scalar(dtype: Scalar, value: Constant) -> HostArray {
+        HostArray::from_fn(dtype, &[], |_| value)
+    }
+
     /// The numbers in memory order, lane by lane for vectors. Structs have none.
     pub fn numbers(&self) -> Option<impl Iterator<Item = Constant>> {
         let scalar = self.dtype.element()?;

@@ -7,18 +7,24 @@
 mod constant;
 mod diagnostic;
 mod domains;
+pub mod edit;
 mod expr;
+mod extent;
 mod foreign;
 mod history;
 mod host_array;
+mod infer;
 mod kernel;
 mod layout;
 mod linearization;
 mod loops;
+pub mod matching;
 mod names;
+mod nest;
 mod options;
 mod rules;
 mod shared;
+mod sizes;
 mod space;
 mod statement;
 pub mod typed;
@@ -31,20 +37,24 @@ pub use constant::{Constant, Real};
 pub use diagnostic::{Diagnostic, ErrorKind, Origin, Result, Source};
 pub use domains::Domains;
 pub use expr::{BinaryOp, Comparison, Expr, MAX_DEPTH, Node, Op, Reduction, ReductionOp};
+pub use extent::Extent;
 pub use foreign::{
     Foreign, ForeignValue, Function, Preamble, PreambleGenerator, Signature, Symbol, SymbolMangler,
-    Tag, Tags,
+    Tag, Tags, UserReduction,
 };
 pub use history::{AppliedStep, History};
 pub use host_array::HostArray;
+pub use infer::{infer_kernel_types, infer_types, require_types};
 pub use kernel::{Kernel, Rule, Settings, State};
 pub use layout::{AxisLayout, AxisTag};
 pub use linearization::{BarrierItem, Item};
 pub use loops::{Loop, LoopTag};
 pub use names::{FreshNames, NameMap, NameSet};
+pub use nest::nest;
 pub use options::{Compiler, Options, Switch, Target};
 pub use rules::expand_rules;
 pub use shared::Shared;
+pub use sizes::{Equation, Sizes};
 pub use space::Space;
 pub use statement::{Access, Action, Atomicity, Code, Scope, Statement, SyncScope, WrittenLoop};
 pub use types::{Field, Scalar, StructType, Type};

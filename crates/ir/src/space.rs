@@ -6,7 +6,7 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpwright_poly::{Conj, Constraint, Domain, Set};
 
-use crate::{Expr, Kernel, Name, NameMap, NameSet, Reduction, Result, Scalar, Statement};
+use crate::{Expr, Extent, Kernel, Name, NameMap, NameSet, Reduction, Result, Scalar, Statement};
 
 /// Answers which points a set of loops runs over, and remembers its answers.
 ///
@@ -21,6 +21,7 @@ pub struct Space<'k> {
     reduced: FxHashSet<Name>,
     pieces: RefCell<NameMap<Rc<Piece>>>,
     points: RefCell<FxHashMap<NameSet, Rc<Set>>>,
+    extents: RefCell<NameMap<Rc<Extent>>>,
 }
 
 /// Loops of one domain that constraints tie together.
@@ -34,15 +35,14 @@ struct Piece {
 impl<'k> Space<'k> {
     /// The space of `kernel`.
     pub fn new(kernel: &'k Kernel) -> Space<'k> {
-        let mut reduced: FxHashSet<Name> =
-            kernel.loops.iter().filter(|(_, entry)| entry.reduced).map(|(name, _)| *name).collect();
-        let bodies = kernel.rules.values().map(|rule| &rule.body);
-        for expr in kernel.statements.iter().flat_map(|statement| statement.exprs()).chain(bodies) {
-            expr.for_each_reduction(&mut |reduction: &Reduction, _| {
-                reduced.extend(&reduction.loops)
-            });
+        let reduced = reduced_loops(kernel);
+        Space {
+            kernel,
+            reduced,
+            pieces: RefCell::default(),
+            points: RefCell::default(),
+            extents: RefCell::default(),
         }
-        Space { kernel, reduced, pieces: RefCell::default(), points: RefCell::default() }
     }
 
     /// The kernel.
@@ -84,6 +84,16 @@ impl<'k> Space<'k> {
             None => points,
         };
         Ok(statement.predicates.iter().fold(points, narrowed))
+    }
+
+    /// The range of the loop `name` over the whole kernel, which also numbers its groups or lanes.
+    pub fn extent(&self, name: Name) -> Result<Rc<Extent>> {
+        if let Some(known) = self.extents.borrow().get(&name) {
+            return Ok(Rc::clone(known));
+        }
+        let extent = Rc::new(Extent::of(self, name)?);
+        self.extents.borrow_mut().insert(name, Rc::clone(&extent));
+        Ok(extent)
     }
 
     /// Whether `name` is a loop, or an argument passed by value that is or may become an integer.
@@ -153,9 +163,30 @@ impl<'k> Space<'k> {
                 set = without;
             }
         }
-        let present: Vec<Name> = unwanted.iter().filter(|&name| set.mentions(name)).collect();
+        // A temporary that bounds only inner loops may be computed inside the outer ones.
+        let bounds_kept = |name: Name| {
+            let mut constraints = piece.set.parts().iter().flat_map(Conj::constraints);
+            constraints.any(|c| c.mentions(name) && !unwanted.iter().any(|inner| c.mentions(inner)))
+        };
+        let computed = piece
+            .outer_names
+            .iter()
+            .filter(|&name| self.kernel.temporaries.contains(name) && !bounds_kept(name));
+        let present: Vec<Name> =
+            unwanted.iter().chain(computed).filter(|&name| set.mentions(name)).collect();
         Ok(if present.is_empty() { set } else { set.project_out(&present)? })
     }
+}
+
+/// The loops of reductions, whether or not those have become statements.
+pub(crate) fn reduced_loops(kernel: &Kernel) -> FxHashSet<Name> {
+    let mut reduced: FxHashSet<Name> =
+        kernel.loops.iter().filter(|(_, entry)| entry.reduced).map(|(name, _)| *name).collect();
+    let bodies = kernel.rules.values().map(|rule| &rule.body);
+    for expr in kernel.statements.iter().flat_map(|statement| statement.exprs()).chain(bodies) {
+        expr.for_each_reduction(&mut |reduction: &Reduction, _| reduced.extend(&reduction.loops));
+    }
+    reduced
 }
 
 fn mentioned(constraint: &Constraint) -> Vec<Name> {

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
-use crate::{AxisTag, Expr, HostArray, Name, Shared, Tags, Type};
+use crate::{AxisTag, Diagnostic, ErrorKind, Expr, HostArray, Name, Result, Shared, Tags, Type};
 
 /// An argument or a temporary. A scalar has the shape `()`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -195,6 +195,17 @@ impl Variable {
             for_atomic: false,
             tags: Tags::default(),
         }
+    }
+
+    /// Its type, or an error that says how to give it.
+    pub fn require_type(&self) -> Result<Type> {
+        self.dtype.ok_or_else(|| {
+            Diagnostic::new(
+                ErrorKind::TypeInference,
+                format!("the type of `{}` is not known", self.name),
+            )
+            .help(format!("give it with `add_dtypes(knl, {{\"{}\": …}})`", self.name))
+        })
     }
 
     /// Whether it is passed by value.

@@ -18,13 +18,7 @@ pub trait Scope: Sized {
 
     /// The type of a variable's elements.
     fn type_of(&self, variable: &Variable) -> Result<Type> {
-        variable.dtype.ok_or_else(|| {
-            Diagnostic::new(
-                ErrorKind::TypeInference,
-                format!("the type of `{}` is not known", variable.name),
-            )
-            .help(format!("give it with `add_dtypes(knl, {{\"{}\": …}})`", variable.name))
-        })
+        variable.require_type()
     }
 
     /// A name without a subscript.

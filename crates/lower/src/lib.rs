@@ -1,5 +1,64 @@
 //! From a linearized kernel to a typed loop tree and launch plan.
+//!
+//! The linearization becomes an outline of loops around runs of statements. For the CPU, lanes
+//! become loops in that outline. Each loop then gets the tightest bounds that its contents allow,
+//! and whatever the bounds leave unsaid becomes a guard, as far out as it can stand.
 
+mod access;
+mod bounds;
+mod cpu;
+mod grid;
+mod guards;
+mod host;
+mod index;
+mod loops;
+mod outline;
+mod preambles;
 mod program;
+mod routine;
+mod statements;
+mod storage;
+mod vector;
+mod work;
 
 pub use program::*;
+use warpwright_ir::{Callable, Callables, Diagnostic, Kernel, Result, Space, Target};
+
+/// What every part of lowering reads.
+struct Input<'k> {
+    kernel: &'k Kernel,
+    callables: &'k Callables,
+    target: Target,
+    space: Space<'k>,
+}
+
+impl Input<'_> {
+    /// Whether the kernel may call functions of the user's.
+    fn has_functions(&self) -> bool {
+        self.callables.values().any(|callable| matches!(callable, Callable::Function(_)))
+    }
+}
+
+/// The program for a linearized kernel. It refuses a kernel that would not compute what its
+/// definition says.
+pub fn lower(kernel: &Kernel, callables: &Callables, target: Target) -> Result<Program> {
+    let items = kernel.linearization.as_ref().ok_or_else(|| {
+        Diagnostic::error(format!("the kernel `{}` is not linearized", kernel.name))
+            .help("call `linearize` first")
+    })?;
+    let input = Input { kernel, callables, target, space: Space::new(kernel) };
+    let globals = storage::Globals::new(&input)?;
+    let (plan, routines) = host::plan(&input, &globals, items)?;
+    Ok(Program {
+        name: kernel.name,
+        target,
+        index_type: kernel.settings.index_type,
+        parameters: globals.arguments,
+        temporaries: globals.temporaries,
+        tables: globals.tables,
+        preambles: preambles::collect(kernel, input.has_functions(), &routines)?,
+        routines,
+        plan,
+        occa_mode: kernel.settings.occa_mode,
+    })
+}

@@ -1,0 +1,230 @@
+//! A sub-kernel as loops around runs of statements, before it has bounds or guards.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use warpwright_ir::{
+    Action, BarrierItem, Diagnostic, Expr, Item, LoopTag, Name, NameMap, NameSet, Result, Statement,
+};
+use warpwright_poly::{Conj, Set};
+
+use crate::Input;
+
+/// The points of some statements: those of their loops at which their affine predicates hold.
+pub(crate) struct Shape<'k> {
+    pub loops: &'k NameSet,
+    /// A convex set around the points.
+    pub hull: Conj,
+    /// The points themselves, where they are fewer than the hull's.
+    pub exact: Option<Set>,
+    /// The predicates that the points account for.
+    pub predicates: Vec<&'k Expr>,
+}
+
+/// The position of a [`Shape`] in [`Outline::shapes`].
+pub(crate) type ShapeId = usize;
+
+pub(crate) enum Node<'k> {
+    Run(Run<'k>),
+    Loop(Nest<'k>),
+    Barrier(&'k BarrierItem),
+}
+
+/// Statements that follow each other and have one shape.
+pub(crate) struct Run<'k> {
+    pub shape: ShapeId,
+    pub statements: Vec<&'k Statement>,
+    /// The temporaries that it writes and that bound some loop. Only its last statement does so.
+    pub written_bounds: NameSet,
+}
+
+/// A loop and its contents.
+pub(crate) struct Nest<'k> {
+    pub name: Name,
+    pub body: Vec<Node<'k>>,
+    /// The shapes of all runs in it, sorted.
+    pub shapes: SmallVec<[ShapeId; 4]>,
+    /// What has no fixed value at its start: itself, the loops in it and the bounds written in it.
+    pub inner: NameSet,
+    pub has_barrier: bool,
+}
+
+pub(crate) struct Outline<'k> {
+    pub shapes: Vec<Shape<'k>>,
+    pub body: Vec<Node<'k>>,
+}
+
+impl<'k> Nest<'k> {
+    pub fn new(name: Name, body: Vec<Node<'k>>) -> Nest<'k> {
+        let mut shapes: SmallVec<_> = body.iter().flat_map(Node::shapes).copied().collect();
+        shapes.sort_unstable();
+        shapes.dedup();
+        let inner = body.iter().flat_map(Node::changes).copied().chain([name]).collect();
+        let has_barrier = body.iter().any(Node::has_barrier);
+        Nest { name, body, shapes, inner, has_barrier }
+    }
+}
+
+impl<'k> Node<'k> {
+    pub fn shapes(&self) -> &[ShapeId] {
+        match self {
+            Node::Run(run) => std::slice::from_ref(&run.shape),
+            Node::Loop(nest) => &nest.shapes,
+            Node::Barrier(_) => &[],
+        }
+    }
+
+    /// The loops that it runs and the bounds that it writes.
+    pub fn changes(&self) -> &[Name] {
+        match self {
+            Node::Run(run) => &run.written_bounds,
+            Node::Loop(nest) => &nest.inner,
+            Node::Barrier(_) => &[],
+        }
+    }
+
+    pub fn has_barrier(&self) -> bool {
+        matches!(self, Node::Barrier(_) | Node::Loop(Nest { has_barrier: true, .. }))
+    }
+
+    /// Visits the runs in it, in order.
+    pub fn for_each_run<'n>(&'n self, visit: &mut impl FnMut(&'n Run<'k>)) {
+        match self {
+            Node::Run(run) => visit(run),
+            Node::Loop(nest) => nest.body.iter().for_each(|node| node.for_each_run(visit)),
+            Node::Barrier(_) => {}
+        }
+    }
+}
+
+/// The statements in `nodes`, in order.
+pub(crate) fn statements<'k>(nodes: &[Node<'k>]) -> Vec<&'k Statement> {
+    let mut all = Vec::new();
+    nodes.iter().for_each(|node| node.for_each_run(&mut |run| all.extend(&run.statements)));
+    all
+}
+
+/// Whether a statement gives no code.
+pub(crate) fn is_idle(statement: &Statement) -> bool {
+    matches!(statement.action, Action::Nop | Action::Barrier { .. })
+}
+
+impl<'k> Outline<'k> {
+    /// The outline of the items between a call and its return.
+    pub fn new(
+        input: &Input<'k>,
+        positions: &NameMap<usize>,
+        items: &'k [Item],
+    ) -> Result<Outline<'k>> {
+        let mut builder = Builder {
+            input,
+            positions,
+            items,
+            shapes: Vec::new(),
+            ids: FxHashMap::default(),
+            bounds: NameSet::new(),
+        };
+        if !input.kernel.temporaries.is_empty() {
+            let mut names = Vec::new();
+            input
+                .kernel
+                .domains
+                .iter()
+                .for_each(|domain| domain.set.for_each_var(&mut |name| names.push(name)));
+            builder.bounds =
+                names.into_iter().filter(|&name| input.kernel.temporaries.contains(name)).collect();
+        }
+        let body = builder.block()?;
+        Ok(Outline { shapes: builder.shapes, body })
+    }
+}
+
+struct Builder<'a, 'k> {
+    input: &'a Input<'k>,
+    positions: &'a NameMap<usize>,
+    items: &'k [Item],
+    shapes: Vec<Shape<'k>>,
+    ids: FxHashMap<(&'k NameSet, &'k [Expr]), ShapeId>,
+    /// The temporaries that bound loops.
+    bounds: NameSet,
+}
+
+impl<'k> Builder<'_, 'k> {
+    fn block(&mut self) -> Result<Vec<Node<'k>>> {
+        let kernel = self.input.kernel;
+        let mut nodes = Vec::new();
+        while let Some(item) = self.items.split_off_first() {
+            match item {
+                Item::Run(id) => {
+                    let position = self.positions.get(id).ok_or_else(|| {
+                        Diagnostic::bug(format!("`{id}` is linearized but missing"))
+                    })?;
+                    self.add(&kernel.statements[*position], &mut nodes)?;
+                }
+                Item::Enter(name) if kernel.loop_tag(*name).is_some_and(LoopTag::is_hardware) => {
+                    nodes.extend(self.block()?)
+                }
+                Item::Enter(name) => {
+                    let body = self.block()?;
+                    nodes.extend((!body.is_empty()).then(|| Node::Loop(Nest::new(*name, body))));
+                }
+                Item::Leave(_) => break,
+                Item::Barrier(barrier) => nodes.push(Node::Barrier(barrier)),
+                Item::Call(name) | Item::Return(name) => {
+                    return Err(Diagnostic::bug(format!("`{name}` is inside another sub-kernel")));
+                }
+            }
+        }
+        Ok(nodes)
+    }
+
+    fn add(&mut self, statement: &'k Statement, nodes: &mut Vec<Node<'k>>) -> Result<()> {
+        if is_idle(statement) {
+            return Ok(());
+        }
+        let shape = self.shape_of(statement).map_err(|error| statement.blame(error))?;
+        let written_bounds =
+            statement.written().filter(|&name| self.bounds.contains(name)).collect();
+        match nodes.last_mut() {
+            Some(Node::Run(run)) if run.shape == shape && run.written_bounds.is_empty() => {
+                run.statements.push(statement);
+                run.written_bounds = written_bounds;
+            }
+            _ => nodes.push(Node::Run(Run { shape, statements: vec![statement], written_bounds })),
+        }
+        Ok(())
+    }
+
+    fn shape_of(&mut self, statement: &'k Statement) -> Result<ShapeId> {
+        let is_index = |name| crate::index::is_fixed_integer(self.input.kernel, name);
+        let convex = |predicate: &Expr| {
+            predicate.to_set_over(&is_index).filter(|set| set.as_conj().is_some())
+        };
+        let affine: SmallVec<[_; 1]> =
+            statement.predicates.iter().filter_map(|p| Some((p, convex(p)?))).collect();
+        let key =
+            (&statement.within, if affine.is_empty() { &[] } else { &statement.predicates[..] });
+        if let Some(&id) = self.ids.get(&key) {
+            return Ok(id);
+        }
+        let points = self.input.space.points(&statement.within)?;
+        let (hull, exact) = match points.as_conj() {
+            Some(convex) => (convex.clone(), None),
+            None => {
+                let points = points.coalesce()?;
+                (points.hull()?, points.as_conj().is_none().then_some(points))
+            }
+        };
+        let hull = affine
+            .iter()
+            .flat_map(|(_, set)| set.as_conj())
+            .fold(hull, |hull, holds| hull.intersect(holds));
+        self.shapes.push(Shape {
+            loops: &statement.within,
+            hull,
+            exact,
+            predicates: affine.iter().map(|(p, _)| *p).collect(),
+        });
+        self.ids.insert(key, self.shapes.len() - 1);
+        Ok(self.shapes.len() - 1)
+    }
+}

@@ -1,0 +1,191 @@
+//! One sub-kernel.
+
+use std::cell::RefCell;
+
+use warpwright_ir::typed::{Operation, Value};
+use warpwright_ir::{Expr, Item, LoopTag, Name, NameMap, Result, Scalar, Target};
+use warpwright_poly::{Aff, Conj, Constraint};
+
+use crate::access::Layouts;
+use crate::cpu::{self, LaneCopies};
+use crate::grid::Grid;
+use crate::guards::Needs;
+use crate::outline::{Node, Outline, Shape};
+use crate::storage::{self, Globals};
+use crate::{Input, Parameter, Routine, Stmt, work};
+
+/// A sub-kernel in the linearization, and what holds when the host launches it.
+pub(crate) struct Launch<'a, 'k> {
+    pub name: Name,
+    pub items: &'k [Item],
+    pub positions: &'a NameMap<usize>,
+    pub host_loops: &'a [Name],
+    pub known: &'a Conj,
+}
+
+/// What the lowering of one routine's code reads.
+pub(crate) struct Lowerer<'a> {
+    pub input: &'a Input<'a>,
+    pub shapes: &'a [Shape<'a>],
+    pub grid: &'a Grid,
+    pub host_loops: &'a [Name],
+    pub copies: &'a LaneCopies,
+    /// The type of loop counters and positions in memory.
+    pub counter: Scalar,
+    pub layouts: RefCell<Layouts>,
+    /// How many statements unrolling has made so far.
+    pub unrolled: std::cell::Cell<usize>,
+}
+
+/// What holds at a place in the code.
+#[derive(Clone)]
+pub(crate) struct Place {
+    pub known: Conj,
+    /// The values of the unrolled loops around it.
+    pub fixed: Vec<(Name, Aff)>,
+    /// CPU: the lane loops around it.
+    pub lanes: Vec<Name>,
+}
+
+impl Place {
+    /// The place inside a condition.
+    pub fn given<'c>(&self, facts: impl IntoIterator<Item = &'c Constraint>) -> Place {
+        let mut inside = self.clone();
+        inside.known.extend(facts.into_iter().cloned());
+        inside
+    }
+
+    pub fn value_of(&self, name: Name) -> Option<Aff> {
+        self.fixed.iter().find(|(fixed, _)| *fixed == name).map(|(_, value)| value.clone())
+    }
+}
+
+pub(crate) fn lower<'k>(
+    input: &Input<'k>,
+    globals: &Globals,
+    launch: &Launch<'_, 'k>,
+) -> Result<Routine> {
+    let Outline { shapes, mut body } = Outline::new(input, launch.positions, launch.items)?;
+    let grid = Grid::new(input, &shapes)?;
+    let on_cpu = input.target == Target::C;
+    let work = if matches!(input.target, Target::C | Target::Ispc) {
+        work::estimate(input, &shapes, &body, launch.host_loops)
+    } else {
+        Expr::Int(i64::MAX)
+    };
+    let mut place = Place {
+        known: launch.known.intersect(&grid.group_facts),
+        fixed: Vec::new(),
+        lanes: Vec::new(),
+    };
+    let mut copies = LaneCopies::default();
+    if on_cpu {
+        body = cpu::add_lane_loops(input, &shapes, &grid, body)?;
+        copies = LaneCopies::new(input, &body)?;
+    } else {
+        place.known = place.known.intersect(&grid.lane_facts);
+    }
+    let lowerer = Lowerer {
+        input,
+        shapes: &shapes,
+        grid: &grid,
+        host_loops: launch.host_loops,
+        copies: &copies,
+        // Addresses have 64 bits, and a C compiler cannot vectorize over a narrower index that may wrap.
+        counter: if on_cpu { Scalar::Int64 } else { input.kernel.settings.index_type },
+        layouts: RefCell::default(),
+        unrolled: 0.into(),
+    };
+    let body = lowerer.body(&body, &place)?;
+    let locals = storage::Locals::new(&lowerer, globals, &body, launch.known)?;
+    let index_type = input.kernel.settings.index_type.into();
+    let host_loop =
+        |&name| Parameter { name, ty: index_type, array: None, image_rank: 0, is_written: false };
+    let parameters = globals
+        .arguments
+        .iter()
+        .cloned()
+        .chain(locals.global_temporaries)
+        .chain(launch.host_loops.iter().map(host_loop));
+    Ok(Routine {
+        name: launch.name,
+        parameters: parameters.collect(),
+        groups: grid.groups.clone(),
+        lanes: if on_cpu { Vec::new() } else { grid.lanes.clone() },
+        work,
+        scratch_bytes: locals.scratch_bytes,
+        declarations: locals.declarations,
+        body,
+    })
+}
+
+impl Lowerer<'_> {
+    /// Names the hardware loops that the code uses, and then runs it.
+    fn body(&self, nodes: &[Node], place: &Place) -> Result<Vec<Stmt>> {
+        let peeled = |(name, tag, _): &&(Name, LoopTag, Aff)| {
+            matches!(tag, LoopTag::Group(_)) && self.slabs(*name) != (0, 0)
+        };
+        let peeled: Vec<Name> =
+            self.grid.loops.iter().filter(peeled).map(|(name, ..)| *name).collect();
+        let code = self.peel_groups(&peeled, nodes, place, &Needs::of(self.shapes))?;
+        let mut is_used: NameMap<bool> =
+            self.grid.loops.iter().map(|(name, ..)| (*name, false)).collect();
+        if !is_used.is_empty() {
+            code.iter().for_each(|stmt| {
+                stmt.for_each_name(&mut |name| {
+                    is_used.get_mut(&name).into_iter().for_each(|used| *used = true)
+                })
+            });
+        }
+        let mut body = Vec::with_capacity(is_used.len() + code.len());
+        for (name, tag, start) in self.grid.loops.iter().filter(|(name, ..)| is_used[name]) {
+            let number = match *tag {
+                LoopTag::Group(axis) => Operation::GroupId(axis),
+                LoopTag::Lane(axis) if self.input.target != Target::C => Operation::LaneId(axis),
+                _ => continue,
+            };
+            let mut value = Value::new(self.counter, number, []);
+            if start.as_constant() != Some(0) {
+                value = Value::new(
+                    self.counter,
+                    Operation::Sum,
+                    [value, self.at(place).counter_value(start)?],
+                );
+            }
+            body.push(Stmt::Let { name: *name, value });
+        }
+        body.extend(code);
+        Ok(body)
+    }
+
+    /// Gives the groups between the slabs of each of `peeled` a version of the code to themselves.
+    fn peel_groups(
+        &self,
+        peeled: &[Name],
+        nodes: &[Node],
+        place: &Place,
+        needs: &Needs,
+    ) -> Result<Vec<Stmt>> {
+        let Some((&name, others)) = peeled.split_first() else {
+            return self.block(nodes, place, needs);
+        };
+        let (first, last) = self.slabs(name);
+        let bounds = self.grid.group_facts.bounds(name);
+        let after_first = bounds
+            .lower
+            .iter()
+            .filter(|_| first > 0)
+            .map(|bound| Constraint::ge(name, bound + i64::from(first)));
+        let before_last = bounds
+            .upper
+            .iter()
+            .filter(|_| last > 0)
+            .map(|bound| Constraint::le(name, bound - i64::from(last)));
+        let bulk: Vec<Constraint> = after_first.chain(before_last).collect();
+        self.versions(&bulk, place, |place| self.peel_groups(others, nodes, place, needs))
+    }
+
+    pub fn slabs(&self, name: Name) -> (u32, u32) {
+        self.input.kernel.loops.get(&name).map_or((0, 0), |entry| entry.slabs)
+    }
+}

@@ -1,0 +1,56 @@
+//! A rough measure of one launch, by which the runtime decides on threads.
+
+use warpwright_ir::{Expr, Name, Op, Statement};
+
+use crate::Input;
+use crate::bounds::extreme;
+use crate::outline::{Node, Shape};
+
+/// What a loop counts as when its bounds are read from memory.
+const UNKNOWN_LENGTH: i64 = 32;
+
+/// A statement counts once more for every so many operations in it.
+const OPERATIONS_PER_STATEMENT: i64 = 16;
+
+/// A function call or an atomic update counts as this many operations.
+const OPERATIONS_PER_CALL: i64 = 64;
+
+/// The statements' weights, times the boxes around their loops.
+pub(crate) fn estimate(
+    input: &Input,
+    shapes: &[Shape],
+    nodes: &[Node],
+    host_loops: &[Name],
+) -> Expr {
+    let mut weights = vec![0; shapes.len()];
+    for node in nodes {
+        node.for_each_run(&mut |run| {
+            weights[run.shape] += run.statements.iter().map(|s| weight(s)).sum::<i64>()
+        });
+    }
+    let length = |name| {
+        input
+            .space
+            .extent(name)
+            .map_or(Expr::Int(UNKNOWN_LENGTH), |extent| extreme("min", &extent.limits))
+    };
+    let term = |(shape, weight): (&Shape, i64)| {
+        shape
+            .loops
+            .iter()
+            .filter(|name| !host_loops.contains(name))
+            .fold(Expr::Int(weight), |term, name| term * length(name))
+    };
+    Expr::node(Op::Sum, shapes.iter().zip(weights).map(term))
+}
+
+fn weight(statement: &Statement) -> i64 {
+    let mut operations = 0;
+    for expr in statement.exprs() {
+        expr.for_each(&mut |part| {
+            operations +=
+                if matches!(part.op(), Some(Op::Call(_))) { OPERATIONS_PER_CALL } else { 1 }
+        });
+    }
+    1 + operations / OPERATIONS_PER_STATEMENT
+}

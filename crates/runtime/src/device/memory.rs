@@ -41,6 +41,17 @@ impl Address {
     }
 }
 
+/// What a driver knows of a memory object.
+#[derive(Clone, Copy, Debug)]
+pub struct ObjectInfo {
+    /// Where it starts in the outermost object: a sub-buffer shares memory with its parent.
+    pub start: Address,
+    /// Its size.
+    pub bytes: usize,
+    /// Whether kernels may write to it.
+    pub is_writable: bool,
+}
+
 /// Device memory that is freed when dropped, after the work already queued on it.
 pub struct Buffer {
     address: Address,

@@ -22,7 +22,7 @@ use std::sync::Arc;
 pub use error::{DeviceError, DeviceResult};
 pub use find::{list_devices, open_device};
 pub use limits::Limits;
-pub use memory::{Address, Buffer};
+pub use memory::{Address, Buffer, ObjectInfo};
 pub use queue::Queue;
 pub use source::Source;
 
@@ -69,6 +69,14 @@ pub trait Device: Any + Send + Sync {
     /// `to` must name at least `bytes` of this device's memory.
     unsafe fn zero(&self, queue: &mut Queue, to: Address, bytes: usize) -> DeviceResult<()>;
 
+    /// What the driver knows of a memory object, unless the object is not for this device.
+    ///
+    /// # Safety
+    /// `handle` must be a valid `cl_mem`.
+    unsafe fn inspect(&self, _handle: usize) -> DeviceResult<Option<ObjectInfo>> {
+        Ok(None)
+    }
+
     /// Waits for everything on `queue`.
     fn finish(&self, queue: &mut Queue) -> DeviceResult<()>;
 }
@@ -81,6 +89,9 @@ pub trait Module: Send + Sync {
 
 /// A kernel that is ready to launch.
 pub trait Function: Send + Sync {
+    /// The entry point's address, the `cl_kernel` or the `CUfunction`. It stays ours.
+    fn handle(&self) -> usize;
+
     /// The most lanes in a group, which a kernel's registers may hold below the device's limit.
     fn max_lanes(&self) -> u64;
 

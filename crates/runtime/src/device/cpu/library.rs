@@ -51,6 +51,10 @@ struct EntryPoint {
 }
 
 impl Function for EntryPoint {
+    fn handle(&self) -> usize {
+        self.entry as usize
+    }
+
     fn max_lanes(&self) -> u64 {
         u64::MAX
     }

@@ -56,6 +56,11 @@ impl Cuda {
         Ok(slot.get_or_init(|| opened).clone())
     }
 
+    /// Starts the driver, and counts its GPUs.
+    pub fn count() -> DeviceResult<usize> {
+        device_count()
+    }
+
     /// CUDA's number for this GPU.
     pub fn number(&self) -> usize {
         self.number

@@ -69,6 +69,10 @@ struct Kernel {
 }
 
 impl Function for Kernel {
+    fn handle(&self) -> usize {
+        self.handle
+    }
+
     fn max_lanes(&self) -> u64 {
         self.max_lanes
     }

@@ -18,8 +18,8 @@ use handles::{CommandQueue, Context, Memory};
 use super::find::no_such_device;
 use super::fork::Process;
 use super::{
-    Address, Buffer, Device, DeviceError, DeviceInfo, DeviceKind, DeviceResult, Module, Queue,
-    Source,
+    Address, Buffer, Device, DeviceError, DeviceInfo, DeviceKind, DeviceResult, Module, ObjectInfo,
+    Queue, Source,
 };
 
 /// One device in one context.
@@ -157,49 +157,6 @@ impl OpenCl {
             CommandQueue::owning(own)
         };
         Ok(self.0.own_queue.get_or_init(|| own).raw())
-    }
-}
-
-/// The buffer that `handle` is a part of, and where in it that part starts: sub-buffers can overlap.
-///
-/// # Safety
-/// `handle` must be a valid `cl_mem`.
-pub unsafe fn whole_buffer(handle: cl_mem) -> DeviceResult<Address> {
-    let ask =
-        |what| memory::get_mem_object_info(handle, what).map_err(failed("clGetMemObjectInfo"));
-    Ok(match ask(memory::CL_MEM_ASSOCIATED_MEMOBJECT)?.to_ptr() {
-        0 => Address::Object { handle: handle as usize, offset: 0 },
-        parent => Address::Object {
-            handle: parent as usize,
-            offset: ask(memory::CL_MEM_OFFSET)?.to_size(),
-        },
-    })
-}
-
-/// What OpenCL knows of a memory object.
-#[derive(Clone, Copy, Debug)]
-pub struct MemoryInfo {
-    /// The context that it belongs to.
-    pub context: cl_context,
-    /// Its size.
-    pub bytes: usize,
-    /// Whether kernels may write to it.
-    pub writable: bool,
-}
-
-impl MemoryInfo {
-    /// Asks the driver.
-    ///
-    /// # Safety
-    /// `handle` must be a valid `cl_mem`.
-    pub unsafe fn of(handle: cl_mem) -> DeviceResult<Self> {
-        let ask =
-            |what| memory::get_mem_object_info(handle, what).map_err(failed("clGetMemObjectInfo"));
-        Ok(Self {
-            context: ask(memory::CL_MEM_CONTEXT)?.to_ptr() as cl_context,
-            bytes: ask(memory::CL_MEM_SIZE)?.to_size(),
-            writable: ask(memory::CL_MEM_FLAGS)?.to_ulong() & memory::CL_MEM_READ_ONLY == 0,
-        })
     }
 }
 
@@ -361,6 +318,25 @@ impl Device for OpenCl {
                 ),
             }
         })
+    }
+
+    unsafe fn inspect(&self, handle: usize) -> DeviceResult<Option<ObjectInfo>> {
+        let ask = |what| {
+            memory::get_mem_object_info(handle as cl_mem, what)
+                .map_err(failed("clGetMemObjectInfo"))
+        };
+        if ask(memory::CL_MEM_CONTEXT)?.to_ptr() as cl_context != self.place().0 {
+            return Ok(None);
+        }
+        let start = match ask(memory::CL_MEM_ASSOCIATED_MEMOBJECT)?.to_ptr() {
+            0 => Address::Object { handle, offset: 0 },
+            parent => Address::Object {
+                handle: parent as usize,
+                offset: ask(memory::CL_MEM_OFFSET)?.to_size(),
+            },
+        };
+        let is_writable = ask(memory::CL_MEM_FLAGS)?.to_ulong() & memory::CL_MEM_READ_ONLY == 0;
+        Ok(Some(ObjectInfo { start, bytes: ask(memory::CL_MEM_SIZE)?.to_size(), is_writable }))
     }
 
     fn finish(&self, queue: &mut Queue) -> DeviceResult<()> {

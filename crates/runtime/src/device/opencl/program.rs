@@ -102,6 +102,10 @@ struct ReadyKernel {
 }
 
 impl Function for ReadyKernel {
+    fn handle(&self) -> usize {
+        self.kernel.lock().unwrap_or_else(PoisonError::into_inner).raw() as usize
+    }
+
     fn max_lanes(&self) -> u64 {
         self.max_lanes
     }

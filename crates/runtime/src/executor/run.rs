@@ -1,0 +1,279 @@
+//! Runs a planned call.
+
+use std::borrow::Cow;
+use std::ffi::c_void;
+use std::ptr;
+
+use smallvec::SmallVec;
+use warpwright_ir::{Constant, Diagnostic, Result, Scalar, Sizes};
+use warpwright_lower::{HostStep, Parameter};
+
+use super::call::Slot;
+use super::code::Code;
+use super::launches::{LaunchSize, check_indexable, past_index_type, refusal};
+use super::staging::{Placements, Staged, place_arrays};
+use super::{Call, Place, Plan, PlannedArray, wrong_type, wrong_value};
+use crate::device::{Address, Buffer, DeviceError, DeviceKind, Launch, Passing, Queue};
+
+/// The value of one parameter.
+#[derive(Clone, Copy, Default)]
+#[repr(C, align(16))]
+pub(super) struct Cell {
+    bytes: [u8; 16],
+    /// The address of a value that is held elsewhere, or zero.
+    elsewhere: usize,
+    is_shared_pointer: bool,
+}
+
+impl Cell {
+    /// `value` as the parameter's type, unless that would change it by more than rounding.
+    #[inline]
+    pub(super) fn number(parameter: &Parameter, value: Constant) -> Result<Self> {
+        let Parameter { name, ty, .. } = *parameter;
+        let wrong_kind = || wrong_type(format!("`{name}` is {value}, but the kernel takes {ty}"));
+        let scalar = ty.as_scalar().ok_or_else(wrong_kind)?;
+        match (scalar.limits(), value.as_integer()) {
+            (Some((least, most)), Some(whole)) if !(least..=most).contains(&whole) => {
+                Err(wrong_value(format!("`{name}` is {whole}, which does not fit its type {ty}")))
+            }
+            (Some(_), None) => Err(wrong_kind()),
+            _ if matches!(value, Constant::Complex(..)) && !scalar.is_complex() => {
+                Err(wrong_kind())
+            }
+            _ => Ok(Self::holding(scalar, value)),
+        }
+    }
+
+    #[inline]
+    fn holding(scalar: Scalar, value: Constant) -> Self {
+        let mut cell = Self::default();
+        value.write_bytes(scalar, &mut cell.bytes[..scalar.size()]);
+        cell
+    }
+
+    #[inline]
+    fn handle(handle: usize) -> Self {
+        let mut cell = Self::default();
+        cell.bytes[..size_of::<usize>()].copy_from_slice(&handle.to_ne_bytes());
+        cell
+    }
+
+    #[inline]
+    fn memory(address: Address, kind: DeviceKind) -> Self {
+        let is_shared_pointer =
+            kind == DeviceKind::OpenCl && matches!(address, Address::Pointer(_));
+        Self { is_shared_pointer, ..Self::handle(address.handle()) }
+    }
+
+    #[inline]
+    fn address(&self) -> *const c_void {
+        if self.elsewhere == 0 {
+            ptr::from_ref(&self.bytes).cast()
+        } else {
+            self.elsewhere as *const c_void
+        }
+    }
+}
+
+impl Plan {
+    /// Runs `call` on `queue`. Host arrays hold their results on return; the device may still be at work on the rest.
+    ///
+    /// # Safety
+    /// The plan must be the one for this call, with every missing array supplied. The arrays must be
+    /// as described, and stay alive until the device has finished. Indices that the kernel reads from
+    /// data must be within bounds, and its hand-written code must be sound.
+    #[inline]
+    pub unsafe fn run(&self, call: &Call, queue: &mut Queue) -> Result<()> {
+        let mut run = Run {
+            plan: self,
+            queue,
+            cells: SmallVec::from_slice(&self.cells),
+            staged: Vec::new(),
+            temporaries: Vec::new(),
+        };
+        run.take_values(call)?;
+        // SAFETY: the caller vouches for the call.
+        unsafe {
+            run.take_arrays(call)?;
+            run.take_temporaries(call)?;
+            let is_shifted = run.cells.len() > self.cells.len();
+            let code = if is_shifted { self.variant.shifted_code() } else { self.variant.code() }?;
+            run.steps(code, &self.variant.program.plan, &mut Cow::Borrowed(&self.sizes))?;
+            run.staged
+                .iter()
+                .try_for_each(|staged| staged.copy_back(&*self.variant.device, run.queue))
+        }
+    }
+}
+
+/// One run of a plan. Its unsafe methods need what [`Plan::run`] needs.
+struct Run<'a> {
+    plan: &'a Plan,
+    queue: &'a mut Queue,
+    /// The variant's cells, and then those of the arrays' offsets if any is not zero.
+    cells: SmallVec<[Cell; 12]>,
+    staged: Vec<Staged<'a>>,
+    temporaries: Vec<Buffer>,
+}
+
+impl Run<'_> {
+    #[inline]
+    fn take_values(&mut self, call: &Call) -> Result<()> {
+        for &(slot, cell) in &self.plan.values {
+            self.cells[cell] = match *call.slot(slot) {
+                Slot::Number { value, .. } => {
+                    Cell::number(&self.plan.variant.program.parameters[cell], value)?
+                }
+                Slot::Image(handle) => Cell::handle(handle),
+                _ => Cell {
+                    elsewhere: call.value_address(slot).unwrap_or_default(),
+                    ..Cell::default()
+                },
+            };
+        }
+        Ok(())
+    }
+
+    #[inline]
+    unsafe fn take_arrays(&mut self, call: &Call) -> Result<()> {
+        let (plan, mut placements) = (self.plan, Placements::new());
+        let device = &*plan.variant.device;
+        // SAFETY: the caller vouches for the arrays.
+        unsafe { place_arrays(plan, call, &mut placements) }?;
+        for (array, &(place, needs_copy)) in
+            plan.arrays.iter().zip(&placements).filter(|(array, _)| !array.extent.is_empty())
+        {
+            let zero = match place {
+                _ if needs_copy => {
+                    // SAFETY: as above.
+                    let staged = unsafe { Staged::new(device, self.queue, array, place) }?;
+                    let zero = staged.address();
+                    self.staged.push(staged);
+                    zero
+                }
+                Place::Host(zero) => Address::Pointer(zero),
+                Place::Device(zero) => zero,
+            };
+            if array.is_missing && !array.is_overwritten && !needs_copy {
+                // SAFETY: a supplied array has the planned extent.
+                unsafe {
+                    device.zero(self.queue, zero.shifted(array.extent.start), array.extent.len())
+                }?;
+            }
+            let base = zero.shifted(-array.origin);
+            self.cells[array.cell] = Cell::memory(base, plan.kind);
+            if let Address::Object { offset: offset @ 1.., .. } = base {
+                self.shift(array, offset as isize)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Notes that the kernel's pointer to `array` must lie `bytes` into its buffer.
+    fn shift(&mut self, array: &PlannedArray, bytes: isize) -> Result<()> {
+        let (variant, item_bytes) = (&self.plan.variant, array.layout.item_bytes as isize);
+        let index_type = variant.program.index_type;
+        check_indexable(
+            array.name,
+            ((bytes + array.origin + array.extent.end) / item_bytes) as i128,
+            index_type,
+        )?;
+        self.cells.resize(variant.shift_cell(variant.formals.len()), Cell::default());
+        self.cells[variant.shift_cell(array.cell)] =
+            Cell::holding(index_type, Constant::Int((bytes / item_bytes) as i64));
+        Ok(())
+    }
+
+    #[inline]
+    unsafe fn take_temporaries(&mut self, call: &Call) -> Result<()> {
+        let variant = &self.plan.variant;
+        for (position, (temporary, &bytes)) in
+            variant.program.temporaries.iter().zip(&self.plan.temporary_bytes).enumerate()
+        {
+            let address = match call.temporary(position) {
+                _ if bytes == 0 => continue,
+                Some(address) => address,
+                None => {
+                    self.temporaries.push_mut(variant.device.allocate(self.queue, bytes)?).address()
+                }
+            };
+            if let Some(values) = &temporary.initializer {
+                // SAFETY: the planned size has room for the initial values.
+                unsafe { variant.device.upload(self.queue, address, &values.bytes) }?;
+            }
+            self.cells[variant.formals.len() + position] = Cell::memory(address, self.plan.kind);
+        }
+        Ok(())
+    }
+
+    unsafe fn steps(
+        &mut self,
+        code: &Code,
+        steps: &[HostStep],
+        sizes: &mut Cow<'_, Sizes>,
+    ) -> Result<()> {
+        for step in steps {
+            let (name, first, last, body) = match step {
+                HostStep::Launch(position) => {
+                    // SAFETY: the caller vouches for the call.
+                    unsafe { self.launch(code, *position, sizes) }?;
+                    continue;
+                }
+                HostStep::Loop { name, first, last, body } => (*name, first, last, body),
+            };
+            let bound = |bound| {
+                sizes.evaluate(bound).ok_or_else(|| {
+                    Diagnostic::error(format!("the bound {bound} of `{name}` has no value"))
+                })
+            };
+            let (index_type, cell) =
+                (self.plan.variant.program.index_type, self.plan.variant.cells[&name]);
+            for value in bound(first)?..=bound(last)? {
+                if Constant::Int(value).convert(index_type) != Constant::Int(value) {
+                    return Err(past_index_type(
+                        format!("the loop `{name}` reaches {value}"),
+                        index_type,
+                    ));
+                }
+                sizes.to_mut().set(name, value);
+                self.cells[cell] = Cell::holding(index_type, Constant::Int(value));
+                // SAFETY: as above.
+                unsafe { self.steps(code, body, sizes) }?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    unsafe fn launch(&mut self, code: &Code, position: usize, sizes: &Sizes) -> Result<()> {
+        let (variant, routine) = (&self.plan.variant, &code.routines[position]);
+        let program = &variant.program;
+        let LaunchSize { grid, scratch_bytes, work } = match self.plan.launches[position] {
+            Some(size) => size,
+            None => LaunchSize::new(
+                &program.routines[position],
+                sizes,
+                program.index_type,
+                variant.device.info(),
+            )?,
+        };
+        if self.plan.kind != DeviceKind::Cpu && grid.lane_count() > routine.function.max_lanes() {
+            let (lanes, most) = (grid.lane_count(), routine.function.max_lanes());
+            let limit = DeviceError::Limit(format!(
+                "it needs {lanes} lanes in a group, but has registers for {most}"
+            ));
+            return Err(refusal(program.routines[position].name, variant.device.info(), limit));
+        }
+        let (mut values, mut passing) =
+            (SmallVec::<[_; 16]>::new(), Cow::Borrowed(&routine.passing[..]));
+        for (parameter, &cell) in routine.cells.iter().enumerate() {
+            values.push(self.cells[cell].address());
+            if self.cells[cell].is_shared_pointer {
+                passing.to_mut()[parameter] = Passing::SharedPointer;
+            }
+        }
+        let launch = Launch { grid, values: &values, passing: &passing, scratch_bytes, work };
+        // SAFETY: the cells hold the routine's parameters, checked against its shapes.
+        Ok(unsafe { routine.function.launch(self.queue, &launch) }?)
+    }
+}

@@ -1,0 +1,243 @@
+//! Brings each array to where the kernel can use it: on the device, aligned, and apart from the others.
+
+use std::ops::Range;
+use std::slice;
+
+use smallvec::SmallVec;
+use warpwright_ir::{Diagnostic, Result};
+
+use super::{Call, Layout, Place, Plan, PlannedArray, wrong_value};
+use crate::device::cpu::allocate_host;
+use crate::device::{Address, Buffer, Device, DeviceKind, Queue};
+
+/// The memory that an array spans. Positions in different spaces never meet.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Span {
+    space: usize,
+    start: usize,
+    end: usize,
+    array: usize,
+}
+
+/// Where each of a plan's arrays is, and whether the kernel needs a copy of it.
+pub(super) type Placements = SmallVec<[(Place, bool); 8]>;
+
+/// # Safety
+/// The call's memory objects must be valid.
+#[inline]
+pub(super) unsafe fn place_arrays(
+    plan: &Plan,
+    call: &Call,
+    placements: &mut Placements,
+) -> Result<()> {
+    let mut spans = SmallVec::<[Span; 8]>::new();
+    for (position, array) in plan.arrays.iter().enumerate() {
+        let place = call
+            .place(array.slot)
+            .ok_or_else(|| Diagnostic::bug(format_args!("`{}` was not supplied", array.name)))?;
+        if array.extent.is_empty() {
+            placements.push((place, false));
+            continue;
+        }
+        let (space, zero, is_usable) = match place {
+            Place::Host(zero) => (0, zero, plan.kind == DeviceKind::Cpu),
+            Place::Device(Address::Pointer(zero)) => {
+                (usize::from(plan.kind != DeviceKind::Cpu), zero, true)
+            }
+            Place::Device(address) => {
+                // SAFETY: the caller vouches for the object.
+                let whole = unsafe { check_object(&*plan.variant.device, array, address) }?;
+                (
+                    whole.handle(),
+                    whole.position(),
+                    address.position() % array.layout.item_bytes == 0,
+                )
+            }
+        };
+        placements.push((
+            place,
+            !is_usable || zero & (array.alignment - 1) != 0 || array.repacked.is_some(),
+        ));
+        if !array.is_missing {
+            let (start, end) = (
+                zero.wrapping_add_signed(array.extent.start),
+                zero.wrapping_add_signed(array.extent.end),
+            );
+            spans.push(Span { space, start, end, array: position });
+        }
+    }
+    spans.sort_unstable();
+    for (position, first) in spans.iter().enumerate() {
+        for second in spans[position + 1..]
+            .iter()
+            .take_while(|next| next.space == first.space && next.start < first.end)
+        {
+            separate(&plan.arrays, first, second, placements)?;
+        }
+    }
+    Ok(())
+}
+
+/// Generated code takes its arrays not to overlap, so an input that meets an output is copied.
+fn separate(
+    arrays: &[PlannedArray],
+    first: &Span,
+    second: &Span,
+    placements: &mut Placements,
+) -> Result<()> {
+    let (a, b) = (&arrays[first.array], &arrays[second.array]);
+    let distance = (second.start - first.start) as isize - b.extent.start + a.extent.start;
+    if !(a.is_written || b.is_written) || !a.layout.may_overlap(&b.layout, distance) {
+        return Ok(());
+    }
+    if a.is_written && b.is_written {
+        return Err(wrong_value(format!(
+            "`{}` and `{}` overlap in memory, and the kernel writes to both",
+            a.name, b.name
+        )));
+    }
+    placements[if a.is_written { second.array } else { first.array }].1 = true;
+    Ok(())
+}
+
+/// Refuses a memory object that cannot serve for `array`. Returns the address in the outermost object.
+unsafe fn check_object(
+    device: &dyn Device,
+    array: &PlannedArray,
+    address: Address,
+) -> Result<Address> {
+    let name = array.name;
+    // SAFETY: the caller vouches for the object.
+    let Some(object) = (unsafe { device.inspect(address.handle()) })? else {
+        return Err(wrong_value(format!(
+            "`{name}` belongs to another OpenCL context than the executor"
+        )));
+    };
+    let zero = address.position() as i128;
+    if zero + (array.extent.start as i128) < 0
+        || zero + array.extent.end as i128 > object.bytes as i128
+    {
+        return Err(wrong_value(format!(
+            "`{name}` does not fit in its buffer of {} bytes",
+            object.bytes
+        )));
+    }
+    if array.is_written && !object.is_writable {
+        return Err(wrong_value(format!("`{name}` is read-only, but the kernel writes to it")));
+    }
+    Ok(object.start.shifted(address.position() as isize))
+}
+
+/// A copy of the caller's array in the device's memory, in the kernel's layout.
+pub(super) struct Staged<'a> {
+    array: &'a PlannedArray,
+    home: Place,
+    buffer: Buffer,
+}
+
+impl<'a> Staged<'a> {
+    /// # Safety
+    /// `home` must hold the array.
+    pub(super) unsafe fn new(
+        device: &dyn Device,
+        queue: &mut Queue,
+        array: &'a PlannedArray,
+        home: Place,
+    ) -> Result<Self> {
+        let (layout, extent) = kernel_side(array);
+        let buffer = device.allocate(queue, extent.len())?;
+        let to = buffer.address();
+        // SAFETY: the buffer and the host copy have the kernel's extent, and the caller vouches for `home`.
+        unsafe {
+            match home {
+                _ if array.is_overwritten => {}
+                _ if array.is_missing => device.zero(queue, to, extent.len())?,
+                Place::Device(from) => {
+                    device.copy(queue, to, from.shifted(extent.start), extent.len())?
+                }
+                Place::Host(from) if array.repacked.is_none() => {
+                    device.upload(queue, to, host_bytes(from, extent))?
+                }
+                Place::Host(from) => {
+                    let (_memory, packed) = host_copy(extent)?;
+                    array.layout.copy(from, layout, packed);
+                    device.upload(queue, to, host_bytes(packed, extent))?;
+                }
+            }
+        }
+        Ok(Self { array, home, buffer })
+    }
+
+    /// The copy's element zero.
+    pub(super) fn address(&self) -> Address {
+        self.buffer.address().shifted(-kernel_side(self.array).1.start)
+    }
+
+    /// Gives the caller what the kernel wrote, and touches no byte between the caller's elements.
+    ///
+    /// # Safety
+    /// The array's home must still hold it.
+    pub(super) unsafe fn copy_back(&self, device: &dyn Device, queue: &mut Queue) -> Result<()> {
+        let (array, from) = (self.array, self.buffer.address());
+        let (layout, extent) = kernel_side(array);
+        let is_whole = array.is_missing || array.repacked.is_none() && layout.is_dense();
+        // SAFETY: each range is the extent of the memory that it is used with.
+        unsafe {
+            match self.home {
+                _ if !array.is_written && !array.is_missing => {}
+                Place::Host(to) if is_whole => {
+                    device.download(queue, host_bytes_mut(to, extent), from)?
+                }
+                Place::Device(to) if is_whole => {
+                    device.copy(queue, to.shifted(extent.start), from, extent.len())?
+                }
+                Place::Host(to) => {
+                    let (_memory, results) = host_copy(extent)?;
+                    device.download(queue, host_bytes_mut(results, extent), from)?;
+                    layout.copy(results, &array.layout, to);
+                }
+                Place::Device(to) => {
+                    let ((_memory, results), (_more_memory, merged)) =
+                        (host_copy(extent)?, host_copy(extent)?);
+                    device.download(queue, host_bytes_mut(results, extent), from)?;
+                    device.download(
+                        queue,
+                        host_bytes_mut(merged, extent),
+                        to.shifted(extent.start),
+                    )?;
+                    layout.copy(results, layout, merged);
+                    device.upload(queue, to.shifted(extent.start), host_bytes(merged, extent))?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn kernel_side(array: &PlannedArray) -> (&Layout, &Range<isize>) {
+    array
+        .repacked
+        .as_ref()
+        .map_or((&array.layout, &array.extent), |(layout, extent)| (layout, extent))
+}
+
+/// Host memory for `extent`, and the address of its element zero.
+fn host_copy(extent: &Range<isize>) -> Result<(Buffer, usize)> {
+    let memory = allocate_host(extent.len())?;
+    let zero = memory.address().shifted(-extent.start).handle();
+    Ok((memory, zero))
+}
+
+unsafe fn host_bytes<'a>(zero: usize, extent: &Range<isize>) -> &'a [u8] {
+    // SAFETY: the caller vouches for the memory.
+    unsafe {
+        slice::from_raw_parts(zero.wrapping_add_signed(extent.start) as *const u8, extent.len())
+    }
+}
+
+unsafe fn host_bytes_mut<'a>(zero: usize, extent: &Range<isize>) -> &'a mut [u8] {
+    // SAFETY: the caller vouches for the memory.
+    unsafe {
+        slice::from_raw_parts_mut(zero.wrapping_add_signed(extent.start) as *mut u8, extent.len())
+    }
+}

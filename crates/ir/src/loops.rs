@@ -18,6 +18,8 @@ pub struct Loop {
     pub slabs: (u32, u32),
     /// The loop of a reduction that has become statements. See [`Space`](crate::Space).
     pub reduced: bool,
+    /// Whether preparing tags it `l.auto` if it has no tag and its statement would lack lanes.
+    pub lanes_if_needed: bool,
 }
 
 /// A way to run a loop.

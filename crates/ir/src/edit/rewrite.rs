@@ -36,6 +36,7 @@ pub fn rewrite_within(
             let new =
                 walk.expr(expr, assignees.contains(&index)).and_then(Expr::within_depth_limit);
             exprs.push(new.map_err(|error| statement.blame(error))?);
+            walk.site.conditions.extend((index < first_assignee).then(|| expr.clone()));
         }
         store_exprs(&mut rewritten, position, &mut exprs);
     }
@@ -101,6 +102,9 @@ pub struct Site<'k> {
     arguments: Vec<(Name, Expr)>,
     /// The loops of the reductions and sub-arrays around it, and whether each of those is selected.
     inner_loops: Vec<(Name, bool)>,
+    conditions: Vec<Expr>,
+    /// The uses of rules in whose arguments it stands.
+    passed_to: Vec<Name>,
 }
 
 impl<'k> Site<'k> {
@@ -116,6 +120,8 @@ impl<'k> Site<'k> {
             uses: Vec::new(),
             arguments: Vec::new(),
             inner_loops: Vec::new(),
+            conditions: Vec::new(),
+            passed_to: Vec::new(),
         })
     }
 
@@ -167,6 +173,35 @@ impl<'k> Site<'k> {
         self.inner_loops.iter().map(|&(name, _)| name)
     }
 
+    /// What holds wherever this place is evaluated, in the statement's terms and in the order of
+    /// evaluation: the predicates, and the conditions of `if`, `and` and `or`.
+    pub fn conditions(&self) -> &[Expr] {
+        &self.conditions
+    }
+
+    /// Whether this place is in an argument of a rule that has conditions of its own.
+    pub fn may_be_skipped(&self) -> bool {
+        let mut skips = |part: &Expr| matches!(part.op(), Some(Op::If | Op::And | Op::Or));
+        let bodies = self.passed_to.iter().map(|name| &self.kernel.rules[name].body);
+        bodies
+            .map(|body| self.kernel.expand(body))
+            .any(|body| body.is_ok_and(|b| b.any(&mut skips)))
+    }
+
+    /// Notes what the operand `position` of `expr` may take for granted.
+    fn assume_for_operand(&mut self, expr: &Expr, position: usize) {
+        let (holds, condition) = match (expr.op(), position) {
+            (Some(Op::If), 1 | 2) => (position == 1, &expr.args()[0]),
+            (Some(op @ (Op::And | Op::Or)), 1..) => (*op == Op::And, &expr.args()[position - 1]),
+            _ => return,
+        };
+        if position == 2 && expr.op() == Some(&Op::If) {
+            self.conditions.pop();
+        }
+        let condition = self.resolve(condition);
+        self.conditions.push(if holds { condition } else { Expr::node(Op::Not, [condition]) });
+    }
+
     /// Whether the query selects what runs the loop `name` here: a reduction, or the statement.
     pub fn selects_owner_of(&self, name: Name) -> bool {
         let inner = self.inner_loops.iter().rev().find(|(inner, _)| *inner == name);
@@ -193,10 +228,18 @@ impl<F: FnMut(&Expr, &Site<'_>) -> Result<Option<Expr>>> Walk<'_, '_, F> {
         };
         let is_selected = self.site.is_selected;
         self.site.inner_loops.extend(loops.iter().map(|&name| (name, is_selected)));
-        let inside = expr.try_map_args(|arg| self.expr(arg, passes_store))?;
-        self.site.inner_loops.truncate(outer_loops);
-
         let used = self.site.kernel.rule_used_by(expr);
+        let (conditions, passed_to) = (self.site.conditions.len(), self.site.passed_to.len());
+        self.site.passed_to.extend(used.map(|(name, _)| name));
+        let mut positions = 0..;
+        let inside = expr.try_map_args(|arg| {
+            self.site.assume_for_operand(expr, positions.next().unwrap_or_default());
+            self.expr(arg, passes_store)
+        })?;
+        self.site.inner_loops.truncate(outer_loops);
+        self.site.conditions.truncate(conditions);
+        self.site.passed_to.truncate(passed_to);
+
         let changed_body = match used.filter(|(name, _)| !self.site.is_parameter(*name)) {
             Some((name, rule)) => self.changed_body(name, rule, expr)?.map(|body| (name, body)),
             None => None,

@@ -156,8 +156,8 @@ impl Diagnostic {
         const LISTED: usize = 12;
         let mut known: Vec<Name> = known.into_iter().collect();
         known.sort_unstable();
-        let mut error = Diagnostic::error(format!("there is no {what} named `{name}`"));
-        error.0.is_unknown_name = true;
+        let error =
+            Diagnostic::error(format!("there is no {what} named `{name}`")).about_unknown_name();
         let distances = known.iter().map(|other| (strsim::osa_distance(name, other), other));
         match distances.min() {
             Some((distance, nearest)) if 3 * distance <= name.len() => {
@@ -207,7 +207,13 @@ impl Diagnostic {
         &self.0.message
     }
 
-    /// Whether [`Diagnostic::unknown`] made it.
+    /// Marks a refusal as being for a name that the kernel lacks, and that another may have.
+    pub fn about_unknown_name(mut self) -> Diagnostic {
+        self.0.is_unknown_name = true;
+        self
+    }
+
+    /// Whether it is [about an unknown name](Diagnostic::about_unknown_name).
     pub fn is_unknown_name(&self) -> bool {
         self.0.is_unknown_name
     }

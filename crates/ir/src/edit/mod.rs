@@ -1,5 +1,6 @@
 //! Edits that steps, the front end and the preparing passes share.
 
+mod move_loops;
 mod parameters;
 mod replace_loops;
 mod rewrite;
@@ -7,7 +8,7 @@ mod split;
 mod unused_loops;
 
 pub use parameters::fix_parameters;
-pub use replace_loops::{Replacement, move_to_loops, replace_loops};
+pub use replace_loops::{Replacement, declare_copies, merge_loops, replace_loops};
 pub use rewrite::{Site, map_exprs, rewrite_within, substitute_within, used_rules};
 pub use split::split_loop;
 pub use unused_loops::{loops_of, remove_unused_loops, used_loops};

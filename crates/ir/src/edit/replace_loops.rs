@@ -3,13 +3,10 @@
 use rustc_hash::FxHashSet;
 use warpwright_poly::{Conj, Constraint, Domain, Set};
 
-use super::rewrite::{rewrite_within, with_op};
-use super::used_loops;
+use super::move_loops::{Index, move_to_loops};
+use super::{remove_unused_loops, used_loops};
 use crate::matching::StackMatch;
-use crate::{
-    Diagnostic, ErrorKind, Expr, Kernel, Name, NameMap, NameSet, Op, Reduction, Result, Shared,
-    Statement, WrittenLoop,
-};
+use crate::{Diagnostic, ErrorKind, Expr, Kernel, Name, NameMap, NameSet, Result};
 
 /// New loops that run over the points of old ones.
 #[derive(Clone, Debug)]
@@ -29,11 +26,15 @@ impl Replacement {
         Replacement { old: vec![(old, new.into())], new: vec![new], constraints: Set::universe() }
     }
 
+    fn old_loops(&self) -> impl Iterator<Item = Name> {
+        self.old.iter().map(|(old, _)| *old)
+    }
+
     fn replaces(&self, name: Name) -> bool {
         self.old.iter().any(|(old, _)| *old == name)
     }
 
-    fn value(&self, name: Name) -> Option<Expr> {
+    pub(super) fn value(&self, name: Name) -> Option<Expr> {
         self.old.iter().find(|(old, _)| *old == name).map(|(_, value)| value.clone())
     }
 
@@ -42,20 +43,8 @@ impl Replacement {
         let first = loops.iter().position(|&name| self.replaces(name)).unwrap_or(loops.len());
         let mut spliced: Vec<Name> =
             loops.iter().copied().filter(|&name| !self.replaces(name)).collect();
-        spliced.splice(first..first, self.new.iter().copied());
+        spliced.splice(first..first, self.new.iter().copied().filter(|new| !loops.contains(new)));
         spliced
-    }
-
-    /// Refuses a statement or reduction that runs over `loops`, unless all old loops are among them.
-    fn check_all_among(&self, loops: &[Name], owner: &str) -> Result<()> {
-        let Some((missing, _)) = self.old.iter().find(|(old, _)| !loops.contains(old)) else {
-            return Ok(());
-        };
-        let old: NameSet = self.old.iter().map(|(old, _)| *old).collect();
-        Err(Diagnostic::error(format!(
-            "{owner} runs over only a part of the loops {old}: it lacks `{missing}`"
-        ))
-        .help("give it loops of its own with `duplicate_inames`, or leave it out with `within`"))
     }
 
     /// The points of `set`, in terms of the new loops.
@@ -94,131 +83,46 @@ pub fn replace_loops(
     let still_used = if within.is_all() { FxHashSet::default() } else { used_loops(&result) };
     for replacement in replacements {
         let stays = replacement.old.iter().any(|(old, _)| still_used.contains(old));
-        declare(&mut result, replacement, stays);
-        rebound_nested_domains(&mut result, replacement, stays)?;
-        carry_over_attributes(&mut result, replacement, stays);
+        introduce(&mut result, replacement, stays)?;
     }
     resize_temporaries(&mut result, replacements);
     remember_former_loops(&mut result, replacements);
     Ok(result)
 }
 
-/// The part of [`replace_loops`] that changes statements and rules. It declares nothing.
-pub fn move_to_loops(
-    kernel: &Kernel,
-    replacements: &[Replacement],
-    within: &StackMatch,
-) -> Result<Kernel> {
-    let index = Index::new(replacements);
-    let mut result = rewrite_within(kernel, within, |expr, site| match expr.op() {
-        Some(Op::Reduce(reduction)) if site.is_selected() => {
-            let loops = index.moved(&reduction.loops, "a reduction")?;
-            let reduce = |loops| Op::Reduce(Box::new(Reduction { loops, ..(**reduction).clone() }));
-            Ok(loops.map(|loops| with_op(expr, reduce(loops))))
-        }
-        Some(Op::SubArray(swept)) if site.is_selected() => index.moved_sub_array(expr, swept),
-        _ => {
-            let is_moved = |&name: &Name| site.selects_owner_of(name) && !site.is_parameter(name);
-            let Some(value) =
-                expr.as_variable().filter(is_moved).and_then(|name| index.value(name))
-            else {
-                return Ok(None);
-            };
-            match value
-                .names()
-                .iter()
-                .find(|&name| !site.uses().is_empty() && site.is_parameter(name))
-            {
-                Some(name) => Err(Diagnostic::error(format!(
-                    "`{name}` is the name of a rule's parameter, which would hide the loop"
-                ))
-                .help("choose another name for the new loop")),
-                None => Ok(Some(value)),
-            }
-        }
-    })?;
-    let mut last_nest = None;
-    for (position, statement) in kernel.statements.iter().enumerate() {
-        if statement.within.iter().any(|name| index.0.contains_key(&name))
-            && within.matches(kernel, statement, &[])?
-        {
-            index
-                .move_statement(&mut result.statements[position], &mut last_nest)
-                .map_err(|error| statement.blame(error))?;
-        }
+/// Moves what `within` selects to loops that exist, given as [copies](Replacement::copy). Old loops
+/// that nothing runs over any more go. The caller sees to it that the bounds agree.
+pub fn merge_loops(kernel: &Kernel, merges: &[Replacement], within: &StackMatch) -> Result<Kernel> {
+    let mut result = move_to_loops(kernel, merges, within)?;
+    let still_used = used_loops(&result);
+    for merge in merges {
+        let stays = merge.old_loops().any(|old| still_used.contains(&old));
+        rebound_nested_domains(&mut result, merge, stays)?;
+        carry_over_priorities(&mut result, merge, stays);
     }
+    remove_unused_loops(&mut result, merges.iter().flat_map(Replacement::old_loops), kernel)?;
+    resize_temporaries(&mut result, merges);
+    remember_former_loops(&mut result, merges);
     Ok(result)
 }
 
-/// The replacement of each old loop.
-struct Index<'r>(NameMap<&'r Replacement>);
+/// Declares [copies](Replacement::copy) that expressions already use, beside their originals.
+pub fn declare_copies(kernel: &mut Kernel, copies: &[Replacement]) -> Result<()> {
+    copies.iter().try_for_each(|copy| introduce(kernel, copy, true))
+}
 
-type Nest = Shared<Vec<WrittenLoop>>;
-
-impl<'r> Index<'r> {
-    fn new(replacements: &'r [Replacement]) -> Index<'r> {
-        let entries = |each: &'r Replacement| each.old.iter().map(move |(old, _)| (*old, each));
-        Index(replacements.iter().flat_map(entries).collect())
+fn introduce(kernel: &mut Kernel, replacement: &Replacement, old_stays: bool) -> Result<()> {
+    declare(kernel, replacement, old_stays);
+    rebound_nested_domains(kernel, replacement, old_stays)?;
+    carry_over_priorities(kernel, replacement, old_stays);
+    let old = || replacement.old_loops();
+    if old().any(|name| kernel.loops.get(&name).is_some_and(|entry| entry.reduced)) {
+        replacement.new.iter().for_each(|&new| kernel.edit_loop(new, |entry| entry.reduced = true));
     }
-
-    fn value(&self, name: Name) -> Option<Expr> {
-        self.0.get(&name)?.value(name)
+    if !old_stays && old().any(|name| kernel.loops.contains_key(&name)) {
+        old().for_each(|name| drop(kernel.loops.remove(&name)));
     }
-
-    /// The loops to run over in place of `loops`, if they differ.
-    fn moved(&self, loops: &[Name], owner: &str) -> Result<Option<Vec<Name>>> {
-        if !loops.iter().any(|name| self.0.contains_key(name)) {
-            return Ok(None);
-        }
-        let mut moved = Vec::with_capacity(loops.len() + 1);
-        for name in loops {
-            let replacement = self.0.get(name);
-            replacement.map_or(Ok(()), |each| each.check_all_among(loops, owner))?;
-            for new in replacement.map_or(std::slice::from_ref(name), |each| &each.new) {
-                if !moved.contains(new) {
-                    moved.push(*new);
-                }
-            }
-        }
-        Ok(Some(moved))
-    }
-
-    fn moved_sub_array(&self, expr: &Expr, swept: &[Name]) -> Result<Option<Expr>> {
-        let is_reshaped =
-            |&&name: &&Name| self.value(name).is_some_and(|v| v.as_variable().is_none());
-        if let Some(name) = swept.iter().find(is_reshaped) {
-            return Err(Diagnostic::error(format!(
-                "`{name}` spans an axis of a sub-array that is passed to a kernel, so it can only be renamed"
-            ))
-            .help("inline the callee first"));
-        }
-        let renamed =
-            |&name| self.value(name).and_then(|value| value.as_variable()).unwrap_or(name);
-        let moved: Box<[Name]> = swept.iter().map(renamed).collect();
-        Ok((*moved != *swept).then(|| with_op(expr, Op::SubArray(moved))))
-    }
-
-    /// Statements of one block share their written nest, and `last` lets them go on doing so.
-    fn move_statement(
-        &self,
-        statement: &mut Statement,
-        last: &mut Option<(Nest, Nest)>,
-    ) -> Result<()> {
-        if let Some(loops) = self.moved(&statement.within, "the statement")? {
-            statement.within = loops.into();
-        }
-        match last {
-            Some((old, new)) if old.is(&statement.written_nest) => {
-                statement.written_nest = new.clone()
-            }
-            _ => {
-                let old = statement.written_nest.clone();
-                statement.substitute_in_written_nest(&|name| self.value(name));
-                *last = Some((old, statement.written_nest.clone()));
-            }
-        }
-        Ok(())
-    }
+    Ok(())
 }
 
 /// Declares the new loops in the domain of the old ones, which becomes one if it is several.
@@ -255,8 +159,9 @@ fn rebound_nested_domains(
     replacement: &Replacement,
     old_stays: bool,
 ) -> Result<()> {
-    let home = replacement.new.first().and_then(|&name| kernel.domains.home(name));
-    for position in (0..kernel.domains.len()).filter(|&position| Some(position) != home) {
+    let own = replacement.old_loops().chain(replacement.new.iter().copied());
+    let homes: Vec<usize> = own.filter_map(|name| kernel.domains.home(name)).collect();
+    for position in (0..kernel.domains.len()).filter(|position| !homes.contains(position)) {
         let domain = &kernel.domains[position];
         let bounding = || replacement.old.iter().filter(|(old, _)| domain.set.mentions(*old));
         if bounding().next().is_none() {
@@ -293,15 +198,8 @@ fn users_of(kernel: &Kernel, domain: &Domain, replacement: &Replacement) -> Resu
     Ok((under_old, under_new))
 }
 
-/// Hands on the old loops' places in the priorities, and their being reduced.
-fn carry_over_attributes(kernel: &mut Kernel, replacement: &Replacement, old_stays: bool) {
-    let old = || replacement.old.iter().map(|(old, _)| old);
-    if old().any(|name| kernel.loops.get(name).is_some_and(|entry| entry.reduced)) {
-        replacement.new.iter().for_each(|&new| kernel.edit_loop(new, |entry| entry.reduced = true));
-    }
-    if !old_stays && old().any(|name| kernel.loops.contains_key(name)) {
-        old().for_each(|name| drop(kernel.loops.remove(name)));
-    }
+/// Gives the new loops the old ones' places in the priorities.
+fn carry_over_priorities(kernel: &mut Kernel, replacement: &Replacement, old_stays: bool) {
     for position in 0..kernel.priorities.len() {
         let order = &kernel.priorities[position];
         if order.iter().any(|&name| replacement.replaces(name)) {

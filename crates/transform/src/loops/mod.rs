@@ -1,0 +1,56 @@
+//! Steps on loops.
+
+mod chunk;
+mod duplicate;
+mod fusion;
+mod hardware_axes;
+mod join;
+mod map;
+mod nesting;
+mod prioritize;
+mod reductions;
+mod rename;
+mod split;
+mod tag;
+mod unused;
+
+use warpwright_ir::matching::StackMatch;
+use warpwright_ir::{Diagnostic, Kernel, Name, Result};
+
+pub use chunk::*;
+pub use duplicate::*;
+pub use fusion::*;
+pub use hardware_axes::*;
+pub use join::*;
+pub use map::*;
+pub use nesting::*;
+pub use prioritize::*;
+pub use reductions::*;
+pub use rename::*;
+pub use split::*;
+pub use tag::*;
+pub use unused::*;
+
+/// `base`, or the first of `base_0`, `base_1`, … that the kernel does not declare.
+fn unused_name(kernel: &Kernel, base: &str) -> Name {
+    let name = Name::new(base);
+    if kernel.declares(name) { kernel.fresh_names().fresh(base) } else { name }
+}
+
+/// `loops`, unless one is there twice.
+fn distinct(loops: &[Name]) -> Result<&[Name]> {
+    match (0..loops.len()).find(|&at| loops[..at].contains(&loops[at])) {
+        Some(at) => Err(Diagnostic::error(format!("the loop `{}` is named twice", loops[at]))),
+        None => Ok(loops),
+    }
+}
+
+/// Whether `within` may select anything in the kernel. If not, a step has no business with it.
+pub(crate) fn reaches_any(kernel: &Kernel, within: &StackMatch) -> Result<bool> {
+    for statement in kernel.statements.iter() {
+        if within.may_reach(kernel, statement)? {
+            return Ok(true);
+        }
+    }
+    Ok(within.is_all())
+}

@@ -1,0 +1,83 @@
+//! `merge` and `rename_callable`: the names in a unit.
+
+use serde::{Deserialize, Serialize};
+use warpwright_ir::edit::map_exprs;
+use warpwright_ir::{Callable, Diagnostic, ErrorKind, FreshNames, Name, Op, Result, Unit};
+
+/// One unit with the kernels, functions and entry points of all.
+pub fn merge(units: &[Unit]) -> Result<Unit> {
+    if units.is_empty() {
+        return Err(Diagnostic::new(ErrorKind::Value, "there are no units to merge"));
+    }
+    let mut merged = Unit::default();
+    for unit in units {
+        merged.entrypoints.extend(&unit.entrypoints);
+        for (&name, callable) in unit.callables.iter() {
+            if merged
+                .callables
+                .insert(name, callable.clone())
+                .is_some_and(|other| other != *callable)
+            {
+                return Err(Diagnostic::error(format!(
+                    "`{name}` means different things in the units to merge"
+                ))
+                .help("rename one with `rename_callable`"));
+            }
+        }
+    }
+    Ok(merged)
+}
+
+/// The options of [`rename_callable`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RenameCallable {
+    /// The kernel or function.
+    pub old_name: Name,
+    /// Its new name; by default, an unused one like the old.
+    pub new_name: Option<Name>,
+    /// Whether it may replace another callable of that name.
+    #[serde(default)]
+    pub existing_ok: bool,
+}
+
+/// Renames a kernel or a function, and every call of it.
+pub fn rename_callable(unit: &Unit, step: &RenameCallable) -> Result<Unit> {
+    let (old, names) = (step.old_name, || unit.callables.keys().copied());
+    let new = step.new_name.unwrap_or_else(|| names().collect::<FreshNames>().fresh(&old));
+    let mut result = unit.clone();
+    let mut callable = result
+        .callables
+        .remove(&old)
+        .ok_or_else(|| Diagnostic::unknown("kernel or function", &old, names()))?;
+    if let Callable::Kernel(kernel) = &mut callable {
+        kernel.name = new;
+    }
+    if result.callables.insert(new, callable).is_some() && !step.existing_ok {
+        return Err(Diagnostic::error(format!("the unit already has a callable named `{new}`"))
+            .help("pass `existing_ok=True` to replace it"));
+    }
+    if result.entrypoints.remove(old) {
+        result.entrypoints.insert(new);
+    }
+    result.map_kernels(|kernel| {
+        let mut kernel = kernel.clone();
+        if kernel.rules.contains_key(&new) {
+            return Err(Diagnostic::error(format!(
+                "`{new}` is a rule in the kernel `{}`",
+                kernel.name
+            )));
+        }
+        if !kernel.rules.contains_key(&old) {
+            map_exprs(&mut kernel, |expr| {
+                expr.rewrite(&mut |part| match part.op() {
+                    Some(Op::Call(name)) if *name == old => {
+                        part.rebuilt(Op::Call(new), part.args().iter().cloned())
+                    }
+                    _ => part,
+                })
+            });
+        }
+        Ok(kernel)
+    })
+}

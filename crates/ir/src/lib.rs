@@ -22,6 +22,7 @@ pub mod matching;
 mod names;
 mod nest;
 mod options;
+mod print;
 mod rules;
 mod shared;
 mod sizes;
@@ -31,6 +32,7 @@ pub mod typed;
 mod types;
 mod unit;
 mod variable;
+mod verify;
 mod warning;
 
 pub use constant::{Constant, Real};
@@ -52,6 +54,7 @@ pub use loops::{Loop, LoopTag};
 pub use names::{FreshNames, NameMap, NameSet};
 pub use nest::nest;
 pub use options::{Compiler, Options, Switch, Target};
+pub use print::{Listing, Section};
 pub use rules::expand_rules;
 pub use shared::Shared;
 pub use sizes::{Equation, Sizes};
@@ -62,5 +65,6 @@ pub use unit::{Callable, Callables, Unit};
 pub use variable::{
     AddressSpace, ArrayKind, Offset, Order, Role, Shape, Temporary, Variable, Variables,
 };
+pub use verify::verify;
 pub use warning::{Warning, WarningKind, take_warnings};
 pub use warpwright_poly::Name;

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Diagnostic, Expr, Name, NameSet, Op, Origin, Shared, Tags};
+use crate::{Diagnostic, Expr, Name, NameSet, Node, Op, Origin, Shared, Tags};
 
 /// One statement. It runs once for each point of its loops at which its predicates hold.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -113,6 +113,8 @@ pub struct Access<'a> {
     pub name: Name,
     /// One index for each axis. `None` may touch any element: a bare name or a flat index.
     pub indices: Option<&'a [Expr]>,
+    /// Whether it has a flat index: `a[[i]]`.
+    pub is_flat: bool,
     /// Whether it stores.
     pub is_write: bool,
     /// The loops of the reductions and sub-arrays around it.
@@ -270,16 +272,12 @@ struct AccessWalk<'v, V> {
 }
 
 impl<V: FnMut(Access<'_>)> AccessWalk<'_, V> {
-    fn report(
-        &mut self,
-        name: Name,
-        indices: Option<&[Expr]>,
-        is_write: bool,
-        is_conditional: bool,
-    ) {
+    /// `node` names it, unless the name is bare.
+    fn report(&mut self, name: Name, node: Option<&Node>, is_write: bool, is_conditional: bool) {
         (self.visit)(Access {
             name,
-            indices,
+            indices: node.filter(|node| matches!(node.op(), Op::Subscript(_))).map(Node::args),
+            is_flat: node.is_some_and(|node| matches!(node.op(), Op::FlatSubscript(_))),
             is_write,
             inner_loops: &self.inner_loops,
             is_conditional,
@@ -294,9 +292,8 @@ impl<V: FnMut(Access<'_>)> AccessWalk<'_, V> {
         };
         let outer_loops = self.inner_loops.len();
         match node.op() {
-            Op::Subscript(name) => self.report(*name, Some(node.args()), is_write, is_conditional),
-            Op::FlatSubscript(name) | Op::Tagged(name) => {
-                self.report(*name, None, is_write, is_conditional)
+            Op::Subscript(name) | Op::FlatSubscript(name) | Op::Tagged(name) => {
+                self.report(*name, Some(node), is_write, is_conditional)
             }
             Op::Reduce(reduction) => self.inner_loops.extend(&reduction.loops),
             Op::SubArray(swept) => self.inner_loops.extend(swept.iter()),

@@ -126,7 +126,9 @@ fn write_node(f: &mut Formatter<'_>, node: &Node, own: Binding) -> fmt::Result {
             write!(f, "{} {} {}", Operand(&args[0], own), op.symbol(), Operand(&args[1], own))
         }
         Op::Compare(op) => {
-            write!(f, "{} {} {}", Operand(&args[0], own), op.symbol(), Operand(&args[1], own))
+            // C and Python disagree on bitwise operators here, so those get parentheses.
+            let [left, right] = [0, 1].map(|side| Operand(&args[side], Binding::BitAnd));
+            write!(f, "{left} {} {right}", op.symbol())
         }
         Op::And => write_list(f, " and ", operands()),
         Op::Or => write_list(f, " or ", operands()),

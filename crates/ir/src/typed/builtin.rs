@@ -48,6 +48,8 @@ macro_rules! builtins {
                 match name {
                     $($($name => Some(Builtin::$variant),)+)+
                     "pow" => Some(Builtin::Pow),
+                    "minimum" => Some(Builtin::Min),
+                    "maximum" => Some(Builtin::Max),
                     "mad" => Some(Builtin::Fma),
                     _ => None,
                 }

@@ -1,0 +1,115 @@
+//! Declaring variables and rules, and inferring the arguments that are not declared.
+
+use warpwright_ir::typed::named_constant;
+use warpwright_ir::{Diagnostic, Kernel, Name, Origin, Result, Shape, Variable, Variables};
+
+use crate::infer::{Uses, size_names};
+use crate::parse::{Body, is_identifier};
+use crate::{DataItem, KernelSpec};
+
+/// Gives the kernel the variables and rules that the specification and the body declare.
+/// An argument of which only the name is given holds its place as a value.
+pub(super) fn declare(kernel: &mut Kernel, spec: &KernelSpec, body: &Body) -> Result<()> {
+    let nowhere = Origin::default();
+    for item in &spec.data {
+        match item {
+            DataItem::Variable(variable) => parts(variable.name).try_for_each(|name| {
+                add(kernel, Variable { name, ..(**variable).clone() }, &nowhere)
+            })?,
+            DataItem::Name(names) => parts(*names)
+                .try_for_each(|name| add(kernel, Variable::value(name, None), &nowhere))?,
+            DataItem::Rest => {}
+        }
+    }
+    for draft in &body.drafts {
+        for &(name, dtype) in &draft.declares {
+            let mut temporary = Variable::temporary(name, dtype, Shape::Auto, None);
+            temporary.order = spec.default_order;
+            add(kernel, temporary, &draft.statement.origin)?;
+        }
+    }
+    for (name, rule, origin) in &body.rules {
+        check_unused(kernel, *name, origin)?;
+        kernel.rules.insert(*name, rule.clone());
+    }
+    Ok(())
+}
+
+/// The names in `a, b`.
+fn parts(names: Name) -> impl Iterator<Item = Name> {
+    names.as_str().split(',').map(str::trim).filter(|part| !part.is_empty()).map(Name::new)
+}
+
+fn add(kernel: &mut Kernel, variable: Variable, origin: &Origin) -> Result<()> {
+    let name = variable.name;
+    if !is_identifier(&name) {
+        return Err(Diagnostic::error(format!("`{name}` cannot be the name of a variable"))
+            .help("a name has letters, digits and `_`, and does not start with a digit"));
+    }
+    check_unused(kernel, name, origin)?;
+    match variable.as_temporary() {
+        Some(_) => kernel.temporaries.insert(variable),
+        None => kernel.args.insert(variable),
+    }
+    Ok(())
+}
+
+fn check_unused(kernel: &Kernel, name: Name, origin: &Origin) -> Result<()> {
+    let (what, help) = match kernel.variable(name) {
+        Some(variable) if variable.as_temporary().is_some() => {
+            ("a temporary", "declare it once, and leave `<>` out of its other assignments")
+        }
+        Some(_) => ("an argument", "declare it once; an assignment to an argument has no `<>`"),
+        None if kernel.is_loop(name) => ("a loop", "choose another name"),
+        None if kernel.rules.contains_key(&name) => ("a rule", "choose another name"),
+        None => return Ok(()),
+    };
+    Err(Diagnostic::error(format!("`{name}` is already the name of {what}"))
+        .at(&origin.narrowed_to(&name), "declared again here")
+        .help(help))
+}
+
+/// Fills in the arguments given by name, and for `...` appends the undeclared names in sorted order.
+pub(super) fn infer(kernel: &mut Kernel, spec: &KernelSpec, uses: &Uses) -> Result<()> {
+    for item in &spec.data {
+        if let DataItem::Name(names) = item {
+            parts(*names).for_each(|name| kernel.args.insert(argument(name, spec, uses)));
+        }
+    }
+    if !spec.data.iter().any(|item| matches!(item, DataItem::Rest)) {
+        return Ok(());
+    }
+    let mut names: Vec<Name> =
+        size_names(kernel).into_iter().filter(|&name| !kernel.declares(name)).collect();
+    for (&name, named) in &uses.names {
+        let is_plain = !named.is_subscripted && named.writers.is_empty();
+        if !(kernel.declares(name) || is_plain && is_symbol(kernel, name)?) {
+            names.push(name);
+        }
+    }
+    names.sort_unstable();
+    names.dedup();
+    let args: &mut Variables = &mut kernel.args;
+    names.into_iter().for_each(|name| args.insert(argument(name, spec, uses)));
+    Ok(())
+}
+
+/// Whether `name` is a constant that the targets or the user's symbol manglers know.
+fn is_symbol(kernel: &Kernel, name: Name) -> Result<bool> {
+    let manglers = kernel.settings.symbol_manglers.iter();
+    for mangler in manglers.filter_map(|mangler| mangler.as_symbol_mangler()) {
+        if mangler.symbol(kernel, name)?.is_some() {
+            return Ok(true);
+        }
+    }
+    Ok(named_constant(&name).is_some())
+}
+
+fn argument(name: Name, spec: &KernelSpec, uses: &Uses) -> Variable {
+    if !uses.names.get(&name).is_some_and(|named| named.is_subscripted || !named.writers.is_empty())
+    {
+        return Variable::value(name, None);
+    }
+    let array = Variable::array(name, None, Shape::Auto);
+    Variable { order: spec.default_order, offset: spec.default_offset.clone(), ..array }
+}

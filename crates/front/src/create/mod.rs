@@ -1,0 +1,114 @@
+//! Making a kernel from its specification.
+
+mod arguments;
+mod calls;
+mod checks;
+mod conditions;
+mod references;
+mod slices;
+mod text;
+
+use warpwright_ir::edit::{Replacement, fix_parameters, replace_loops};
+use warpwright_ir::matching::{Match, StackMatch};
+use warpwright_ir::{Diagnostic, ErrorKind, Kernel, Name, Result};
+
+use self::references::Requests;
+use crate::KernelSpec;
+use crate::infer::{self, Uses};
+
+/// The versions of the language that can be asked for. They mean the same.
+const LANGUAGE_VERSIONS: [(u32, u32); 3] = [(2017, 2), (2018, 1), (2018, 2)];
+
+/// The kernel with these domains and this body, called `loopy_kernel`, with all arguments inferred.
+pub fn kernel(domains: &[&str], body: &str) -> Result<Kernel> {
+    make_kernel(KernelSpec::new(domains, body))
+}
+
+/// Reads a kernel, checks it, and infers its arguments, shapes, loops and dependencies.
+pub fn make_kernel(mut spec: KernelSpec) -> Result<Kernel> {
+    check_version(spec.lang_version)?;
+    let mut kernel = Kernel::new(spec.name);
+    kernel.settings = std::mem::take(&mut spec.settings).into();
+    text::read_domains(&mut kernel, &mut spec)?;
+    let mut body = text::read_body(&mut spec)?;
+
+    arguments::declare(&mut kernel, &spec, &body)?;
+    let requests = references::add_statements(&mut kernel, std::mem::take(&mut body.drafts))?;
+    checks::check_loop_names(&kernel, &body.opened_loops)?;
+    let has_shared_values = calls::resolve_extrema(&mut kernel);
+    slices::make_sub_arrays(&mut kernel)?;
+    let mut uses = Uses::of(&kernel)?;
+    infer::add_mentioned_loops(&mut kernel, &uses);
+    references::resolve(&mut kernel, &requests, spec.check_dep_resolution)?;
+
+    let written = kernel.statements.len();
+    conditions::evaluate_once(&mut kernel, &body.conditionals, &uses)?;
+    if has_shared_values {
+        calls::store_shared_values(&mut kernel);
+    }
+    if duplicate_loops(&mut kernel, &requests)? || kernel.statements.len() != written {
+        uses = Uses::of(&kernel)?;
+        infer::add_mentioned_loops(&mut kernel, &uses);
+    }
+    if spec.seq_dependencies {
+        depend_in_sequence(&mut kernel);
+    }
+
+    arguments::infer(&mut kernel, &spec, &uses)?;
+    checks::check_statements(&kernel, &uses)?;
+    infer::add_implied_loops(&mut kernel, &uses)?;
+    infer::depend_on_sole_writers(&mut kernel, &uses)?;
+    infer::mark_directions(&mut kernel, &uses);
+    set_loop_options(&mut kernel, &mut spec)?;
+    if !spec.fixed_parameters.is_empty() {
+        kernel = fix_parameters(&kernel, &spec.fixed_parameters, &StackMatch::default())?;
+    }
+    infer::infer_shapes(&mut kernel)?;
+    Ok(kernel)
+}
+
+fn check_version(version: Option<(u32, u32)>) -> Result<()> {
+    match version.filter(|version| !LANGUAGE_VERSIONS.contains(version)) {
+        None => Ok(()),
+        Some(version) => {
+            let message = format!("{version:?} is not a version of the kernel language");
+            Err(Diagnostic::new(ErrorKind::Value, message).help("the latest is (2018, 2)"))
+        }
+    }
+}
+
+/// Does what `dup=` asks. Returns whether anything did.
+fn duplicate_loops(kernel: &mut Kernel, requests: &[Requests]) -> Result<bool> {
+    let mut names = None;
+    for Requests { id, duplicates, origin, .. } in requests {
+        if !duplicates.is_empty() {
+            let names = names.get_or_insert_with(|| kernel.fresh_names());
+            let copy = |&(old, new): &(Name, Option<Name>)| {
+                Replacement::copy(old, new.unwrap_or_else(|| names.fresh(&old)))
+            };
+            let copies: Vec<Replacement> = duplicates.iter().map(copy).collect();
+            *kernel = replace_loops(kernel, &copies, &Match::id(*id).into())
+                .map_err(|error| error.at(origin, "in this `dup`"))?;
+        }
+    }
+    Ok(names.is_some())
+}
+
+fn depend_in_sequence(kernel: &mut Kernel) {
+    let mut previous = None;
+    for statement in kernel.statements.iter_mut() {
+        let before = previous.replace(statement.id);
+        statement.depends_on.extend(before);
+        statement.depends_on_is_final = true;
+    }
+}
+
+fn set_loop_options(kernel: &mut Kernel, spec: &mut KernelSpec) -> Result<()> {
+    let mut named = spec.priorities.iter().flatten().chain(spec.slabs.iter().map(|(name, _)| name));
+    named.try_for_each(|&name| kernel.find_loop(name).map(drop))?;
+    kernel.priorities = std::mem::take(&mut spec.priorities).into();
+    for &(name, slabs) in &spec.slabs {
+        kernel.edit_loop(name, |entry| entry.slabs = slabs);
+    }
+    Ok(())
+}

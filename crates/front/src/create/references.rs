@@ -1,0 +1,146 @@
+//! Statements' ids, and the references to them: plain ids, globs and match queries.
+
+use warpwright_ir::matching::{Glob, Match};
+use warpwright_ir::{
+    Diagnostic, FreshNames, Kernel, Name, NameMap, Origin, Result, Statement, SyncScope,
+};
+
+use crate::Draft;
+
+/// What a statement asks for that can be done only once all statements are known.
+pub(super) struct Requests {
+    position: usize,
+    pub id: Name,
+    pub origin: Origin,
+    dependency_queries: Vec<String>,
+    no_sync_queries: Vec<(String, SyncScope)>,
+    pub duplicates: Vec<(Name, Option<Name>)>,
+}
+
+/// Gives each statement an id of its own, and puts it in the kernel.
+pub(super) fn add_statements(kernel: &mut Kernel, drafts: Vec<Draft>) -> Result<Vec<Requests>> {
+    let mut ids = FreshNames::default();
+    let named = || drafts.iter().filter(|draft| !draft.id_is_prefix).map(|draft| &draft.statement);
+    if let Some(second) = named().find(|statement| !ids.take(statement.id)) {
+        let first = named().find(|statement| statement.id == second.id).unwrap_or(second);
+        return Err(Diagnostic::error(format!("two statements have the id `{}`", second.id))
+            .at(&first.origin, "the first")
+            .at(&second.origin, "the second")
+            .help("`id_prefix` numbers them"));
+    }
+    let mut requests = Vec::new();
+    let statements = drafts.into_iter().enumerate().map(|(position, draft)| {
+        let Draft { mut statement, dependency_queries, no_sync_queries, duplicates, .. } = draft;
+        if draft.id_is_prefix {
+            statement.id = ids.fresh(&statement.id);
+        }
+        if dependency_queries.len() + no_sync_queries.len() + duplicates.len() > 0 {
+            let (id, origin) = (statement.id, statement.origin.clone());
+            requests.push(Requests {
+                position,
+                id,
+                origin,
+                dependency_queries,
+                no_sync_queries,
+                duplicates,
+            });
+        }
+        statement.into()
+    });
+    kernel.statements = statements.collect();
+    Ok(requests)
+}
+
+/// Replaces globs and queries by the ids that they match. No statement depends on itself.
+pub(super) fn resolve(kernel: &mut Kernel, requests: &[Requests], must_match: bool) -> Result<()> {
+    let refers = |statement: &Statement| {
+        !statement.depends_on.is_empty() || !statement.no_sync_with.is_empty()
+    };
+    if requests.is_empty() && !kernel.statements.iter().any(|statement| refers(statement)) {
+        return Ok(());
+    }
+    let ids: Vec<Name> = kernel.statements.iter().map(|statement| statement.id).collect();
+    let mut index = Index {
+        known: ids.iter().copied().collect(),
+        ids,
+        matches: NameMap::default(),
+        must_match,
+    };
+    for statement in kernel.statements.iter_mut() {
+        let is_id = |name| index.known.is_taken(name);
+        if statement.depends_on.iter().all(|name| is_id(name) && name != statement.id)
+            && statement.no_sync_with.is_empty()
+        {
+            continue;
+        }
+        let (mut dependencies, mut waivers) = (Vec::new(), Vec::new());
+        for pattern in &statement.depends_on {
+            dependencies.extend(index.find(pattern).map_err(|error| statement.blame(error))?);
+        }
+        for &(pattern, scope) in &statement.no_sync_with {
+            let ids = index.find(pattern).map_err(|error| statement.blame(error))?;
+            waivers.extend(ids.into_iter().map(|id| (id, scope)));
+        }
+        (statement.depends_on, statement.no_sync_with) = Default::default();
+        add_references(statement, dependencies, waivers);
+    }
+    requests.iter().try_for_each(|request| index.run_queries(kernel, request))
+}
+
+fn add_references(
+    statement: &mut Statement,
+    dependencies: Vec<Name>,
+    waivers: Vec<(Name, SyncScope)>,
+) {
+    statement.depends_on.extend(dependencies.into_iter().filter(|&id| id != statement.id));
+    statement.no_sync_with.extend(waivers);
+    statement.no_sync_with.sort_unstable();
+    statement.no_sync_with.dedup();
+}
+
+struct Index {
+    ids: Vec<Name>,
+    known: FreshNames,
+    /// What each glob matches.
+    matches: NameMap<Vec<Name>>,
+    must_match: bool,
+}
+
+impl Index {
+    fn find(&mut self, pattern: Name) -> Result<Vec<Name>> {
+        if self.known.is_taken(pattern) {
+            return Ok(vec![pattern]);
+        }
+        let glob = Glob::new(pattern);
+        let matching = || self.ids.iter().copied().filter(|&id| glob.matches(id)).collect();
+        let ids = if glob.is_plain() {
+            Vec::new()
+        } else {
+            self.matches.entry(pattern).or_insert_with(matching).clone()
+        };
+        if ids.is_empty() && self.must_match {
+            return Err(Diagnostic::unknown("statement", &pattern, self.ids.iter().copied()));
+        }
+        Ok(ids)
+    }
+
+    fn run_queries(&self, kernel: &mut Kernel, request: &Requests) -> Result<()> {
+        let select = |query: &str| {
+            let selected = query.parse::<Match>()?.select(kernel)?;
+            if selected.is_empty() && self.must_match {
+                return Err(Diagnostic::error(format!("the query `{query}` matches no statement")));
+            }
+            Ok(selected.into_iter().map(|position| self.ids[position]))
+        };
+        let blame = |error| kernel.statements[request.position].blame(error);
+        let (mut dependencies, mut waivers) = (Vec::new(), Vec::new());
+        for query in &request.dependency_queries {
+            dependencies.extend(select(query).map_err(blame)?);
+        }
+        for (query, scope) in &request.no_sync_queries {
+            waivers.extend(select(query).map_err(blame)?.map(|id| (id, *scope)));
+        }
+        add_references(&mut kernel.statements[request.position], dependencies, waivers);
+        Ok(())
+    }
+}

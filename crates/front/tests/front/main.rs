@@ -1,0 +1,4 @@
+//! The front ends, from text to kernel.
+
+mod expressions;
+mod inference;

@@ -275,14 +275,13 @@ impl Expr {
 
     /// Refuses an expression deeper than [`MAX_DEPTH`]. Whatever deepens expressions calls this.
     pub fn within_depth_limit(self) -> Result<Expr> {
-        if self.depth() <= MAX_DEPTH {
-            return Ok(self);
-        }
-        Err(Diagnostic::new(
-            ErrorKind::Limit,
-            format!("an expression is nested more than {MAX_DEPTH} deep"),
-        )
-        .help("store part of it in a temporary"))
+        if self.depth() <= MAX_DEPTH { Ok(self) } else { Err(Expr::too_deep()) }
+    }
+
+    /// The refusal of an expression deeper than [`MAX_DEPTH`].
+    pub fn too_deep() -> Diagnostic {
+        let message = format!("an expression is nested more than {MAX_DEPTH} deep");
+        Diagnostic::new(ErrorKind::Limit, message).help("store part of it in a temporary")
     }
 }
 

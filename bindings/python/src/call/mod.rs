@@ -1,0 +1,177 @@
+//! Calls kernels from Python.
+//!
+//! A repeated call allocates nothing but its results: it finds keywords by address, reads numpy's
+//! structs directly, and reuses the runtime's plan.
+
+// Arrays, queues and events cross the boundary as raw handles.
+#![allow(unsafe_code)]
+
+mod built;
+mod classes;
+mod console;
+mod device_arrays;
+mod dlpack;
+mod events;
+mod numpy;
+mod outputs;
+mod passed;
+mod site;
+
+use passed::{Keywords, Passed};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyTuple};
+use site::{Backend, Choice, Site, Sites, stream_of};
+use warpwright_ir::{Diagnostic, Name};
+use warpwright_runtime::device::Queue;
+use warpwright_runtime::executor::{Plan, Signature};
+
+use crate::error::{Error, type_error};
+use crate::record::UnitArg;
+
+/// Adds the executor's classes to the module.
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(built::highlight, module)?)?;
+    module.add_class::<Executor>()?;
+    module.add_class::<built::Variant>()
+}
+
+/// Runs one entry point of a unit. It compiles once for each device and set of argument types.
+#[pyclass(frozen, subclass, module = "warpwright._core")]
+pub struct Executor {
+    keywords: Keywords,
+    sites: Sites,
+    returns_dict: bool,
+}
+
+#[pymethods]
+impl Executor {
+    #[new]
+    #[pyo3(signature = (unit, entrypoint=None, device=None))]
+    fn new(
+        py: Python<'_>,
+        unit: UnitArg,
+        entrypoint: Option<&str>,
+        device: Option<&Bound<'_, PyAny>>,
+    ) -> PyResult<Self> {
+        let UnitArg(unit) = unit;
+        let kernel = entrypoint
+            .map_or_else(|| unit.default_entrypoint(), |name| unit.kernel(name.into()))
+            .map_err(raise)?;
+        Ok(Self {
+            keywords: Keywords::new(py, Signature::of(kernel).map_err(raise)?),
+            returns_dict: kernel.settings.options.return_dict,
+            sites: Sites::new(unit.clone(), kernel.name, Choice::new(device)?),
+        })
+    }
+
+    /// Runs the kernel, and returns its event (or None) and its outputs.
+    #[pyo3(signature = (*args, **kwargs))]
+    fn __call__<'py>(
+        &self,
+        args: &Bound<'py, PyTuple>,
+        kwargs: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Bound<'py, PyTuple>> {
+        let (py, passed) = (args.py(), &mut Passed::new(&self.keywords.signature));
+        match args.len() {
+            0 => {}
+            1 => passed.queue = Some(args.get_item(0)?).filter(|queue| !queue.is_none()),
+            _ => return Err(site::positional_arguments()),
+        }
+        if let Some(kwargs) = kwargs {
+            passed.read(&self.keywords, kwargs)?;
+        }
+        let (site, mut queue) = self.sites.choose(py, passed)?;
+        let plan = site.executor.plan(&passed.call).map_err(raise)?;
+        let _temporaries = outputs::allocate(py, passed, &plan)?;
+        let event = run_in_order(py, &site, &plan, passed, &mut queue)?;
+        (event, outputs::collect(py, passed, &plan, self.returns_dict)?).into_pyobject(py)
+    }
+
+    /// The types that these arguments give to those of the kernel that have none.
+    fn _open_types<'py>(&self, arguments: &Bound<'py, PyDict>) -> PyResult<Bound<'py, PyDict>> {
+        let (py, signature) = (arguments.py(), &self.keywords.signature);
+        let mut passed = Passed::new(signature);
+        passed.read(&self.keywords, arguments)?;
+        let types = PyDict::new(py);
+        for (argument, given) in
+            signature.arguments().iter().zip(signature.open_types(&passed.call))
+        {
+            if let Some(given) = given {
+                types.set_item(
+                    argument.name.as_str(),
+                    crate::convert::from_loopy_type(py, given)?,
+                )?;
+            }
+        }
+        Ok(types)
+    }
+
+    /// The kernel with these types, for the device of a call that passes no arrays.
+    fn _variant(&self, types: &Bound<'_, PyDict>) -> PyResult<built::Variant> {
+        let signature = &self.keywords.signature;
+        let mut open = vec![None; signature.arguments().len()];
+        for (name, given) in types {
+            let given = crate::convert::to_open_type(&given)?;
+            for slot in signature.slots(Name::new(name.extract()?)).map_err(raise)? {
+                open[slot] = given.filter(|_| signature.arguments()[slot].dtype.is_none());
+            }
+        }
+        let (site, _) = self.sites.choose(types.py(), &mut Passed::new(signature))?;
+        Ok(built::Variant::new(self.sites.unit(), site.executor.variant(&open).map_err(raise)?))
+    }
+}
+
+/// Runs the call after the work that its arrays wait for, and returns its OpenCL event.
+#[inline]
+fn run_in_order<'py>(
+    py: Python<'py>,
+    site: &Site,
+    plan: &Plan,
+    passed: &Passed<'_, 'py>,
+    queue: &mut Queue,
+) -> PyResult<Option<Bound<'py, PyAny>>> {
+    let blocks =
+        plan.is_long() || passed.on_host.is_some() && !matches!(site.backend, Backend::Cpu);
+    let run = |queue: &mut Queue| {
+        let call = &passed.call;
+        // SAFETY: the plan is this call's, and `passed` keeps its arrays alive. Their packages order
+        // the reuse of memory after the work on their queues.
+        let mut run = || unsafe { plan.run(call, queue) };
+        if blocks { py.detach(run) } else { run() }.map_err(raise)
+    };
+    match (&site.backend, passed.other_package) {
+        (Backend::OpenCl(device), _) => {
+            events::wait_for_events(passed, plan, queue)?;
+            run(queue)?;
+            passed
+                .queue
+                .as_ref()
+                .map(|_| events::record_event(py, device, passed, plan, queue))
+                .transpose()
+        }
+        _ if passed.wait_for.is_some() || passed.allocator.is_some() => {
+            Err(type_error("`wait_for` and `allocator` are for calls on OpenCL").into())
+        }
+        (Backend::Cuda(device), Some(package)) => {
+            let other = stream_of(py, package)?;
+            device.order_after(queue, &other).map_err(raise)?;
+            run(queue)?;
+            device.order_after(&other, queue).map_err(raise).map(|()| None)
+        }
+        _ => run(queue).map(|()| None),
+    }
+}
+
+/// A Python function that uses an array package.
+macro_rules! helper {
+    ($py:expr, $name:literal) => {
+        crate::imports::imported!($py, "warpwright.target._arrays", $name)
+    };
+}
+
+use helper;
+
+#[cold]
+fn raise(error: impl Into<Diagnostic>) -> PyErr {
+    Error::from(error.into()).into()
+}

@@ -1,0 +1,269 @@
+//! Converts a call's keywords into the runtime's description of it.
+
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyComplex, PyDict, PyString};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use warpwright_ir::{Constant, Name, Real, Type};
+use warpwright_runtime::executor::{ArrayView, Call, Place, Signature};
+
+use super::classes::Class;
+use super::device_arrays::{Described, Home, opencl_handle};
+use super::{helper, numpy, raise};
+
+/// What a keyword stands for.
+#[derive(Clone, Copy)]
+enum Keyword {
+    Slot(usize),
+    /// An array with `sep` axes.
+    Parts(Name),
+    Queue,
+    Allocator,
+    WaitFor,
+    OutHost,
+}
+
+/// A kernel's keywords, found by the address of their interned strings.
+pub(super) struct Keywords {
+    pub(super) signature: Signature,
+    by_address: FxHashMap<usize, (Py<PyString>, Keyword)>,
+}
+
+impl Keywords {
+    pub(super) fn new(py: Python<'_>, signature: Signature) -> Self {
+        use Keyword::*;
+        let own = [
+            ("queue", Queue),
+            ("allocator", Allocator),
+            ("wait_for", WaitFor),
+            ("out_host", OutHost),
+        ];
+        let arguments = signature.arguments().iter().enumerate();
+        let arguments = arguments.map(|(slot, it)| {
+            (it.name.as_str(), if it.part.is_some() { Parts(it.name) } else { Slot(slot) })
+        });
+        let interned = own
+            .into_iter()
+            .chain(arguments)
+            .map(|(name, keyword)| (PyString::intern(py, name).unbind(), keyword));
+        Self {
+            by_address: interned.map(|entry| (entry.0.as_ptr() as usize, entry)).collect(),
+            signature,
+        }
+    }
+
+    #[inline]
+    fn find(&self, name: &Bound<'_, PyAny>) -> PyResult<Keyword> {
+        let known = |name: &Bound<'_, PyAny>| {
+            self.by_address.get(&(name.as_ptr() as usize)).map(|&(_, keyword)| keyword)
+        };
+        if let Some(keyword) = known(name) {
+            return Ok(keyword);
+        }
+        let text = name.cast::<PyString>()?.to_cow()?;
+        match known(&PyString::intern(name.py(), &text)) {
+            Some(keyword) => Ok(keyword),
+            None => self
+                .signature
+                .slots(Name::new(&text))
+                .map(|_| Keyword::Parts(Name::new(&text)))
+                .map_err(raise),
+        }
+    }
+}
+
+/// The arguments of one call.
+pub(super) struct Passed<'a, 'py> {
+    pub(super) signature: &'a Signature,
+    pub(super) call: Call,
+    /// The array in each slot.
+    pub(super) arrays: SmallVec<[Option<(Bound<'py, PyAny>, Home)>; 8]>,
+    /// The slot and home of the first array on a device.
+    pub(super) on_device: Option<(usize, Home)>,
+    /// Another package with arrays on the same GPU.
+    pub(super) other_package: Option<Home>,
+    /// The package of the host arrays: torch, if any is torch's.
+    pub(super) on_host: Option<Home>,
+    pub(super) queue: Option<Bound<'py, PyAny>>,
+    pub(super) allocator: Option<Bound<'py, PyAny>>,
+    pub(super) wait_for: Option<Bound<'py, PyAny>>,
+    pub(super) out_host: Option<bool>,
+    /// Structs and vectors that are passed by value.
+    records: Vec<Bound<'py, PyAny>>,
+}
+
+impl<'a, 'py> Passed<'a, 'py> {
+    #[inline]
+    pub(super) fn new(signature: &'a Signature) -> Self {
+        Self {
+            signature,
+            call: Call::new(signature),
+            arrays: signature.arguments().iter().map(|_| None).collect(),
+            on_device: None,
+            other_package: None,
+            on_host: None,
+            queue: None,
+            allocator: None,
+            wait_for: None,
+            out_host: None,
+            records: Vec::new(),
+        }
+    }
+
+    /// A keyword whose value is `None` counts as left out.
+    #[inline]
+    pub(super) fn read(&mut self, keywords: &Keywords, given: &Bound<'py, PyDict>) -> PyResult<()> {
+        for (name, value) in given {
+            match keywords.find(&name)? {
+                _ if value.is_none() => {}
+                Keyword::Slot(slot) => {
+                    self.argument(slot, value).map_err(|error| name_the_argument(&name, error))?
+                }
+                Keyword::Parts(array) => {
+                    self.parts(array, &value).map_err(|error| name_the_argument(&name, error))?
+                }
+                Keyword::Queue => self.queue = Some(value),
+                Keyword::Allocator => self.allocator = Some(value),
+                Keyword::WaitFor => self.wait_for = Some(value),
+                Keyword::OutHost => self.out_host = Some(value.is_truthy()?),
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn name(&self, slot: usize) -> Name {
+        self.signature.arguments()[slot].name
+    }
+
+    #[inline]
+    fn argument(&mut self, slot: usize, value: Bound<'py, PyAny>) -> PyResult<()> {
+        let takes_array = self.signature.arguments()[slot].array.is_some();
+        let described = match Class::of(&value)? {
+            Class::NumpyArray => return self.numpy_array(slot, value, takes_array),
+            Class::NumpyNumber(dtype) if !takes_array => {
+                // SAFETY: its class is that of this dtype.
+                self.call.number(slot, unsafe { numpy::scalar_value(&value, dtype) }, Some(dtype));
+                return Ok(());
+            }
+            Class::NumpyNumber(_) | Class::NumpyRecord => {
+                return self.argument(
+                    slot,
+                    value.py().import("numpy")?.call_method1("asarray", (value,))?,
+                );
+            }
+            Class::OpenClImage => {
+                self.call.image(slot, opencl_handle(&value)?);
+                return self.note_array(slot, value, Home::OpenCl);
+            }
+            Class::OpenClArray => Described::opencl(&value)?,
+            Class::Cupy => Described::cupy(&value)?,
+            Class::Torch => Described::torch(&value)?,
+            class => {
+                return python_number(&value, class)
+                    .map(|number| self.call.number(slot, number, None));
+            }
+        };
+        self.call.array(slot, described.view());
+        self.note_array(slot, value, described.home)
+    }
+
+    #[inline]
+    fn numpy_array(
+        &mut self,
+        slot: usize,
+        array: Bound<'py, PyAny>,
+        takes_array: bool,
+    ) -> PyResult<()> {
+        // SAFETY: it is a numpy array, and the view is used at once.
+        match unsafe { numpy::view(&array) }? {
+            view if takes_array => {
+                self.call.array(slot, view);
+                return self.note_array(slot, array, Home::Numpy);
+            }
+            ArrayView {
+                shape: [],
+                dtype: Type::Scalar(dtype),
+                place: Place::Host(address),
+                ..
+            } => {
+                // SAFETY: an array without axes holds one element.
+                let bytes =
+                    unsafe { std::slice::from_raw_parts(address as *const u8, dtype.size()) };
+                self.call.number(slot, Constant::from_bytes(dtype, bytes), Some(dtype));
+            }
+            view => {
+                self.call.array(slot, view);
+                self.records.push(array);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn note_array(&mut self, slot: usize, array: Bound<'py, PyAny>, home: Home) -> PyResult<()> {
+        self.arrays[slot] = Some((array, home));
+        match self.on_device {
+            _ if home.is_host() => {
+                self.on_host = self.on_host.filter(|&known| known != Home::Numpy).or(Some(home))
+            }
+            None => self.on_device = Some((slot, home)),
+            Some((_, first)) if first == home => {}
+            Some((_, first)) if first.gpu() == home.gpu() => self.other_package = Some(home),
+            Some((first, _)) => {
+                return Err(PyValueError::new_err(format!(
+                    "it is on another device than `{}`",
+                    self.name(first)
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    fn parts(&mut self, name: Name, whole: &Bound<'py, PyAny>) -> PyResult<()> {
+        let (signature, take_part) = (self.signature, helper!(whole.py(), "take_part")?);
+        for slot in signature.slots(name).map_err(raise)? {
+            if let Some(part) = &signature.arguments()[slot].part {
+                self.argument(
+                    slot,
+                    take_part.call1((whole, &part.axes, &part.indices, part.rank))?,
+                )?;
+            }
+        }
+        Ok(())
+    }
+}
+
+#[inline]
+fn python_number(value: &Bound<'_, PyAny>, class: Class) -> PyResult<Constant> {
+    let float = || value.extract::<f64>().map(Constant::from);
+    match class {
+        Class::Bool => value.is_truthy().map(Constant::Bool),
+        Class::Int => value
+            .extract()
+            .map(Constant::Int)
+            .or_else(|_| value.extract().map(Constant::UInt))
+            .or_else(|_| float()),
+        Class::Float => float(),
+        Class::Complex => Ok(value
+            .cast::<PyComplex>()
+            .map(|it| Constant::Complex(Real(it.real()), Real(it.imag())))?),
+        _ => Err(PyTypeError::new_err(format!(
+            "kernels take numbers and the arrays of numpy, pyopencl, torch and CuPy, but not {}",
+            value.get_type().name()?
+        ))),
+    }
+}
+
+#[cold]
+fn name_the_argument(name: &Bound<'_, PyAny>, cause: PyErr) -> PyErr {
+    let py = name.py();
+    let message = format!("the argument `{name}` cannot be used: {}", cause.value(py));
+    match cause.is_instance_of::<PyValueError>(py) {
+        true => PyValueError::new_err(message),
+        false if cause.is_instance_of::<pyo3::exceptions::PyException>(py) => {
+            PyTypeError::new_err(message)
+        }
+        false => cause,
+    }
+}

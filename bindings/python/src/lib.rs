@@ -1,0 +1,39 @@
+//! `warpwright._core`: the extension module behind the Python package.
+//!
+//! Everything here converts Python objects, calls the compiler or the runtime, and converts back.
+
+mod call;
+mod convert;
+mod error;
+mod foreign;
+mod guard;
+mod hooks;
+mod imports;
+mod make;
+mod pipeline;
+mod queries;
+mod record;
+mod step;
+mod text;
+
+use pyo3::prelude::*;
+use warpwright_ir::Foreign;
+
+/// The compiler makes many small, short-lived allocations.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+#[pymodule]
+fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    Foreign::set_reader(foreign::read_foreign);
+    warpwright_front::set_reduction_lookup(hooks::find_reduction);
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    call::register(module)?;
+    make::register(module)?;
+    pipeline::register(module)?;
+    queries::register(module)?;
+    record::register(module)?;
+    step::register(module)?;
+    text::register(module)?;
+    Ok(())
+}

@@ -1,0 +1,70 @@
+//! The stages that prepare a kernel.
+
+use pyo3::prelude::*;
+use warpwright_ir::{Callables, Kernel, State, Unit, infer_types, require_types};
+use warpwright_prepare::prepare;
+
+use crate::convert::{Object, optional};
+use crate::guard::guarded;
+use crate::record::{Model, Subject, to_callables};
+
+/// Adds this file's functions to the module.
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(infer_unknown_types, module)?)?;
+    module.add_function(wrap_pyfunction!(preprocess, module)?)?;
+    module.add_function(wrap_pyfunction!(linearize, module)?)
+}
+
+/// Fills in the types that follow from those given.
+#[pyfunction]
+#[pyo3(signature = (t_unit, expect_completion = false))]
+fn infer_unknown_types(
+    py: Python<'_>,
+    t_unit: Subject,
+    expect_completion: bool,
+) -> PyResult<Model> {
+    guarded(py, || {
+        Ok(t_unit.map_unit(|unit| {
+            let typed = infer_types(unit)?;
+            for name in typed.entrypoints.iter().filter(|_| expect_completion) {
+                require_types(typed.kernel(name)?)?;
+            }
+            Ok(typed)
+        })?)
+    })
+}
+
+/// Leaves no rules, reductions, callees or automatic choices in the entry points.
+#[pyfunction]
+#[pyo3(signature = (subject, /))]
+fn preprocess(py: Python<'_>, subject: Subject) -> PyResult<Model> {
+    guarded(py, || Ok(subject.map_unit(warpwright_prepare::preprocess)?))
+}
+
+/// Decides the order of execution of a kernel that may call `callables`, or of a unit's entry points.
+#[pyfunction]
+#[pyo3(signature = (subject, callables, /))]
+fn linearize(py: Python<'_>, subject: Subject, callables: &Object<'_>) -> PyResult<Model> {
+    guarded(py, || match subject {
+        Subject::Kernel(kernel) => {
+            let callables = optional(callables, to_callables)?.unwrap_or_default();
+            Ok(Model::Kernel(linearize_kernel(kernel, callables)?))
+        }
+        Subject::Unit(unit) => {
+            let mut unit = warpwright_prepare::preprocess(&unit)?;
+            for name in &unit.entrypoints.clone() {
+                unit = unit.with_kernel(prepare(&unit, name)?);
+            }
+            Ok(Model::Unit(unit))
+        }
+    })
+}
+
+fn linearize_kernel(kernel: Kernel, callables: Callables) -> warpwright_ir::Result<Kernel> {
+    if kernel.state == State::Preprocessed {
+        return warpwright_prepare::linearize(&kernel, &callables);
+    }
+    let name = kernel.name;
+    let unit = Unit { callables: callables.into(), entrypoints: [name].into() };
+    prepare(&unit.with_kernel(kernel), name)
+}

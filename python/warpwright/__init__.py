@@ -1,0 +1,290 @@
+"""A kernel compiler for CPUs and GPUs, with the interface of loopy: `import warpwright as lp`.
+
+What making, transforming and compiling a kernel needs is imported here. Everything else, numpy,
+pymbolic and islpy among it, is imported when it is first used.
+"""
+
+from __future__ import annotations
+
+from warpwright._core import __version__
+from warpwright.codegen import (
+    CodeGenerationResult,
+    GeneratedProgram,
+    generate_body,
+    generate_code,
+    generate_code_v2,
+    generate_header,
+)
+from warpwright.diagnostic import LoopyError, LoopyWarning
+from warpwright.kernel import KernelState, LoopKernel
+from warpwright.kernel.creation import make_function, make_kernel
+from warpwright.kernel.data import (
+    AddressSpace,
+    ArrayArg,
+    CallMangleInfo,
+    ConstantArg,
+    GlobalArg,
+    ImageArg,
+    KernelArgument,
+    SubstitutionRule,
+    TemporaryVariable,
+    ValueArg,
+)
+from warpwright.transform.settings import *
+from warpwright.translation_unit import TranslationUnit, for_each_kernel, make_program
+from warpwright.types import LoopyType, NumpyType, to_loopy_type
+from warpwright.typing import auto
+from warpwright.version import MOST_RECENT_LANGUAGE_VERSION, VERSION
+
+_LAZY = {
+    "_aliases": "ToLoopyTypeConvertible",
+    "auto_test": "auto_test_vs_ref",
+    "caching": "CacheMode clear_in_mem_caches memoize_on_disk set_caching_enabled",
+    "codegen.preambles": "PreambleInfo",
+    "kernel.function_interface": "CallableKernel InKernelCallable ScalarCallable",
+    "kernel.instruction": """Assignment AtomicInit AtomicUpdate BarrierInstruction CallInstruction
+        CInstruction HappensAfter InstructionBase MemoryOrdering MemoryScope MultiAssignmentBase
+        NoOpInstruction OrderedAtomic UniqueName VarAtomicity""",
+    "kernel.tools": """find_most_recent_global_barrier get_global_barrier_order
+        get_subkernel_to_insn_id_map get_subkernels show_dependency_graph""",
+    "library.reduction": "register_reduction_parser",
+    "options": "Options",
+    "preprocess": "infer_arg_descr preprocess_kernel preprocess_program",
+    "schedule": """generate_loop_schedules get_one_linearized_kernel get_one_scheduled_kernel
+        linearize""",
+    "symbolic": "LinearSubscript Reduction TaggedVariable TypeCast",
+    "tags": "LegacyStringInstructionTag UseStreamingStoreTag",
+    "target": "ASTBuilderBase TargetBase set_default_target",
+    "target.c": """CFamilyTarget CTarget CWithGNULibcTarget ExecutableCTarget
+        ExecutableCWithGNULibcTarget""",
+    "target.cuda": "CudaTarget",
+    "target.execution": "ExecutorBase",
+    "target.ispc": "ISPCTarget",
+    "target.opencl": "OpenCLTarget",
+    "target.pyopencl": "PyOpenCLTarget",
+    "to_python": "t_unit_to_python",
+    "tools": "Optional",
+    "type_inference": "infer_unknown_types",
+}
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from warpwright._aliases import ToLoopyTypeConvertible
+    from warpwright.auto_test import auto_test_vs_ref
+    from warpwright.caching import CacheMode, clear_in_mem_caches, memoize_on_disk, set_caching_enabled
+    from warpwright.codegen.preambles import PreambleInfo
+    from warpwright.kernel.function_interface import CallableKernel, InKernelCallable, ScalarCallable
+    from warpwright.kernel.instruction import Assignment, AtomicInit, AtomicUpdate, BarrierInstruction, CallInstruction, CInstruction, HappensAfter, InstructionBase, MemoryOrdering, MemoryScope, MultiAssignmentBase, NoOpInstruction, OrderedAtomic, UniqueName, VarAtomicity
+    from warpwright.kernel.tools import find_most_recent_global_barrier, get_global_barrier_order, get_subkernel_to_insn_id_map, get_subkernels, show_dependency_graph
+    from warpwright.library.reduction import register_reduction_parser
+    from warpwright.options import Options
+    from warpwright.preprocess import infer_arg_descr, preprocess_kernel, preprocess_program
+    from warpwright.schedule import generate_loop_schedules, get_one_linearized_kernel, get_one_scheduled_kernel, linearize
+    from warpwright.symbolic import LinearSubscript, Reduction, TaggedVariable, TypeCast
+    from warpwright.tags import LegacyStringInstructionTag, UseStreamingStoreTag
+    from warpwright.target import ASTBuilderBase, TargetBase, set_default_target
+    from warpwright.target.c import CFamilyTarget, CTarget, CWithGNULibcTarget, ExecutableCTarget, ExecutableCWithGNULibcTarget
+    from warpwright.target.cuda import CudaTarget
+    from warpwright.target.execution import ExecutorBase
+    from warpwright.target.ispc import ISPCTarget
+    from warpwright.target.opencl import OpenCLTarget
+    from warpwright.target.pyopencl import PyOpenCLTarget
+    from warpwright.to_python import t_unit_to_python
+    from warpwright.tools import Optional
+    from warpwright.type_inference import infer_unknown_types
+
+    CACHING_ENABLED: bool
+else:
+    from warpwright._lazy import lazy_names, load
+
+    _find = lazy_names(__name__, _LAZY)
+
+    def __getattr__(name: str) -> object:
+        return load("warpwright.caching").is_enabled() if name == "CACHING_ENABLED" else _find(name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
+
+__all__ = [
+    "ASTBuilderBase",
+    "AddressSpace",
+    "ArrayArg",
+    "Assignment",
+    "AtomicInit",
+    "AtomicUpdate",
+    "BarrierInstruction",
+    "CFamilyTarget",
+    "CInstruction",
+    "CTarget",
+    "CWithGNULibcTarget",
+    "CacheMode",
+    "CallInstruction",
+    "CallMangleInfo",
+    "CallableKernel",
+    "CodeGenerationResult",
+    "ConstantArg",
+    "CudaTarget",
+    "ExecutableCTarget",
+    "ExecutableCWithGNULibcTarget",
+    "ExecutorBase",
+    "GeneratedProgram",
+    "GlobalArg",
+    "HappensAfter",
+    "ISPCTarget",
+    "ImageArg",
+    "InKernelCallable",
+    "InstructionBase",
+    "KernelArgument",
+    "KernelState",
+    "LegacyStringInstructionTag",
+    "LinearSubscript",
+    "LoopKernel",
+    "LoopyError",
+    "LoopyType",
+    "LoopyWarning",
+    "MOST_RECENT_LANGUAGE_VERSION",
+    "MemoryOrdering",
+    "MemoryScope",
+    "MultiAssignmentBase",
+    "NoOpInstruction",
+    "NumpyType",
+    "OpenCLTarget",
+    "Optional",
+    "Options",
+    "OrderedAtomic",
+    "PreambleInfo",
+    "PyOpenCLTarget",
+    "Reduction",
+    "ScalarCallable",
+    "SubstitutionRule",
+    "TaggedVariable",
+    "TargetBase",
+    "TemporaryVariable",
+    "ToLoopyTypeConvertible",
+    "TranslationUnit",
+    "TypeCast",
+    "UniqueName",
+    "UseStreamingStoreTag",
+    "VERSION",
+    "ValueArg",
+    "VarAtomicity",
+    "__version__",
+    "add_and_infer_dtypes",
+    "add_barrier",
+    "add_dependency",
+    "add_dtypes",
+    "add_inames_for_unused_hw_axes",
+    "add_inames_to_insn",
+    "add_nosync",
+    "add_padding",
+    "add_prefetch",
+    "affine_map_inames",
+    "alias_temporaries",
+    "allocate_temporaries_for_base_storage",
+    "assignment_to_subst",
+    "assume",
+    "auto",
+    "auto_test_vs_ref",
+    "buffer_array",
+    "c_preprocess",
+    "change_arg_to_image",
+    "chunk_iname",
+    "clear_in_mem_caches",
+    "collect_common_factors_on_increment",
+    "concatenate_arrays",
+    "duplicate_inames",
+    "expand_subst",
+    "extract_subst",
+    "find_instructions",
+    "find_most_recent_global_barrier",
+    "find_one_rule_matching",
+    "find_padding_multiple",
+    "find_rules_matching",
+    "find_unused_axis_tag",
+    "fix_parameters",
+    "fold_constants",
+    "for_each_kernel",
+    "fuse_kernels",
+    "generate_body",
+    "generate_code",
+    "generate_code_v2",
+    "generate_header",
+    "generate_loop_schedules",
+    "get_dot_dependency_graph",
+    "get_global_barrier_order",
+    "get_iname_duplication_options",
+    "get_kennedy_unweighted_fusion_candidates",
+    "get_one_linearized_kernel",
+    "get_one_scheduled_kernel",
+    "get_subkernel_to_insn_id_map",
+    "get_subkernels",
+    "has_schedulable_iname_nesting",
+    "infer_arg_descr",
+    "infer_unknown_types",
+    "inline_callable_kernel",
+    "join_inames",
+    "linearize",
+    "make_copy_kernel",
+    "make_einsum",
+    "make_function",
+    "make_kernel",
+    "make_program",
+    "make_reduction_inames_unique",
+    "map_domain",
+    "map_instructions",
+    "memoize_on_disk",
+    "merge",
+    "pack_and_unpack_args_for_call",
+    "parse_fortran",
+    "parse_transformed_fortran",
+    "precompute",
+    "preprocess_kernel",
+    "preprocess_program",
+    "prioritize_loops",
+    "privatize_temporaries_with_inames",
+    "realize_reduction",
+    "register_callable",
+    "register_preamble_generators",
+    "register_reduction_parser",
+    "register_symbol_manglers",
+    "remove_inames_from_insn",
+    "remove_instructions",
+    "remove_predicates_from_insn",
+    "remove_unused_arguments",
+    "remove_unused_inames",
+    "rename_argument",
+    "rename_callable",
+    "rename_iname",
+    "rename_inames",
+    "rename_inames_in_batch",
+    "replace_instruction_ids",
+    "save_and_reload_temporaries",
+    "set_argument_order",
+    "set_array_axis_names",
+    "set_array_dim_names",
+    "set_caching_enabled",
+    "set_default_target",
+    "set_instruction_priority",
+    "set_loop_priority",
+    "set_options",
+    "set_temporary_address_space",
+    "set_temporary_scope",
+    "show_dependency_graph",
+    "simplify_indices",
+    "split_arg_axis",
+    "split_array_axis",
+    "split_array_dim",
+    "split_iname",
+    "split_reduction_inward",
+    "split_reduction_outward",
+    "t_unit_to_python",
+    "tag_array_axes",
+    "tag_data_axes",
+    "tag_inames",
+    "tag_instructions",
+    "to_batched",
+    "to_loopy_type",
+    "unprivatize_temporaries_with_inames",
+    "untag_inames",
+]

@@ -1,0 +1,63 @@
+"""Questions about a kernel's global barriers and sub-kernels, and its dependency graph."""
+
+from __future__ import annotations
+
+from warpwright import _core
+from warpwright.diagnostic import LoopyError
+from warpwright.schedule import CallKernel, get_insn_ids_for_block_at
+from warpwright.transform.settings import add_and_infer_dtypes as add_and_infer_dtypes
+from warpwright.transform.settings import add_dtypes as add_dtypes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from warpwright.kernel import LoopKernel
+
+
+def get_global_barrier_order(kernel: LoopKernel) -> tuple[str, ...]:
+    """The ids of the global barriers, which dependencies must put in one order."""
+    return _core.global_barrier_order(kernel)
+
+
+def kernel_has_global_barriers(kernel: LoopKernel) -> bool:
+    return any(
+        getattr(insn, "synchronization_kind", None) == "global" for insn in kernel.instructions
+    )
+
+
+def find_most_recent_global_barrier(kernel: LoopKernel, insn_id: str) -> str | None:
+    """The last global barrier that a statement depends on, directly or not."""
+    return _core.latest_global_barrier(kernel, insn_id)
+
+
+def get_subkernel_to_insn_id_map(kernel: LoopKernel) -> dict[str, frozenset[str]]:
+    """The statements of each sub-kernel of a linearized kernel."""
+    items = kernel.linearization
+    if items is None:
+        raise LoopyError(
+            f"the kernel `{kernel.name}` has no sub-kernels yet: call `linearize` first"
+        )
+    return {
+        item.kernel_name: get_insn_ids_for_block_at(items, position)
+        for position, item in enumerate(items)
+        if isinstance(item, CallKernel)
+    }
+
+
+def get_subkernels(kernel: LoopKernel) -> tuple[str, ...]:
+    """The names of the sub-kernels of a linearized kernel, in order."""
+    return tuple(get_subkernel_to_insn_id_map(kernel))
+
+
+def get_arguments_with_incomplete_dtype(kernel: LoopKernel) -> list[str]:
+    return [arg.name for arg in kernel.args if arg.dtype is None]
+
+
+def show_dependency_graph(*args: Any, output_to: str | None = None, **kwargs: Any) -> str | None:
+    """Draws `get_dot_dependency_graph` with Graphviz, as pytools' `show_dot` does for `output_to`."""
+    from pytools.graphviz import show_dot
+
+    from warpwright import get_dot_dependency_graph
+
+    return show_dot(get_dot_dependency_graph(*args, **kwargs), output_to)

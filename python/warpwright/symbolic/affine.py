@@ -1,0 +1,122 @@
+"""Expressions to and from islpy's objects, which pass as text."""
+
+from __future__ import annotations
+
+from functools import reduce
+from typing import Any
+
+from pymbolic.primitives import If
+
+from warpwright import _core
+from warpwright.diagnostic import ExpressionNotAffineError
+from warpwright.symbolic.mappers import get_dependencies
+
+__all__ = [
+    "aff_from_expr",
+    "aff_to_expr",
+    "basic_set_to_cond_expr",
+    "guarded_aff_from_expr",
+    "guarded_pwaff_from_expr",
+    "is_expression_equal",
+    "is_tuple_of_expressions_equal",
+    "isl_set_from_expr",
+    "pw_aff_to_expr",
+    "pwaff_from_expr",
+    "set_to_cond_expr",
+    "simplify_via_aff",
+]
+
+
+def simplify_via_aff(expr: Any) -> Any:
+    """An integer expression with its affine parts in their simplest form."""
+    return _core.simplify_index(expr)
+
+
+def is_expression_equal(a: Any, b: Any) -> bool:
+    """Whether two integer expressions are equal once simplified."""
+    if a is None or b is None:
+        return a is b
+    return bool(a == b or simplify_via_aff(a - b) == 0)
+
+
+def is_tuple_of_expressions_equal(a: Any, b: Any) -> bool:
+    """`is_expression_equal` for two shapes."""
+    if a is None or b is None:
+        return a is b
+    a, b = (each if isinstance(each, tuple) else (each,) for each in (a, b))
+    return len(a) == len(b) and all(map(is_expression_equal, a, b))
+
+
+def aff_to_expr(aff: Any) -> Any:
+    """The expression of an `islpy.Aff`."""
+    text = str(aff)
+    return _core.parse_affine(text[text.rindex("[") + 1 : text.rindex("]")])
+
+
+def pw_aff_to_expr(pw_aff: Any, int_ok: bool = False) -> Any:
+    """The expression of an `islpy.PwAff`. Its last piece holds wherever no other does."""
+    if isinstance(pw_aff, int):
+        return pw_aff
+    *pieces, (_, last) = pw_aff.get_pieces()
+    result = aff_to_expr(last)
+    for where, aff in reversed(pieces):
+        result = If(set_to_cond_expr(where), aff_to_expr(aff), result)
+    return result
+
+
+def set_to_cond_expr(isl_set: Any) -> Any:
+    """The condition under which a point lies in an islpy set."""
+    return _core.parse_condition(isl_set, not isl_set.get_space().is_params())
+
+
+basic_set_to_cond_expr = set_to_cond_expr
+
+
+def aff_from_expr(space: Any, expr: Any) -> Any:
+    """The `islpy.Aff` on `space` of an affine expression."""
+    import islpy as isl
+
+    parameters, point = _tuples(space, expr)
+    value = _affine(_core.affine_text(expr), expr)
+    return isl.Aff(f"{parameters} -> {{ {point and point + ' ->'} [({value})] }}")
+
+
+def pwaff_from_expr(space: Any, expr: Any) -> Any:
+    """The `islpy.PwAff` on `space` of an affine expression, or of the `min` or `max` of such."""
+    import islpy as isl
+
+    function = getattr(getattr(expr, "function", None), "name", None)
+    if function in ("min", "max"):
+        return reduce(getattr(isl.PwAff, function), (pwaff_from_expr(space, arg) for arg in expr.parameters))
+    return isl.PwAff.from_aff(aff_from_expr(space, expr))
+
+
+guarded_aff_from_expr = aff_from_expr
+guarded_pwaff_from_expr = pwaff_from_expr
+
+
+def isl_set_from_expr(space: Any, expr: Any) -> Any:
+    """The `islpy.Set` of the points of `space` at which an affine condition holds."""
+    import islpy as isl
+
+    parameters, point = _tuples(space, expr)
+    return isl.Set(f"{parameters} -> {{ {point} : {_affine(_core.condition_text(expr), expr)} }}")
+
+
+def _affine(text: str | None, expr: Any) -> str:
+    if text is None:
+        raise ExpressionNotAffineError(f"`{expr}` is not affine")
+    return text
+
+
+def _tuples(space: Any, expr: Any) -> tuple[str, str]:
+    """The parameters and the dimensions of `space` in isl's syntax. They must cover `expr`."""
+    import islpy as isl
+
+    parameters, dimensions = (
+        [space.get_dim_name(kind, position) for position in range(space.dim(kind))]
+        for kind in (isl.dim_type.param, isl.dim_type.set)
+    )
+    if unknown := get_dependencies(expr).difference(parameters, dimensions):
+        raise ExpressionNotAffineError(f"`{expr}` uses `{min(unknown)}`, which is not in the space")
+    return f"[{', '.join(parameters)}]", "" if space.is_params() else f"[{', '.join(dimensions)}]"

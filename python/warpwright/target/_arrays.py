@@ -1,0 +1,108 @@
+"""What executors ask of array packages. Each is imported only after one of its objects was passed."""
+from __future__ import annotations
+
+import os
+import sys
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+Shape = tuple[int, ...]
+#: For an array that is not dense in C order: its bytes, those before element zero, and its strides.
+Storage = tuple[int, int, Shape] | None
+
+
+def new_numpy_array(shape: Shape, dtype: np.dtype[Any], storage: tuple[int, int, Shape]) -> Any:
+    size, offset, strides = storage
+    return np.ndarray(shape, dtype, np.empty(size, np.uint8), offset, strides)
+
+
+def new_opencl_array(shape: Shape, dtype: np.dtype[Any], storage: Storage, queue: Any,
+                     allocator: Any) -> Any:
+    array = import_module("pyopencl.array").Array
+    if storage is None:
+        return array(queue, shape, dtype, allocator=allocator)
+    size, offset, strides = storage
+    memory = array(queue, size, np.uint8, allocator=allocator).base_data
+    return array(queue, shape, dtype, allocator=allocator, data=memory, offset=offset, strides=strides)
+
+
+def new_cupy_array(shape: Shape, dtype: np.dtype[Any], storage: Storage, gpu: int) -> Any:
+    cupy = sys.modules["cupy"]
+    if cupy.cuda.runtime.getDevice() != gpu:
+        with cupy.cuda.Device(gpu):
+            return new_cupy_array(shape, dtype, storage, gpu)
+    if storage is None:
+        return cupy.ndarray(shape, dtype)
+    size, offset, strides = storage
+    return cupy.ndarray(shape, dtype, cupy.cuda.alloc(size) + offset, strides)
+
+
+def new_tensor(shape: Shape, dtype: np.dtype[Any], storage: Storage, gpu: int | None) -> Any:
+    torch, options = sys.modules["torch"], _tensor_options(dtype, gpu)
+    if storage is None:
+        return torch.empty(shape, **options)
+    size, offset, strides = storage
+    steps = [stride//dtype.itemsize for stride in strides]
+    return torch.empty(size//dtype.itemsize, **options).as_strided(shape, steps, offset//dtype.itemsize)
+
+
+@cache
+def _tensor_options(dtype: np.dtype[Any], gpu: int | None) -> dict[str, Any]:
+    torch = sys.modules["torch"]
+    if not hasattr(torch, dtype.name):
+        raise TypeError(f"torch has no dtype for an output of {dtype}: pass out_host=True")
+    return {"dtype": getattr(torch, dtype.name),
+            "device": torch.device("cpu") if gpu is None else torch.device("cuda", gpu)}
+
+
+def describe_tensor(tensor: Any) -> tuple[str, int, int | None, list[tuple[int, int]]]:
+    """The dtype's name, the address, the GPU, and each axis's length and stride."""
+    device = tensor.device
+    if device.type not in ("cpu", "cuda"):
+        raise TypeError(f"kernels do not run on {device}")
+    return (str(tensor.dtype).removeprefix("torch."), tensor.data_ptr(),
+            device.index if tensor.is_cuda else None,
+            list(zip(tensor.shape, tensor.stride(), strict=True)))
+
+
+def take_part(whole: Any, axes: list[int], indices: list[int], rank: int) -> Any:
+    """One part along `sep` axes, from a whole array or from nested sequences of parts."""
+    if getattr(whole, "ndim", None) == len(axes) + rank and whole.dtype != object:
+        chosen = dict(zip(axes, indices, strict=True))
+        return whole[(*(chosen.get(axis, slice(None)) for axis in range(whole.ndim)), ...)]
+    for index in indices:
+        whole = whole[index]
+    return whole
+
+
+def on_host(arrays: tuple[Any, ...], queue: Any) -> tuple[Any, ...]:
+    def fetch(array: Any) -> Any:
+        if hasattr(array, "get"):
+            return array.get() if queue is None else array.get(queue)
+        return array.cpu() if hasattr(array, "cpu") else array
+
+    return tuple(map(fetch, arrays))
+
+
+def find_drivers() -> list[str]:
+    """Offers pyopencl's OpenCL loader if the system has none. Returns the folders of packages."""
+    try:
+        import_module("ctypes").CDLL("libOpenCL.so.1")
+    except OSError:
+        for loader in (found for folder in _pyopencl_folders() for found in folder.glob(".libs/libOpenCL*")):
+            os.environ.setdefault("OPENCL_DYLIB_PATH", str(loader))
+    return [str(folder) for folder in sys.path if os.path.isabs(folder)]
+
+
+def pyopencl_header_options() -> list[str]:
+    return [f"-I{folder/'cl'}" for folder in _pyopencl_folders()]
+
+
+def _pyopencl_folders() -> list[Path]:
+    spec = find_spec("pyopencl")
+    return [Path(folder) for folder in (spec and spec.submodule_search_locations) or []]

@@ -1,0 +1,16 @@
+"""ISPC."""
+
+from __future__ import annotations
+
+from warpwright.target.c import CFamilyTarget
+
+
+class ISPCTarget(CFamilyTarget):
+    """ISPC: groups are tasks. With `occa_mode`, the exported function is called as OCCA does."""
+
+    language = "ispc"
+    _fields = ("occa_mode",)
+
+    def __init__(self, occa_mode: bool = False, fortran_abi: bool = False) -> None:
+        super().__init__(fortran_abi)
+        self.occa_mode = occa_mode

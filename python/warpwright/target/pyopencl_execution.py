@@ -1,0 +1,24 @@
+"""The executor for a pyopencl context."""
+
+from __future__ import annotations
+
+from warpwright.target.execution import ExecutorBase
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from typing_extensions import Self
+
+    from warpwright.translation_unit import TranslationUnit
+
+
+class PyOpenCLExecutor(ExecutorBase):
+    """Runs on the queue that a call names. `context` may be a queue, which then serves calls that name none."""
+
+    context: Any
+
+    def __new__(cls, context: Any, t_unit: TranslationUnit, entrypoint: str | None = None) -> Self:
+        self = super().__new__(cls, t_unit, entrypoint, context)
+        self.context = getattr(context, "context", context)
+        return self

@@ -1,0 +1,3 @@
+"""Inferring types."""
+
+from warpwright._core import infer_unknown_types as infer_unknown_types

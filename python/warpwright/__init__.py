@@ -30,7 +30,16 @@ from warpwright.kernel.data import (
     TemporaryVariable,
     ValueArg,
 )
+from warpwright.transform.add_barrier import *
+from warpwright.transform.callable import *
+from warpwright.transform.fusion import *
+from warpwright.transform.iname import *
+from warpwright.transform.instruction import *
+from warpwright.transform.loop_fusion import *
+from warpwright.transform.pack_and_unpack_args import *
+from warpwright.transform.parameter import *
 from warpwright.transform.settings import *
+from warpwright.transform.templates import *
 from warpwright.translation_unit import TranslationUnit, for_each_kernel, make_program
 from warpwright.types import LoopyType, NumpyType, to_loopy_type
 from warpwright.typing import auto
@@ -45,8 +54,8 @@ _LAZY = {
     "kernel.instruction": """Assignment AtomicInit AtomicUpdate BarrierInstruction CallInstruction
         CInstruction HappensAfter InstructionBase MemoryOrdering MemoryScope MultiAssignmentBase
         NoOpInstruction OrderedAtomic UniqueName VarAtomicity""",
-    "kernel.tools": """find_most_recent_global_barrier get_global_barrier_order
-        get_subkernel_to_insn_id_map get_subkernels show_dependency_graph""",
+    "kernel.tools": """find_most_recent_global_barrier get_dot_dependency_graph
+        get_global_barrier_order get_subkernel_to_insn_id_map get_subkernels show_dependency_graph""",
     "library.reduction": "register_reduction_parser",
     "options": "Options",
     "preprocess": "infer_arg_descr preprocess_kernel preprocess_program",
@@ -75,7 +84,8 @@ if TYPE_CHECKING:
     from warpwright.codegen.preambles import PreambleInfo
     from warpwright.kernel.function_interface import CallableKernel, InKernelCallable, ScalarCallable
     from warpwright.kernel.instruction import Assignment, AtomicInit, AtomicUpdate, BarrierInstruction, CallInstruction, CInstruction, HappensAfter, InstructionBase, MemoryOrdering, MemoryScope, MultiAssignmentBase, NoOpInstruction, OrderedAtomic, UniqueName, VarAtomicity
-    from warpwright.kernel.tools import find_most_recent_global_barrier, get_global_barrier_order, get_subkernel_to_insn_id_map, get_subkernels, show_dependency_graph
+    from warpwright.kernel.tools import find_most_recent_global_barrier,
+        get_dot_dependency_graph, get_global_barrier_order, get_subkernel_to_insn_id_map, get_subkernels, show_dependency_graph
     from warpwright.library.reduction import register_reduction_parser
     from warpwright.options import Options
     from warpwright.preprocess import infer_arg_descr, preprocess_kernel, preprocess_program

@@ -5,6 +5,7 @@ use std::fmt;
 
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
+use warpwright_ir::matching::Matcher;
 use warpwright_ir::{
     Diagnostic, Foreign, ForeignValue, Function, PreambleGenerator, SymbolMangler, UserReduction,
 };
@@ -107,6 +108,10 @@ impl ForeignValue for PythonObject {
     }
 
     fn as_function(&self) -> Option<&dyn Function> {
+        Some(self)
+    }
+
+    fn as_matcher(&self) -> Option<&dyn Matcher> {
         Some(self)
     }
 

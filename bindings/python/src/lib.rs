@@ -10,11 +10,13 @@ mod guard;
 mod hooks;
 mod imports;
 mod make;
+mod matching;
 mod pipeline;
 mod queries;
 mod record;
 mod step;
 mod text;
+mod transform;
 
 use pyo3::prelude::*;
 use warpwright_ir::Foreign;
@@ -30,10 +32,12 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     call::register(module)?;
     make::register(module)?;
+    matching::register(module)?;
     pipeline::register(module)?;
     queries::register(module)?;
     record::register(module)?;
     step::register(module)?;
     text::register(module)?;
+    transform::register(module)?;
     Ok(())
 }

@@ -54,10 +54,22 @@ def get_arguments_with_incomplete_dtype(kernel: LoopKernel) -> list[str]:
     return [arg.name for arg in kernel.args if arg.dtype is None]
 
 
+def get_dot_dependency_graph(
+    kernel: LoopKernel,
+    callables_table: object = None,
+    iname_cluster: bool = True,
+    use_insn_id: bool = False,
+) -> str:
+    """The dependencies in the `dot` language, with a box for each loop if `iname_cluster`.
+
+    Nodes show their statements, or their ids with `use_insn_id`. Nothing is needed of
+    `callables_table`.
+    """
+    return _core.dependency_graph(kernel, iname_cluster, use_insn_id)
+
+
 def show_dependency_graph(*args: Any, output_to: str | None = None, **kwargs: Any) -> str | None:
     """Draws `get_dot_dependency_graph` with Graphviz, as pytools' `show_dot` does for `output_to`."""
     from pytools.graphviz import show_dot
-
-    from warpwright import get_dot_dependency_graph
 
     return show_dot(get_dot_dependency_graph(*args, **kwargs), output_to)

@@ -8,7 +8,8 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
-use crate::{Kernel, Name, Result, Target, Type};
+use crate::matching::Matcher;
+use crate::{Expr, Kernel, Name, Result, Target, Type};
 
 /// A user's object. We compare, print and store it, and call the hooks that it offers.
 pub trait ForeignValue: Any + fmt::Display + Send + Sync {
@@ -20,6 +21,16 @@ pub trait ForeignValue: Any + fmt::Display + Send + Sync {
 
     /// The object as a function that kernels may call.
     fn as_function(&self) -> Option<&dyn Function> {
+        None
+    }
+
+    /// The object as a query on statements.
+    fn as_matcher(&self) -> Option<&dyn Matcher> {
+        None
+    }
+
+    /// The object as the operation of a reduction.
+    fn as_reduction(&self) -> Option<&dyn UserReduction> {
         None
     }
 
@@ -58,6 +69,15 @@ pub struct Signature {
     pub results: Vec<Type>,
     /// The text that declares or defines it.
     pub preambles: Vec<Preamble>,
+}
+
+/// An associative and commutative operation on tuples. `types` has an entry for each member.
+pub trait UserReduction {
+    /// The tuple that changes nothing.
+    fn neutral(&self, types: &[Option<Type>]) -> Result<Vec<Expr>>;
+
+    /// The operation on two tuples: an expression for each member, or one call that gives them all.
+    fn combine(&self, types: &[Option<Type>], left: &[Expr], right: &[Expr]) -> Result<Vec<Expr>>;
 }
 
 /// Gives meaning to names that the kernel does not declare.

@@ -1,0 +1,8 @@
+//! Each step keeps the interpreter's results, or refuses with a reason.
+
+mod renaming;
+mod settings;
+mod splitting;
+mod statements;
+mod support;
+mod units;

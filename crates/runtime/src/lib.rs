@@ -9,7 +9,6 @@
 pub mod device;
 pub mod executor;
 pub mod highlight;
-mod stubs;
 
 pub use device::{Device, DeviceInfo, DeviceKind, list_devices, open_device};
 pub use executor::{Arguments, DeviceArray, Executor, Outputs};

@@ -2,6 +2,7 @@
 
 use std::{env, fs};
 
+use warpwright_emit::{Form, emit};
 use warpwright_ir::{Diagnostic, Name, NameMap, Result, Switch};
 use warpwright_lower::{HostStep, Parameter, Program, Routine};
 
@@ -30,8 +31,8 @@ impl Code {
         cells: &NameMap<usize>,
     ) -> Result<Self> {
         let options = &variant.kernel.settings.options;
-        let emitted = crate::stubs::emit(program)?;
-        let mut source = source_of(variant, program, emitted.source);
+        let emitted = emit(program, Form::Loadable)?;
+        let mut source = source_of(variant, program, emitted.source());
         show(variant, &options.write_wrapper, || variant.describe_launches())?;
         show(variant, &options.write_code, || source.text.clone())?;
         if options.edit_code {
@@ -52,8 +53,12 @@ impl Code {
                 passing: routine.parameters.iter().map(passing).collect(),
             })
         };
-        let routines =
-            program.routines.iter().zip(emitted.routine_names).map(load).collect::<Result<_>>()?;
+        let routines = program
+            .routines
+            .iter()
+            .zip(emitted.routines.into_iter().map(|it| it.name))
+            .map(load)
+            .collect::<Result<_>>()?;
         Ok(Self { source, routines })
     }
 

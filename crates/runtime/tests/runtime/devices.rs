@@ -8,6 +8,8 @@ use warpwright_runtime::device::{
     Device, DeviceError, DeviceKind, Grid, Launch, Passing, Queue, Source, open_device,
 };
 
+use crate::devices;
+
 fn adder(kind: DeviceKind) -> Source {
     let text = match kind {
         DeviceKind::Cpu => {
@@ -24,10 +26,6 @@ fn adder(kind: DeviceKind) -> Source {
         }
     };
     Source::new("add", text)
-}
-
-fn devices() -> impl Iterator<Item = std::sync::Arc<dyn Device>> {
-    ["cpu", "opencl", "cuda"].into_iter().filter_map(|name| open_device(name).ok())
 }
 
 #[test]

@@ -1,0 +1,111 @@
+//! A routine as a function.
+
+use warpwright_ir::{Expr, Target};
+use warpwright_lower::{HostStep, Routine};
+
+use crate::printer::Printer;
+use crate::{Form, Function};
+
+impl Printer<'_> {
+    pub fn routine(&mut self, routine: &Routine) -> Function {
+        let is_launched =
+            self.is_on_cpu() && self.form == Form::Standalone && !self.is_one_function();
+        let name = match is_launched {
+            true => self.names.function(&format!("{}_inner", routine.name)),
+            false => self.names.function(&routine.name),
+        };
+        let declaration = self.text(|printer| {
+            printer.out.reserve(256);
+            printer.qualifiers(routine);
+            printer.put_all([&name, "("]);
+            printer.list(&routine.parameters, Printer::parameter);
+            if printer.is_on_cpu() {
+                printer.group_parameters(routine);
+            }
+            printer.close_parameters();
+        });
+        let body = self.text(|printer| {
+            printer.out.reserve(1024);
+            printer.block(|printer| printer.body(routine));
+        });
+        Function { name, declaration, body }
+    }
+
+    pub fn is_on_cpu(&self) -> bool {
+        matches!(self.program.target, Target::C | Target::Ispc)
+    }
+
+    /// Whether the only routine does all of a call, so that the host has nothing to add.
+    pub fn is_one_function(&self) -> bool {
+        let program = self.program;
+        let ([routine], [HostStep::Launch(_)]) = (&program.routines[..], &program.plan[..]) else {
+            return false;
+        };
+        program.target == Target::C
+            && routine.groups.is_empty()
+            && !has_scratch(routine)
+            && routine.parameters == program.parameters
+    }
+
+    pub fn close_parameters(&mut self) {
+        self.put(if self.out.ends_with('(') && self.program.target == Target::C {
+            "void)"
+        } else {
+            ")"
+        });
+    }
+
+    fn qualifiers(&mut self, routine: &Routine) {
+        let lanes: Option<Vec<i64>> = routine
+            .lanes
+            .iter()
+            .map(|length| length.as_int().filter(|&length| length > 0))
+            .collect();
+        match (self.program.target, lanes) {
+            (Target::OpenCl, Some(mut lanes)) => {
+                lanes.resize(3, 1);
+                self.put("__kernel void __attribute__((reqd_work_group_size(");
+                self.list(lanes, Printer::put_number);
+                self.put(")))\n");
+            }
+            (Target::OpenCl, None) => self.put("__kernel void "),
+            (Target::Cuda, lanes) => {
+                self.put("extern \"C\" __global__ void ");
+                if let Some(lanes) = lanes {
+                    self.put_all([
+                        "__launch_bounds__(",
+                        &lanes.into_iter().fold(1, i64::saturating_mul).to_string(),
+                        ") ",
+                    ]);
+                }
+            }
+            _ if self.form == Form::Standalone && self.is_one_function() => self.put("void "),
+            _ => self.put("static inline void "),
+        }
+    }
+
+    /// On the CPU a routine is told its group and its working memory.
+    fn group_parameters(&mut self, routine: &Routine) {
+        let index = self.dialect.scalars[self.program.index_type as usize];
+        let groups = (0..routine.groups.len()).map(|axis| format!("{index} ww_group_{axis}"));
+        for parameter in groups.chain(has_scratch(routine).then(|| "char *ww_scratch".to_owned())) {
+            self.put_all([if self.out.ends_with('(') { "" } else { ", " }, &parameter]);
+        }
+    }
+
+    fn body(&mut self, routine: &Routine) {
+        self.declarations(&routine.declarations);
+        let start = self.out.len();
+        self.put(if routine.declarations.is_empty() { "" } else { "\n" });
+        self.statements(&routine.body);
+        for (number, ty) in std::mem::take(&mut self.partials).into_iter().enumerate().rev() {
+            let declaration =
+                self.text(|printer| printer.declare_own(ty, &format!("ww_partial_{number}")));
+            self.out.insert_str(start, &format!("  {declaration}"));
+        }
+    }
+}
+
+pub(crate) fn has_scratch(routine: &Routine) -> bool {
+    routine.scratch_bytes != Expr::Int(0)
+}

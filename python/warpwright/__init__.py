@@ -84,8 +84,7 @@ if TYPE_CHECKING:
     from warpwright.codegen.preambles import PreambleInfo
     from warpwright.kernel.function_interface import CallableKernel, InKernelCallable, ScalarCallable
     from warpwright.kernel.instruction import Assignment, AtomicInit, AtomicUpdate, BarrierInstruction, CallInstruction, CInstruction, HappensAfter, InstructionBase, MemoryOrdering, MemoryScope, MultiAssignmentBase, NoOpInstruction, OrderedAtomic, UniqueName, VarAtomicity
-    from warpwright.kernel.tools import find_most_recent_global_barrier,
-        get_dot_dependency_graph, get_global_barrier_order, get_subkernel_to_insn_id_map, get_subkernels, show_dependency_graph
+    from warpwright.kernel.tools import find_most_recent_global_barrier, get_dot_dependency_graph, get_global_barrier_order, get_subkernel_to_insn_id_map, get_subkernels, show_dependency_graph
     from warpwright.library.reduction import register_reduction_parser
     from warpwright.options import Options
     from warpwright.preprocess import infer_arg_descr, preprocess_kernel, preprocess_program

@@ -6,11 +6,11 @@
 
 use std::collections::BTreeMap;
 
-use warpwright_ir::edit::{Replacement, replace_loops};
+use warpwright_ir::edit::{Replacement, loops_of, replace_loops};
 use warpwright_ir::matching::StackMatch;
 use warpwright_ir::{
-    AddressSpace, AxisLayout, Expr, FreshNames, Kernel, LoopTag, Name, NameMap, NameSet, Result,
-    Role, Space, Statement, expand_rules,
+    AddressSpace, AxisLayout, Expr, FreshNames, Kernel, Loop, LoopTag, Name, NameMap, NameSet,
+    Result, Role, Space, Statement, expand_rules,
 };
 use warpwright_poly::{Aff, Conj, Constraint};
 
@@ -25,6 +25,7 @@ type LaneSizes = BTreeMap<u8, i64>;
 
 /// Replaces each `l.auto` tag by lane axes of the sizes that the kernel already uses.
 pub fn assign_automatic_axes(kernel: &Kernel) -> Result<Kernel> {
+    let kernel = &with_needed_lanes(kernel)?;
     let is_automatic = |name: &Name| kernel.loop_tag(*name) == Some(LoopTag::AutoLane);
     let automatic: Vec<Name> = kernel.loops.keys().copied().filter(is_automatic).collect();
     if automatic.is_empty() {
@@ -52,6 +53,36 @@ pub fn assign_automatic_axes(kernel: &Kernel) -> Result<Kernel> {
         splits => replace_loops(kernel, splits, &StackMatch::default())?,
     };
     tags.into_iter().for_each(|(name, tag)| result.edit_loop(name, |entry| entry.tag = tag));
+    Ok(result)
+}
+
+/// Tags `l.auto` the untagged loops of fetches that have no lanes, while their readers do.
+fn with_needed_lanes(kernel: &Kernel) -> Result<Kernel> {
+    let mut result = kernel.clone();
+    let is_open = |entry: &Loop| entry.lanes_if_needed && entry.tag.is_none();
+    if !kernel.loops.values().any(is_open) {
+        return Ok(result);
+    }
+    let is_lane =
+        |name| matches!(kernel.loop_tag(name), Some(LoopTag::Lane(_) | LoopTag::AutoLane));
+    let mut feeds_lanes = Vec::new();
+    for reader in kernel.statements.iter() {
+        if loops_of(kernel, reader)?.iter().any(is_lane) {
+            feeds_lanes.extend(&reader.depends_on);
+        }
+    }
+    let feeds_lanes = NameSet::from(feeds_lanes);
+    let is_private =
+        |name| kernel.variable(name).is_some_and(|v| v.space == Some(AddressSpace::Private));
+    for fetch in kernel.statements.iter().filter(|fetch| feeds_lanes.contains(fetch.id)) {
+        if !fetch.within.iter().any(is_lane) && !fetch.written().any(is_private) {
+            for name in
+                fetch.within.iter().filter(|name| kernel.loops.get(name).is_some_and(is_open))
+            {
+                result.edit_loop(name, |entry| entry.tag = Some(LoopTag::AutoLane));
+            }
+        }
+    }
     Ok(result)
 }
 

@@ -1,0 +1,47 @@
+//! Small questions and edits that several passes share.
+
+use warpwright_ir::{Kernel, LoopTag, Name, NameMap, Shared, Statement};
+
+/// Whether the iterations of the loop `name` have no order.
+pub(crate) fn is_concurrent(kernel: &Kernel, name: Name) -> bool {
+    kernel.loop_tag(name).is_some_and(LoopTag::is_concurrent)
+}
+
+/// Whether groups run the loop `name`.
+pub(crate) fn is_group(kernel: &Kernel, name: Name) -> bool {
+    matches!(kernel.loop_tag(name), Some(LoopTag::Group(_)))
+}
+
+/// `loops` in the order of their domains, but with `vec` loops last.
+pub(crate) fn outermost_first(kernel: &Kernel, loops: impl Iterator<Item = Name>) -> Vec<Name> {
+    let mut loops: Vec<Name> = loops.collect();
+    loops.sort_by_key(|&name| {
+        let home = kernel.domains.home(name);
+        let place =
+            home.and_then(|home| kernel.domains[home].dims.iter().position(|&dim| dim == name));
+        (kernel.loop_tag(name) == Some(LoopTag::Vector), home, place)
+    });
+    loops
+}
+
+/// The storage that the temporary `name` shares with others, or else `name`.
+pub(crate) fn storage_of(kernel: &Kernel, name: Name) -> Name {
+    kernel
+        .temporaries
+        .get(name)
+        .and_then(|variable| variable.as_temporary()?.base_storage)
+        .unwrap_or(name)
+}
+
+/// Makes each `nosync` that names a statement cover the `relatives` that replace it.
+pub(crate) fn extend_waivers(statements: &mut [Shared<Statement>], relatives: &NameMap<Vec<Name>>) {
+    for statement in statements.iter_mut().filter(|statement| !statement.no_sync_with.is_empty()) {
+        let is_own = |id: Name| relatives[&id].contains(&statement.id);
+        let covered = |&(id, scope)| match relatives.get(&id) {
+            Some(ids) if !is_own(id) => ids.iter().map(|&id| (id, scope)).collect(),
+            Some(_) => Vec::new(),
+            None => vec![(id, scope)],
+        };
+        statement.no_sync_with = statement.no_sync_with.iter().flat_map(covered).collect();
+    }
+}

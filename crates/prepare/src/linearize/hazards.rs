@@ -1,0 +1,246 @@
+//! The pairs of accesses that need a barrier between them.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use warpwright_ir::{
+    AddressSpace, BarrierItem, Diagnostic, ErrorKind, LoopTag, Name, Result, Scope, Space,
+};
+use warpwright_poly::Constraint;
+
+use crate::access::{Footprint, FootprintIndex, Memory, Pair, Use, UseKind, primed};
+
+/// The uses that one sort of barrier may have to order. They are known by their numbers.
+pub(super) struct Hazards<'a> {
+    space: &'a Space<'a>,
+    /// Who waits at such a barrier.
+    pub sync: Scope,
+    /// The memory that it orders.
+    pub memory: Scope,
+    entries: Vec<Entry<'a>>,
+    /// The uses of each statement, by position.
+    by_statement: FxHashMap<usize, Vec<usize>>,
+    /// The answers so far, by the classes of two uses and by their [`Relation`].
+    verdicts: FxHashMap<(usize, usize, usize, bool), bool>,
+}
+
+struct Entry<'a> {
+    access: &'a Use<'a>,
+    memory: usize,
+    /// The number of the first use that behaves the same.
+    class: usize,
+    footprint: Footprint,
+}
+
+/// How the iterations of two uses relate.
+#[derive(Clone, Copy)]
+pub(super) struct Relation<'l> {
+    /// The sequential loops around both, outermost first.
+    pub loops: &'l [Name],
+    /// Whether the later use is in a later iteration of the innermost, and not in the same.
+    pub is_carried: bool,
+}
+
+/// The uses since the last barrier.
+#[derive(Default)]
+pub(super) struct Pending {
+    classes: FxHashSet<usize>,
+    /// For each memory, its reads and its writes.
+    indices: BTreeMap<usize, [FootprintIndex; 2]>,
+}
+
+impl<'a> Hazards<'a> {
+    /// The hazards for barriers that make `sync` wait and order `memory`.
+    pub fn new(
+        space: &'a Space<'a>,
+        memories: &'a [Memory<'a>],
+        sync: Scope,
+        memory: Scope,
+    ) -> Hazards<'a> {
+        let mut hazards = Hazards {
+            space,
+            sync,
+            memory,
+            entries: Vec::new(),
+            by_statement: FxHashMap::default(),
+            verdicts: FxHashMap::default(),
+        };
+        let kernel = space.kernel();
+        if !kernel.loops.values().any(|entry| entry.tag.is_some_and(|tag| hazards.crosses(tag))) {
+            return hazards;
+        }
+        let wanted =
+            if memory == Scope::Global { AddressSpace::Global } else { AddressSpace::Local };
+        for (number, shared) in
+            memories.iter().enumerate().filter(|(_, shared)| shared.space == wanted)
+        {
+            if shared
+                .uses
+                .iter()
+                .any(|other| other.position != shared.uses[0].position || sync == Scope::Local)
+                && !hazards.has_one_owner(shared)
+            {
+                hazards.add(number, shared);
+            }
+        }
+        hazards
+    }
+
+    /// Whether there is nothing to order.
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    /// The uses of the statement at `position`.
+    pub fn uses_of(&self, position: usize) -> Vec<usize> {
+        self.by_statement.get(&position).cloned().unwrap_or_default()
+    }
+
+    /// Adds `uses` to `pending`.
+    pub fn remember(&self, pending: &mut Pending, uses: &[usize]) {
+        for &number in uses {
+            let entry = &self.entries[number];
+            if pending.classes.insert(entry.class) {
+                pending.indices.entry(entry.memory).or_default()
+                    [usize::from(entry.access.is_write())]
+                .insert(&entry.footprint, number);
+            }
+        }
+    }
+
+    /// A use in `pending` and one of `uses` that need a barrier between them.
+    pub fn find(
+        &mut self,
+        pending: &Pending,
+        uses: &[usize],
+        relation: Relation,
+    ) -> Result<Option<(usize, usize)>> {
+        for &later in uses {
+            let entry = &self.entries[later];
+            let Some([reads, writes]) = pending.indices.get(&entry.memory) else { continue };
+            let rivals = [Some(writes), entry.access.is_write().then_some(reads)];
+            let candidates: Vec<usize> = rivals
+                .into_iter()
+                .flatten()
+                .flat_map(|index| index.candidates(&entry.footprint))
+                .collect();
+            for earlier in candidates {
+                let key = (
+                    self.entries[earlier].class,
+                    self.entries[later].class,
+                    relation.loops.len(),
+                    relation.is_carried,
+                );
+                let verdict = match self.verdicts.get(&key) {
+                    Some(&verdict) => verdict,
+                    None => self.needs_barrier(
+                        self.entries[earlier].access,
+                        self.entries[later].access,
+                        relation,
+                    )?,
+                };
+                self.verdicts.insert(key, verdict);
+                if verdict {
+                    return Ok(Some((earlier, later)));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// The barrier between two uses.
+    pub fn barrier(&self, (earlier, later): (usize, usize)) -> BarrierItem {
+        let (earlier, later) = (self.entries[earlier].access, self.entries[later].access);
+        let comment =
+            format!("for {} ({} follows {})", later.name, later.statement.id, earlier.statement.id);
+        BarrierItem { sync: self.sync, memory: self.memory, comment, statement: None }
+    }
+
+    /// The refusal for a global barrier that is missing between two uses.
+    pub fn missing(&self, (earlier, later): (usize, usize)) -> Diagnostic {
+        let (earlier, later) = (self.entries[earlier].access, self.entries[later].access);
+        let (first, second) = (earlier.statement, later.statement);
+        let message = format!(
+            "`{}` needs a global barrier between `{}` and `{}`: `{}` and `{}` may be the same element in different groups",
+            later.name,
+            first.id,
+            second.id,
+            earlier.expr(),
+            later.expr()
+        );
+        Diagnostic::new(ErrorKind::MissingBarrier, message)
+            .at(&first.origin, "this comes first")
+            .at(&second.origin, "this may run in another group")
+            .help(format!("add `... gbarrier` between them, set the option `insert_gbarriers`, or waive it with `nosync={}@global`", first.id))
+    }
+
+    /// Whether this sort of barrier orders the iterations of loops with `tag`.
+    fn crosses(&self, tag: LoopTag) -> bool {
+        tag.is_hardware() && matches!(tag, LoopTag::Group(_)) == (self.sync == Scope::Global)
+    }
+
+    /// Whether each element is plainly used by one lane, or one group, alone.
+    fn has_one_owner(&self, memory: &Memory) -> bool {
+        let kernel = self.space.kernel();
+        let crossed = |access: &'_ Use| {
+            let mut loops = access.statement.within.clone();
+            loops.retain(|name| kernel.loop_tag(name).is_some_and(|tag| self.crosses(tag)));
+            loops
+        };
+        let first = &memory.uses[0];
+        let loops = crossed(first);
+        memory.uses.iter().all(|other| {
+            other.statement.within == first.statement.within || crossed(other) == loops
+        }) && (loops.is_empty() || loops.is_subset(&memory.owning_loops(self.space)))
+    }
+
+    fn add(&mut self, memory: usize, shared: &'a Memory<'a>) {
+        let has_waivers =
+            shared.uses.iter().any(|access| !access.statement.no_sync_with.is_empty());
+        let mut classes = FxHashMap::default();
+        for (access, footprint) in shared.uses.iter().zip(Footprint::of_all(self.space, shared)) {
+            let number = self.entries.len();
+            let class = *classes
+                .entry((access.class(), has_waivers.then_some(access.position)))
+                .or_insert(number);
+            self.entries.push(Entry { access, memory, class, footprint });
+            self.by_statement.entry(access.position).or_default().push(number);
+        }
+    }
+
+    fn needs_barrier(
+        &self,
+        earlier: &Use<'a>,
+        later: &Use<'a>,
+        relation: Relation,
+    ) -> Result<bool> {
+        let (first, second) = (earlier.statement, later.statement);
+        let waives =
+            |scope| first.waives_sync(second.id, scope) || second.waives_sync(first.id, scope);
+        if !earlier.conflicts_with(later) || waives(self.sync) || waives(self.memory) {
+            return Ok(false);
+        }
+        let mut pair = Pair::new(self.space, earlier, later)?;
+        // An index that cannot be decided is trusted to be each iteration's own, if both use the same.
+        let is_alike = earlier.indices == later.indices
+            && first.within == second.within
+            && !earlier.indices.is_empty();
+        if self.memory == Scope::Global
+            && !pair.is_exact
+            && (is_alike || first.id == second.id)
+            && earlier.kind != UseKind::Bound
+        {
+            return Ok(false);
+        }
+        let (same, carried) =
+            relation.loops.split_at(relation.loops.len() - usize::from(relation.is_carried));
+        pair = pair.in_same(same.iter().copied());
+        if let [carried] = *carried {
+            pair = pair.narrowed(&Constraint::lt(carried, primed(carried)).into());
+        }
+        if self.sync == Scope::Local {
+            pair = pair.on_same(|tag| matches!(tag, LoopTag::Group(_)))?;
+        }
+        Ok(!pair.on_different(|tag| self.crosses(tag))?.set.is_empty()?)
+    }
+}

@@ -1,0 +1,280 @@
+//! The statements, loops and temporaries that replace one statement, and their dependencies.
+
+use rustc_hash::FxHashSet;
+use warpwright_ir::{
+    Action, AddressSpace, Expr, FreshNames, Kernel, LoopTag, Name, NameMap, NameSet, Result, Scope,
+    Shape, Space, Statement, Type, Variable,
+};
+use warpwright_poly::{Aff, Conj, Constraint, Domain, Set};
+
+use crate::helpers::{is_concurrent, is_group};
+use crate::tuples;
+
+/// The kernel that is being built, without its statements.
+pub(super) struct Output {
+    pub kernel: Kernel,
+    names: FreshNames,
+    ids: FreshNames,
+    positions: NameMap<usize>,
+}
+
+impl Output {
+    pub fn new(kernel: Kernel) -> Output {
+        Output {
+            names: kernel.fresh_names(),
+            ids: kernel.fresh_ids(),
+            positions: kernel.statement_positions(),
+            kernel,
+        }
+    }
+}
+
+/// A new temporary for each member of a tuple, with a separate part for each iteration that shares it.
+pub(super) struct Buffer {
+    names: Vec<Name>,
+    /// The indices of the current iteration's part.
+    part: Vec<Expr>,
+}
+
+impl Buffer {
+    /// The members, if the buffer holds one tuple for each iteration.
+    pub fn members(&self) -> Vec<Expr> {
+        self.names.iter().map(|&name| Expr::subscript(name, self.part.iter().cloned())).collect()
+    }
+
+    /// The members at `index`, if it holds a row of tuples.
+    pub fn at(&self, index: &Aff) -> Vec<Expr> {
+        let indices = || self.part.iter().cloned().chain([Expr::from_aff(index)]);
+        self.names.iter().map(|&name| Expr::subscript(name, indices())).collect()
+    }
+}
+
+/// The statements that last used one of the new temporaries.
+#[derive(Default)]
+struct Users {
+    writer: Option<Name>,
+    readers: Vec<Name>,
+}
+
+/// Collects the statements that replace one, in an order in which they can run.
+pub(super) struct Family<'a> {
+    pub space: &'a Space<'a>,
+    pub output: &'a mut Output,
+    pub original: &'a Statement,
+    /// The global barrier that new statements follow.
+    pub barrier: Option<Name>,
+    /// How many of the original's reduced loops over groups have not been reached.
+    pub groups_ahead: usize,
+    /// The sequential loops that the original lies in or reduces over.
+    sequential: NameSet,
+    users: NameMap<Users>,
+    statements: Vec<Statement>,
+}
+
+impl<'a> Family<'a> {
+    pub fn new(
+        space: &'a Space<'a>,
+        output: &'a mut Output,
+        original: &'a Statement,
+    ) -> Family<'a> {
+        let kernel = space.kernel();
+        let mut groups_ahead = 0;
+        for expr in original.exprs() {
+            expr.for_each_reduction(&mut |reduction, _| {
+                groups_ahead +=
+                    reduction.loops.iter().filter(|&&name| is_group(kernel, name)).count();
+            });
+        }
+        let mut sequential = original.within.union(&original.reduced_loops());
+        sequential.retain(|name| !is_concurrent(kernel, name));
+        Family {
+            space,
+            output,
+            original,
+            barrier: None,
+            groups_ahead,
+            sequential,
+            users: NameMap::default(),
+            statements: Vec::new(),
+        }
+    }
+
+    /// Adds a loop over the points that `points` gives for its name.
+    pub fn add_loop(
+        &mut self,
+        base: &str,
+        tag: Option<LoopTag>,
+        points: impl FnOnce(Name) -> Set,
+    ) -> Name {
+        let name = self.output.names.fresh(base);
+        self.output.kernel.domains.push(Domain { dims: vec![name], set: points(name) });
+        self.output.kernel.edit_loop(name, |entry| (entry.tag, entry.reduced) = (tag, true));
+        name
+    }
+
+    /// Adds a loop from zero to `length - 1`.
+    pub fn add_counter(&mut self, base: &str, tag: Option<LoopTag>, length: &Aff) -> Name {
+        self.add_loop(base, tag, |name| range(name, &Aff::constant(0), length).into())
+    }
+
+    /// Adds a buffer for statements in `loops`, which holds `row` tuples if that is given.
+    pub fn add_buffer(
+        &mut self,
+        base: &str,
+        types: &[Option<Type>],
+        space: AddressSpace,
+        loops: &NameSet,
+        row: Option<&Aff>,
+    ) -> Result<Buffer> {
+        let (mut part, mut lengths) = (Vec::new(), Vec::new());
+        for name in loops {
+            let shares = match self.space.kernel().loop_tag(name) {
+                Some(LoopTag::Group(_)) => space == AddressSpace::Global,
+                Some(tag) => tag.is_hardware() && space != AddressSpace::Private,
+                None => false,
+            };
+            if shares {
+                let extent = self.space.extent(name)?;
+                part.push(Expr::from_aff(&(Aff::var(name) - &extent.first)));
+                lengths.push(Expr::from_aff(&extent.length));
+            }
+        }
+        lengths.extend(row.map(Expr::from_aff));
+        let mut declare = |ty: &Option<Type>| {
+            let name = self.output.names.fresh(base);
+            self.output.kernel.temporaries.insert(Variable::temporary(
+                name,
+                *ty,
+                Shape::of(lengths.iter().cloned()),
+                Some(space),
+            ));
+            self.users.insert(name, Users::default());
+            name
+        };
+        Ok(Buffer { names: types.iter().map(&mut declare).collect(), part })
+    }
+
+    /// Whether `name` is one of the new temporaries.
+    pub fn owns(&self, name: Name) -> bool {
+        self.users.contains_key(&name)
+    }
+
+    /// Stores `values`, which are one for each assignee or a single call, all at once.
+    pub fn store(
+        &mut self,
+        role: &str,
+        loops: &NameSet,
+        guards: &[Expr],
+        assignees: Vec<Expr>,
+        values: Vec<Expr>,
+    ) -> Result<()> {
+        let value =
+            if values.len() == assignees.len() { tuples::tuple(values) } else { values[0].clone() };
+        let mut statement = self.relative(role, Action::Call { assignees, value }, loops);
+        statement.predicates = guards.to_vec();
+        self.order(&mut statement);
+        self.push(statement)
+    }
+
+    /// Makes all groups finish what was stored so far, before anything that follows.
+    pub fn add_global_barrier(&mut self, role: &str, loops: &NameSet) {
+        let mut loops = loops.clone();
+        loops.retain(|name| !is_concurrent(self.space.kernel(), name));
+        let mut barrier = self.relative(
+            role,
+            Action::Barrier { sync: Scope::Global, memory: Scope::Global },
+            &loops,
+        );
+        let open = self.statements.iter().filter(|earlier| loops.is_subset(&earlier.within));
+        barrier.depends_on = open.map(|earlier| earlier.id).collect();
+        self.barrier = Some(barrier.id);
+        self.statements.push(barrier);
+    }
+
+    /// All statements, ending with `last`: the original, without its reductions.
+    pub fn finish(mut self, mut last: Statement) -> Result<Vec<Statement>> {
+        let written = std::mem::take(&mut last.depends_on);
+        self.order(&mut last);
+        last.depends_on.extend(&written);
+        self.push(last)?;
+        Ok(self.statements)
+    }
+
+    fn push(&mut self, statement: Statement) -> Result<()> {
+        let Output { kernel, names, ids, .. } = &mut *self.output;
+        tuples::split(statement, &mut tuples::Supply { kernel, names, ids }, &mut self.statements)
+    }
+
+    fn relative(&mut self, role: &str, action: Action, loops: &NameSet) -> Statement {
+        let original = self.original;
+        let mut written_nest = original.written_nest.clone();
+        if !original.within.is_subset(loops) {
+            let left = original.within.difference(loops);
+            written_nest
+                .retain(|written| !left.iter().any(|name| written.iteration.mentions(name)));
+        }
+        Statement {
+            within: loops.clone(),
+            within_is_final: true,
+            depends_on_is_final: true,
+            no_sync_with: original.no_sync_with.clone(),
+            groups: original.groups.clone(),
+            conflicts_with_groups: original.conflicts_with_groups.clone(),
+            priority: original.priority,
+            written_nest,
+            origin: original.origin.clone(),
+            ..Statement::new(self.output.ids.fresh(&format!("{}_{role}", original.id)), action)
+        }
+    }
+
+    /// Gives `statement` its dependencies, and notes its uses of the new temporaries.
+    fn order(&mut self, statement: &mut Statement) {
+        let read = statement.read();
+        let mut before = self.inherited(&statement.within, &read);
+        before.extend(self.barrier);
+        for name in &read {
+            if let Some(users) = self.users.get_mut(&name) {
+                before.extend(users.writer);
+                users.readers.push(statement.id);
+            }
+        }
+        for name in statement.written() {
+            if let Some(users) = self.users.get_mut(&name) {
+                before.extend(users.writer.replace(statement.id));
+                before.append(&mut users.readers);
+            }
+        }
+        before.retain(|&id| id != statement.id);
+        statement.depends_on = before.into();
+    }
+
+    /// The original's dependencies, for a statement in `loops` that reads `read`. It need not wait
+    /// for what happens in a loop that it is not in, only for what that loop waits for.
+    fn inherited(&self, loops: &NameSet, read: &NameSet) -> Vec<Name> {
+        let elsewhere = self.sequential.difference(loops);
+        let mut pending = self.original.depends_on.to_vec();
+        if elsewhere.is_empty() {
+            return pending;
+        }
+        let (mut kept, mut seen) = (Vec::new(), FxHashSet::default());
+        while let Some(id) = pending.pop() {
+            let Some(&position) = self.output.positions.get(&id).filter(|_| seen.insert(id)) else {
+                continue;
+            };
+            let other = &self.space.kernel().statements[position];
+            if elsewhere.iter().any(|name| other.within.contains(name))
+                && !other.written().any(|name| read.contains(name))
+            {
+                pending.extend(&other.depends_on);
+            } else {
+                kept.push(id);
+            }
+        }
+        kept
+    }
+}
+
+/// The points at which `name` has one of the `length` values from `first` on.
+pub(super) fn range(name: Name, first: &Aff, length: &Aff) -> Conj {
+    [Constraint::ge(name, first), Constraint::lt(name, first + length)].into_iter().collect()
+}

@@ -1,0 +1,240 @@
+//! Turning reductions into statements.
+
+mod family;
+mod operation;
+mod scan;
+mod stages;
+
+use warpwright_ir::typed::{KernelScope, Literals, elaborate};
+use warpwright_ir::{
+    Action, Callables, Diagnostic, ErrorKind, Expr, Kernel, Name, NameMap, NameSet, Op, Reduction,
+    Result, Shared, Space, Statement, Type, expand_rules, infer_kernel_types,
+};
+
+use self::family::{Family, Output};
+use crate::helpers::extend_waivers;
+use crate::tuples;
+
+/// Which reductions [`realize_reduction`] takes, and what it may make of them.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ReductionOptions {
+    /// The ids of the statements to change; `None` is all.
+    pub statements: Option<NameSet>,
+    /// Refuse a reduction whose type is not known yet.
+    pub require_types: bool,
+    /// Whether triangular reductions become scans.
+    pub scans: Scans,
+    /// The loop along which a scan advances, instead of the one that bounds it.
+    pub sweep: Option<Name>,
+}
+
+/// When a reduction becomes a scan, which reuses its result from the previous iteration.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Scans {
+    /// Never.
+    #[default]
+    Never,
+    /// Wherever that gives the same result.
+    WherePossible,
+    /// Always; any other reduction is refused.
+    Always,
+}
+
+/// The kernel with statements in place of its reductions, and with its rules expanded.
+pub fn realize_reduction(
+    kernel: &Kernel,
+    callables: &Callables,
+    options: &ReductionOptions,
+) -> Result<Kernel> {
+    let known = [options.sweep.map(|sweep| kernel.find_loop(sweep))].into_iter().flatten();
+    let named = options.statements.iter().flatten().map(|id| kernel.find_statement(id));
+    known.chain(named).try_for_each(|found| found.map(drop))?;
+    let in_rules = kernel.rules.values().any(|rule| rule.body.has_reduction());
+    if !in_rules && !kernel.statements.iter().any(|statement| has_reduction(statement)) {
+        return Ok(kernel.clone());
+    }
+    let untyped = expand_rules(kernel)?;
+    let typed = infer_kernel_types(&untyped, callables)?;
+    let space = Space::new(&typed);
+    let mut output = Output::new(typed.clone());
+    let mut statements = Vec::with_capacity(typed.statements.len());
+    let mut relatives = NameMap::<Vec<Name>>::default();
+    for statement in typed.statements.iter() {
+        let is_chosen = options.statements.as_ref().is_none_or(|ids| ids.contains(statement.id));
+        if !is_chosen || !has_reduction(statement) {
+            statements.push(statement.clone());
+            continue;
+        }
+        let family = Family::new(&space, &mut output, statement);
+        let members = Realizer { family, callables, options }
+            .realize()
+            .map_err(|error| statement.blame(error))?;
+        relatives.insert(statement.id, members.iter().map(|member| member.id).collect());
+        statements.extend(members.into_iter().map(Shared::from));
+    }
+    extend_waivers(&mut statements, &relatives);
+    output.kernel.statements = statements.into();
+    Ok(output.kernel)
+}
+
+fn has_reduction(statement: &Statement) -> bool {
+    statement.exprs().any(Expr::has_reduction)
+}
+
+/// Where an expression is evaluated.
+#[derive(Clone)]
+struct Place {
+    /// The loops around it, reduced ones too.
+    loops: NameSet,
+    /// The conditions under which it is reached.
+    guards: Vec<Expr>,
+    literals: Literals,
+}
+
+impl Place {
+    fn inside(&self, loops: &[Name]) -> Place {
+        Place { loops: self.loops.iter().chain(loops.iter().copied()).collect(), ..self.clone() }
+    }
+
+    fn under(&self, guard: Expr) -> Place {
+        Place { guards: self.guards.iter().cloned().chain([guard]).collect(), ..self.clone() }
+    }
+
+    fn with_literals(&self, literals: Literals) -> Place {
+        Place { literals, ..self.clone() }
+    }
+}
+
+/// Realizes the reductions of one statement.
+struct Realizer<'a> {
+    family: Family<'a>,
+    callables: &'a Callables,
+    options: &'a ReductionOptions,
+}
+
+impl Realizer<'_> {
+    /// The statements that replace the original. The last has its id.
+    fn realize(mut self) -> Result<Vec<Statement>> {
+        let mut statement = self.family.original.clone();
+        let mut place = Place {
+            loops: statement.within.clone(),
+            guards: Vec::new(),
+            literals: Literals::Meeting(None),
+        };
+        for predicate in &mut statement.predicates {
+            *predicate = self.lift(predicate, &place)?;
+            place.guards.push(predicate.clone());
+        }
+        let kernel = self.family.space.kernel();
+        let stored = statement.written().next().and_then(|name| kernel.variable(name)?.dtype);
+        let value_place = place.with_literals(stored.map_or(place.literals, Literals::assigned_to));
+        match &mut statement.action {
+            Action::Assign { value, .. } => *value = self.lift(value, &value_place)?,
+            Action::Call { value, .. } if matches!(value.op(), Some(Op::Reduce(_))) => {
+                *value = tuples::tuple(self.lift_members(value, &value_place)?);
+            }
+            Action::Call { value, .. } => *value = self.lift(value, &value_place)?,
+            _ => {}
+        }
+        for expr in statement.exprs_mut() {
+            *expr = self.lift(expr, &place)?;
+        }
+        self.family.finish(statement)
+    }
+
+    /// `expr` with the result of each reduction in its place.
+    fn lift(&mut self, expr: &Expr, place: &Place) -> Result<Expr> {
+        let Some(op) = expr.op().filter(|_| expr.has_reduction()) else { return Ok(expr.clone()) };
+        let mut place = match op {
+            Op::Reduce(reduction) => {
+                let members = self.lift_members(expr, place)?;
+                return <[Expr; 1]>::try_from(members).map(|[only]| only).map_err(|members| {
+                    let message = format!(
+                        "`{}` gives {} values where one is wanted",
+                        reduction.op,
+                        members.len()
+                    );
+                    Diagnostic::new(ErrorKind::Type, message)
+                        .help("give it a statement of its own, with an assignee for each")
+                });
+            }
+            Op::If => {
+                let condition = self.lift(&expr.args()[0], place)?;
+                let then = self.lift(&expr.args()[1], &place.under(condition.clone()))?;
+                let otherwise = self.lift(&expr.args()[2], &place.under(negated(&condition)))?;
+                return Ok(expr.rebuilt(Op::If, [condition, then, otherwise]));
+            }
+            Op::Cast(ty) => place.with_literals(Literals::assigned_to(*ty)),
+            Op::Subscript(_) | Op::FlatSubscript(_) => place.with_literals(Literals::Meeting(None)),
+            _ => place.clone(),
+        };
+        expr.try_map_args(|arg| {
+            let arg = self.lift(arg, &place)?;
+            match op {
+                Op::And => place.guards.push(arg.clone()),
+                Op::Or => place.guards.push(negated(&arg)),
+                _ => {}
+            }
+            Ok(arg)
+        })
+    }
+
+    /// The members of the result of `expr`, if it is a reduction; otherwise `expr` alone.
+    fn lift_members(&mut self, expr: &Expr, place: &Place) -> Result<Vec<Expr>> {
+        let Some(Op::Reduce(reduction)) = expr.op() else {
+            return Ok(vec![self.lift(expr, place)?]);
+        };
+        if let Some(shared) = reduction.loops.iter().find(|&&name| place.loops.contains(name)) {
+            return Err(Diagnostic::error(format!(
+                "`{shared}` is reduced over inside that same loop"
+            ))
+            .help("give the reduction a loop of its own"));
+        }
+        for &name in &reduction.loops {
+            self.family.output.kernel.edit_loop(name, |entry| entry.reduced = true);
+        }
+        if self.options.scans != Scans::Never {
+            match self.find_scan(reduction, expr.args(), place)? {
+                Ok(scan) => return self.scan(reduction, expr.args(), place, &scan),
+                Err(reason) if self.options.scans == Scans::Always => {
+                    let message =
+                        format!("`{:.80}` cannot become a scan: {reason}", expr.to_string());
+                    return Err(Diagnostic::new(ErrorKind::NotTriangular, message)
+                        .help("use `automagic_scans_ok` to leave such reductions as they are"));
+                }
+                Err(_) => {}
+            }
+        }
+        self.reduce(reduction, expr.args(), place)
+    }
+
+    /// The members of one term, free of reductions, and the type of each member of the result.
+    fn terms(
+        &mut self,
+        reduction: &Reduction,
+        args: &[Expr],
+        place: &Place,
+    ) -> Result<(Vec<Expr>, Vec<Option<Type>>)> {
+        let terms = match args {
+            [only] => self.lift_members(only, place)?,
+            _ => args.iter().map(|arg| self.lift(arg, place)).collect::<Result<_>>()?,
+        };
+        operation::check_arity(&reduction.op, terms.len())?;
+        let scope = KernelScope { kernel: &self.family.output.kernel, callables: self.callables };
+        let whole = Expr::node(Op::Reduce(Box::new(reduction.clone())), terms.iter().cloned());
+        let types = match elaborate(&scope, &whole, place.literals) {
+            Ok(value) => value.args.iter().map(|member| Some(member.ty)).collect(),
+            Err(error)
+                if *error.kind() == ErrorKind::TypeInference && !self.options.require_types =>
+            {
+                vec![None; terms.len()]
+            }
+            Err(error) => return Err(error),
+        };
+        Ok((terms, types))
+    }
+}
+
+fn negated(condition: &Expr) -> Expr {
+    Expr::node(Op::Not, [condition.clone()])
+}

@@ -1,0 +1,389 @@
+//! A reduction as stages, from the innermost loop out.
+//!
+//! Sequential loops update an accumulator. The iterations of a concurrent loop each store their
+//! value in a row, which a sequential loop then folds. Several lanes share the folding of a long row.
+
+use std::cmp::Reverse;
+
+use warpwright_ir::{
+    AddressSpace, Diagnostic, Expr, Extent, Kernel, LoopTag, Name, NameSet, Reduction, Result,
+};
+use warpwright_poly::{Aff, Conj, Constraint};
+
+use super::family::{Buffer, range};
+use super::operation::{Operation, is_ordered};
+use super::{Place, Realizer};
+use crate::helpers::is_group;
+
+/// The longest row that one lane folds alone.
+const LONGEST_PLAIN_FOLD: i64 = 32;
+
+/// What some loops of a reduction have come to.
+pub(super) struct Partial {
+    pub operation: Operation,
+    pub members: Vec<Expr>,
+    /// Where these fail, the members must not be evaluated, and the value is the neutral element.
+    pub guards: Vec<Expr>,
+}
+
+impl Partial {
+    pub fn stored(operation: Operation, members: Vec<Expr>) -> Partial {
+        Partial { operation, members, guards: Vec::new() }
+    }
+}
+
+/// A concurrent loop.
+pub(super) struct Spread {
+    pub name: Name,
+    pub tag: LoopTag,
+    pub first: Aff,
+    pub length: Aff,
+    /// Whether it always takes all `length` values.
+    pub is_full: bool,
+}
+
+impl Spread {
+    /// The current iteration's place in a row.
+    pub fn index(&self) -> Aff {
+        Aff::var(self.name) - &self.first
+    }
+}
+
+impl Realizer<'_> {
+    /// The members of the result of `reduction`.
+    pub(super) fn reduce(
+        &mut self,
+        reduction: &Reduction,
+        args: &[Expr],
+        place: &Place,
+    ) -> Result<Vec<Expr>> {
+        let kernel = self.family.space.kernel();
+        let mut loops = reduction.loops.clone();
+        if !is_ordered(&reduction.op) {
+            loops.sort_by_key(|&name| Reverse(sharing(kernel, name)));
+        }
+        self.family.groups_ahead -= loops.iter().filter(|&&name| is_group(kernel, name)).count();
+        let barrier = self.family.barrier;
+        let mut result = self.stages(reduction, args, place, &loops)?;
+        if loops.is_empty() {
+            result = self.accumulate(&place.loops, &[], result, barrier)?;
+        }
+        self.kept_across_barriers(&label(&loops), &place.loops, result)
+    }
+
+    /// The members of `result`, from global memory if a global barrier comes before their use.
+    pub(super) fn kept_across_barriers(
+        &mut self,
+        label: &str,
+        loops: &NameSet,
+        result: Partial,
+    ) -> Result<Vec<Expr>> {
+        if self.family.groups_ahead == 0 {
+            return Ok(result.members);
+        }
+        let kept = self.family.add_buffer(
+            &format!("result_{label}"),
+            &result.operation.types,
+            AddressSpace::Global,
+            loops,
+            None,
+        )?;
+        self.family.store(&format!("{label}_keep"), loops, &[], kept.members(), result.members)?;
+        Ok(kept.members())
+    }
+
+    /// The reduction over `loops`, which are outermost first.
+    fn stages(
+        &mut self,
+        reduction: &Reduction,
+        args: &[Expr],
+        place: &Place,
+        loops: &[Name],
+    ) -> Result<Partial> {
+        let Some(&first) = loops.first() else { return self.term(reduction, args, place) };
+        let kernel = self.family.space.kernel();
+        let sequential = loops.iter().take_while(|&&name| sharing(kernel, name).is_none()).count();
+        let (own, rest) = loops.split_at(sequential.max(1));
+        let barrier = self.family.barrier;
+        let inner = self.stages(reduction, args, &place.inside(own), rest)?;
+        if sequential > 0 {
+            if sequential > 1 && is_ordered(&reduction.op) {
+                self.family.output.kernel.priorities.push(own.to_vec());
+            }
+            return self.accumulate(&place.loops, own, inner, barrier);
+        }
+        let spread = self.spread(first, &place.loops)?;
+        let helpers = match spread.tag {
+            LoopTag::Group(_) => self.lanes_among(rest)?,
+            _ => None,
+        };
+        self.collapse(&place.loops, &spread, inner, helpers)
+    }
+
+    /// One term of the reduction.
+    pub(super) fn term(
+        &mut self,
+        reduction: &Reduction,
+        args: &[Expr],
+        place: &Place,
+    ) -> Result<Partial> {
+        let (members, types) = self.terms(reduction, args, place)?;
+        Ok(Partial {
+            operation: Operation { op: reduction.op.clone(), types },
+            members,
+            guards: place.guards.clone(),
+        })
+    }
+
+    /// Combines `inner` over the sequential `loops`, which `barrier` was the last to precede.
+    pub(super) fn accumulate(
+        &mut self,
+        outer: &NameSet,
+        loops: &[Name],
+        inner: Partial,
+        barrier: Option<Name>,
+    ) -> Result<Partial> {
+        let label = label(loops);
+        let all: NameSet = outer.iter().chain(loops.iter().copied()).collect();
+        let space = if barrier == self.family.barrier {
+            AddressSpace::Private
+        } else {
+            AddressSpace::Global
+        };
+        let latest = std::mem::replace(&mut self.family.barrier, barrier);
+        let total = self.start(&label, outer, &inner.operation, space)?;
+        self.family.barrier = latest;
+        self.update(&label, &all, &total, &inner)?;
+        Ok(Partial::stored(inner.operation, total))
+    }
+
+    /// Declares an accumulator, sets it to the neutral element, and returns its members.
+    pub(super) fn start(
+        &mut self,
+        label: &str,
+        loops: &NameSet,
+        operation: &Operation,
+        space: AddressSpace,
+    ) -> Result<Vec<Expr>> {
+        let total = self
+            .family
+            .add_buffer(&format!("acc_{label}"), &operation.types, space, loops, None)?
+            .members();
+        self.family.store(
+            &format!("{label}_init"),
+            loops,
+            &[],
+            total.clone(),
+            operation.neutral()?,
+        )?;
+        Ok(total)
+    }
+
+    /// Combines `next` into the accumulator `total`.
+    pub(super) fn update(
+        &mut self,
+        label: &str,
+        loops: &NameSet,
+        total: &[Expr],
+        next: &Partial,
+    ) -> Result<()> {
+        let Partial { operation, members, guards } = next;
+        let mut members = members.clone();
+        if !operation.reads_once() && members.iter().any(|member| member.depth() > 0) {
+            let term = self.family.add_buffer(
+                &format!("term_{label}"),
+                &operation.types,
+                AddressSpace::Private,
+                loops,
+                None,
+            )?;
+            let values = std::mem::replace(&mut members, term.members());
+            self.family.store(&format!("{label}_term"), loops, guards, term.members(), values)?;
+        }
+        self.family.store(
+            &format!("{label}_update"),
+            loops,
+            guards,
+            total.to_vec(),
+            operation.combine(total, &members)?,
+        )
+    }
+
+    /// The concurrent loop `name`, inside `outer`.
+    pub(super) fn spread(&self, name: Name, outer: &NameSet) -> Result<Spread> {
+        let space = self.family.space;
+        let kernel = space.kernel();
+        let tag =
+            kernel.loop_tag(name).filter(|&tag| tag != LoopTag::AutoLane).ok_or_else(|| {
+                Diagnostic::error(format!("the reduced loop `{name}` has no axis yet"))
+                    .help("tag it `l.0` instead of `l.auto`")
+            })?;
+        if let Some(other) =
+            outer.iter().find(|&other| tag.is_hardware() && kernel.loop_tag(other) == Some(tag))
+        {
+            return Err(Diagnostic::error(format!(
+                "the reduced loop `{name}` and the loop `{other}` around it are both tagged `{tag}`"
+            ))
+            .help("give them different axes"));
+        }
+        let Extent { first, length, .. } = Extent::clone(&*space.extent(name)?);
+        let whole = space
+            .points(outer)?
+            .intersect(&kernel.assumptions)
+            .intersect_conj(&range(name, &first, &length));
+        let is_full = whole.is_subset(&*space.points(&outer.union(&[name].into()))?)?;
+        Ok(Spread { name, tag, first, length, is_full })
+    }
+
+    /// The tag and length of a loop over lanes among `loops`.
+    fn lanes_among(&self, loops: &[Name]) -> Result<Option<(LoopTag, i64)>> {
+        let space = self.family.space;
+        let lanes = loops.iter().find_map(|&name| match space.kernel().loop_tag(name) {
+            Some(tag @ LoopTag::Lane(_)) => Some((tag, name)),
+            _ => None,
+        });
+        let Some((tag, name)) = lanes else { return Ok(None) };
+        Ok(space.extent(name)?.length.as_constant().map(|length| (tag, length)))
+    }
+
+    /// Combines `inner` over a concurrent loop. `helpers` are lanes that can share the folding.
+    fn collapse(
+        &mut self,
+        outer: &NameSet,
+        spread: &Spread,
+        inner: Partial,
+        helpers: Option<(LoopTag, i64)>,
+    ) -> Result<Partial> {
+        let row = self.store_row(outer, spread, &inner)?;
+        let (name, length, operation) = (spread.name, &spread.length, inner.operation);
+        if matches!(spread.tag, LoopTag::Group(_)) {
+            self.family.add_global_barrier(&format!("{name}_barrier"), outer);
+        }
+        let helpers = match (spread.tag, length.as_constant()) {
+            (_, Some(..=LONGEST_PLAIN_FOLD)) => None,
+            (LoopTag::Lane(_), Some(length)) => Some((spread.tag, square_side(length))),
+            _ => helpers.filter(|_| !is_ordered(&operation.op)),
+        };
+        let barrier = self.family.barrier;
+        let Some((tag, width)) = helpers.filter(|&(_, width)| width > 0) else {
+            let unrolled = spread.tag.is_per_statement() && length.as_constant().is_some();
+            let step = self.family.add_counter(
+                &format!("{name}_fold"),
+                unrolled.then_some(LoopTag::Unroll),
+                length,
+            );
+            return self.accumulate(
+                outer,
+                &[step],
+                Partial::stored(operation, row.at(&step.into())),
+                barrier,
+            );
+        };
+        let (lanes, step, index) =
+            self.share_row(name, tag, width, length, is_ordered(&operation.op));
+        let around = outer.union(&[lanes.name].into());
+        let share =
+            self.accumulate(&around, &[step], Partial::stored(operation, row.at(&index)), barrier)?;
+        self.collapse(outer, &lanes, share, None)
+    }
+
+    /// Stores each iteration's value in a row. The places of absent iterations get the neutral element.
+    pub(super) fn store_row(
+        &mut self,
+        outer: &NameSet,
+        spread: &Spread,
+        inner: &Partial,
+    ) -> Result<Buffer> {
+        let (name, length) = (spread.name, &spread.length);
+        let space = sharing(&self.family.output.kernel, name).unwrap_or(AddressSpace::Private);
+        let row = self.family.add_buffer(
+            &format!("part_{name}"),
+            &inner.operation.types,
+            space,
+            outer,
+            Some(length),
+        )?;
+        if !spread.is_full || !inner.guards.is_empty() {
+            let tag = if spread.tag.is_hardware() { Some(spread.tag) } else { None };
+            let slot = self.family.add_counter(&format!("{name}_slot"), tag, length);
+            let loops = outer.union(&[slot].into());
+            self.family.store(
+                &format!("{name}_clear"),
+                &loops,
+                &[],
+                row.at(&slot.into()),
+                inner.operation.neutral()?,
+            )?;
+        }
+        let loops = outer.union(&[name].into());
+        self.family.store(
+            &format!("{name}_part"),
+            &loops,
+            &inner.guards,
+            row.at(&spread.index()),
+            inner.members.clone(),
+        )?;
+        Ok(row)
+    }
+
+    /// Divides a row among `width` lanes: gives their loop, the loop over each one's places, and the
+    /// place. With `in_runs` each lane takes `run_length` neighbours, or else neighbouring lanes do.
+    pub(super) fn share_row(
+        &mut self,
+        name: Name,
+        tag: LoopTag,
+        width: i64,
+        length: &Aff,
+        in_runs: bool,
+    ) -> (Spread, Name, Aff) {
+        let lane = self.family.add_counter(&format!("{name}_share"), Some(tag), &width.into());
+        let run = length.as_constant().map(|length| run_length(length, width));
+        let index = |step: Name| match run {
+            Some(run) if in_runs => Aff::var(lane) * run + Aff::var(step),
+            _ => Aff::var(step) * width + Aff::var(lane),
+        };
+        let step = self.family.add_loop(&format!("{name}_step"), None, |step| {
+            let mut points = Conj::from(Constraint::ge(step, 0));
+            points.extend(run.map(|run| Constraint::lt(step, run)));
+            if run.map(|run| run * width) != length.as_constant() || run.is_none() {
+                points.add(Constraint::lt(index(step), length));
+            }
+            points.into()
+        });
+        (
+            Spread {
+                name: lane,
+                tag,
+                first: Aff::constant(0),
+                length: width.into(),
+                is_full: true,
+            },
+            step,
+            index(step),
+        )
+    }
+}
+
+/// The memory in which the iterations of a concurrent loop meet.
+fn sharing(kernel: &Kernel, name: Name) -> Option<AddressSpace> {
+    match kernel.loop_tag(name)? {
+        LoopTag::Group(_) => Some(AddressSpace::Global),
+        LoopTag::Lane(_) | LoopTag::AutoLane => Some(AddressSpace::Local),
+        tag => tag.is_per_statement().then_some(AddressSpace::Private),
+    }
+}
+
+/// The least power of two whose square is at least `length`.
+pub(super) fn square_side(length: i64) -> i64 {
+    ((length - 1).unsigned_abs().isqrt() + 1).next_power_of_two() as i64
+}
+
+/// How many places each of `width` lanes takes of a row.
+pub(super) fn run_length(length: i64, width: i64) -> i64 {
+    (length + width - 1) / width
+}
+
+/// The part of new names that tells which loops they serve.
+fn label(loops: &[Name]) -> String {
+    loops.iter().map(|name| name.as_str()).collect::<Vec<_>>().join("_")
+}

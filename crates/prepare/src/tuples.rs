@@ -1,0 +1,155 @@
+//! Splitting assignments of tuples, so that only calls of users' functions keep several assignees.
+
+use warpwright_ir::{
+    Action, AddressSpace, Callables, Diagnostic, ErrorKind, Expr, FreshNames, Kernel, Name,
+    NameMap, NameSet, Op, Result, Shape, Shared, Statement, Type, Variable,
+};
+
+use crate::helpers::extend_waivers;
+
+const MAKE_TUPLE: &str = "make_tuple";
+
+/// The tuple of `members`.
+pub(crate) fn tuple(members: Vec<Expr>) -> Expr {
+    Expr::call(MAKE_TUPLE, members)
+}
+
+fn members(value: &Expr) -> Option<&[Expr]> {
+    matches!(value.op(), Some(Op::Call(name)) if name.as_str() == MAKE_TUPLE).then(|| value.args())
+}
+
+/// Where new temporaries and statement ids come from.
+pub(crate) struct Supply<'a> {
+    pub kernel: &'a mut Kernel,
+    pub names: &'a mut FreshNames,
+    pub ids: &'a mut FreshNames,
+}
+
+/// The kernel with plain assignments in place of all calls but those of `callables`.
+pub(crate) fn split_tuples(kernel: &Kernel, callables: &Callables) -> Result<Kernel> {
+    let is_plain = |statement: &Statement| match &statement.action {
+        Action::Call { value, .. } => {
+            !matches!(value.op(), Some(Op::Call(name)) if callables.contains_key(name))
+        }
+        _ => false,
+    };
+    let mut result = kernel.clone();
+    if !kernel.statements.iter().any(|statement| is_plain(statement)) {
+        return Ok(result);
+    }
+    let mut supply = Supply {
+        kernel: &mut result,
+        names: &mut kernel.fresh_names(),
+        ids: &mut kernel.fresh_ids(),
+    };
+    let (mut statements, mut relatives) = (Vec::new(), NameMap::default());
+    for original in kernel.statements.iter() {
+        if !is_plain(original) {
+            statements.push(original.clone());
+            continue;
+        }
+        let (mut statement, mut parts) = (Statement::clone(original), Vec::new());
+        if let Action::Call { value, .. } = &mut statement.action
+            && members(value).is_none()
+        {
+            *value = tuple(vec![value.clone()]);
+        }
+        split(statement, &mut supply, &mut parts).map_err(|error| original.blame(error))?;
+        relatives.insert(original.id, parts.iter().map(|part| part.id).collect());
+        statements.extend(parts.into_iter().map(Shared::from));
+    }
+    extend_waivers(&mut statements, &relatives);
+    result.statements = statements.into();
+    Ok(result)
+}
+
+/// Appends `statement`, as a chain of assignments if it stores a tuple. The last has its id.
+pub(crate) fn split(
+    mut statement: Statement,
+    supply: &mut Supply,
+    chain: &mut Vec<Statement>,
+) -> Result<()> {
+    let Some(values) = statement
+        .value()
+        .and_then(members)
+        .filter(|_| matches!(statement.action, Action::Call { .. }))
+    else {
+        chain.push(statement);
+        return Ok(());
+    };
+    let assignees = statement.assignees();
+    if assignees.len() != values.len() {
+        let message =
+            format!("{} values are stored in {} assignees", values.len(), assignees.len());
+        return Err(Diagnostic::new(ErrorKind::Type, message));
+    }
+    let mut stores: Vec<(Expr, Expr)> =
+        assignees.iter().cloned().zip(values.iter().cloned()).collect();
+    let mut early = Vec::new();
+    let mut overwritten = NameSet::new();
+    for (assignee, value) in &mut stores {
+        let ty = assignee.own_name().and_then(|name| supply.kernel.variable(name)?.dtype);
+        let index_type = supply.kernel.settings.index_type.into();
+        let mut save = |expr: &Expr, ty: Option<Type>| {
+            if !overwritten.iter().any(|name| expr.mentions(name)) {
+                return expr.clone();
+            }
+            let saved = supply.declare("next", ty);
+            early.push((saved.clone(), expr.clone()));
+            saved
+        };
+        *value = save(value, ty);
+        if matches!(assignee.op(), Some(Op::Subscript(_))) {
+            *assignee = assignee.map_args(|index| save(index, Some(index_type)));
+        }
+        overwritten.extend(assignee.accessed_name());
+    }
+    let mut before = std::mem::take(&mut statement.depends_on);
+    let mut append = |template: &Statement, id: Name, (assignee, value): (Expr, Expr)| {
+        let depends_on = before.clone();
+        before.insert(id);
+        chain.push(Statement {
+            id,
+            action: Action::Assign { assignee, value, atomicity: None },
+            depends_on,
+            ..template.clone()
+        });
+    };
+    if stores.len() > 1
+        && statement
+            .predicates
+            .iter()
+            .any(|test| overwritten.iter().any(|name| test.mentions(name)))
+    {
+        let (taken, tests) =
+            (supply.declare("taken", Some(Type::BOOL)), std::mem::take(&mut statement.predicates));
+        append(
+            &statement,
+            supply.ids.fresh(&statement.id),
+            (taken.clone(), Expr::node(Op::And, tests)),
+        );
+        statement.predicates.push(taken);
+    }
+    let last = stores.pop();
+    for store in early.into_iter().chain(stores) {
+        append(&statement, supply.ids.fresh(&statement.id), store);
+    }
+    match last {
+        Some(store) => append(&statement, statement.id, store),
+        None => chain.push(Statement { action: Action::Nop, depends_on: before, ..statement }),
+    }
+    Ok(())
+}
+
+impl Supply<'_> {
+    fn declare(&mut self, base: &str, ty: Option<Type>) -> Expr {
+        let name = self.names.fresh(base);
+        self.kernel.temporaries.insert(Variable::temporary(
+            name,
+            ty,
+            Shape::of([]),
+            Some(AddressSpace::Private),
+        ));
+        Expr::Var(name)
+    }
+}

@@ -55,7 +55,8 @@ _LAZY = {
         CInstruction HappensAfter InstructionBase MemoryOrdering MemoryScope MultiAssignmentBase
         NoOpInstruction OrderedAtomic UniqueName VarAtomicity""",
     "kernel.tools": """find_most_recent_global_barrier get_dot_dependency_graph
-        get_global_barrier_order get_subkernel_to_insn_id_map get_subkernels show_dependency_graph""",
+        get_global_barrier_order get_subkernel_to_insn_id_map get_subkernels
+        show_dependency_graph""",
     "library.reduction": "register_reduction_parser",
     "options": "Options",
     "preprocess": "infer_arg_descr preprocess_kernel preprocess_program",
@@ -80,19 +81,62 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from warpwright._aliases import ToLoopyTypeConvertible
     from warpwright.auto_test import auto_test_vs_ref
-    from warpwright.caching import CacheMode, clear_in_mem_caches, memoize_on_disk, set_caching_enabled
+    from warpwright.caching import (
+        CacheMode,
+        clear_in_mem_caches,
+        memoize_on_disk,
+        set_caching_enabled,
+    )
     from warpwright.codegen.preambles import PreambleInfo
-    from warpwright.kernel.function_interface import CallableKernel, InKernelCallable, ScalarCallable
-    from warpwright.kernel.instruction import Assignment, AtomicInit, AtomicUpdate, BarrierInstruction, CallInstruction, CInstruction, HappensAfter, InstructionBase, MemoryOrdering, MemoryScope, MultiAssignmentBase, NoOpInstruction, OrderedAtomic, UniqueName, VarAtomicity
-    from warpwright.kernel.tools import find_most_recent_global_barrier, get_dot_dependency_graph, get_global_barrier_order, get_subkernel_to_insn_id_map, get_subkernels, show_dependency_graph
+    from warpwright.kernel.function_interface import (
+        CallableKernel,
+        InKernelCallable,
+        ScalarCallable,
+    )
+    from warpwright.kernel.instruction import (
+        Assignment,
+        AtomicInit,
+        AtomicUpdate,
+        BarrierInstruction,
+        CallInstruction,
+        CInstruction,
+        HappensAfter,
+        InstructionBase,
+        MemoryOrdering,
+        MemoryScope,
+        MultiAssignmentBase,
+        NoOpInstruction,
+        OrderedAtomic,
+        UniqueName,
+        VarAtomicity,
+    )
+    from warpwright.kernel.tools import (
+        find_most_recent_global_barrier,
+        get_dot_dependency_graph,
+        get_global_barrier_order,
+        get_subkernel_to_insn_id_map,
+        get_subkernels,
+        show_dependency_graph,
+    )
     from warpwright.library.reduction import register_reduction_parser
     from warpwright.options import Options
     from warpwright.preprocess import infer_arg_descr, preprocess_kernel, preprocess_program
-    from warpwright.schedule import generate_loop_schedules, get_one_linearized_kernel, get_one_scheduled_kernel, linearize
+    from warpwright.schedule import (
+        generate_loop_schedules,
+        get_one_linearized_kernel,
+        get_one_scheduled_kernel,
+        linearize,
+    )
     from warpwright.symbolic import LinearSubscript, Reduction, TaggedVariable, TypeCast
     from warpwright.tags import LegacyStringInstructionTag, UseStreamingStoreTag
     from warpwright.target import ASTBuilderBase, TargetBase, set_default_target
-    from warpwright.target.c import CFamilyTarget, CTarget, CWithGNULibcTarget, ExecutableCTarget, ExecutableCWithGNULibcTarget
+    from warpwright.target.c import (
+        CFamilyTarget,
+        CTarget,
+        CWithGNULibcTarget,
+        ExecutableCTarget,
+        ExecutableCWithGNULibcTarget,
+    )
     from warpwright.target.cuda import CudaTarget
     from warpwright.target.execution import ExecutorBase
     from warpwright.target.ispc import ISPCTarget
@@ -116,6 +160,8 @@ else:
 
 
 __all__ = [
+    "MOST_RECENT_LANGUAGE_VERSION",
+    "VERSION",
     "ASTBuilderBase",
     "AddressSpace",
     "ArrayArg",
@@ -152,7 +198,6 @@ __all__ = [
     "LoopyError",
     "LoopyType",
     "LoopyWarning",
-    "MOST_RECENT_LANGUAGE_VERSION",
     "MemoryOrdering",
     "MemoryScope",
     "MultiAssignmentBase",
@@ -175,7 +220,6 @@ __all__ = [
     "TypeCast",
     "UniqueName",
     "UseStreamingStoreTag",
-    "VERSION",
     "ValueArg",
     "VarAtomicity",
     "__version__",

@@ -49,9 +49,14 @@ def neutral_element(operation: Any, types: tuple[LoopyType | None, ...]) -> tupl
 
 
 def combine(
-    operation: Any, types: tuple[LoopyType | None, ...], left: tuple[Any, ...], right: tuple[Any, ...]
+    operation: Any,
+    types: tuple[LoopyType | None, ...],
+    left: tuple[Any, ...],
+    right: tuple[Any, ...],
 ) -> tuple[Any, ...]:
-    """The members of a user's reduction of two terms. An operation on scalars is given no tuples."""
+    """The members of a user's reduction of two terms. An operation on scalars is given no
+    tuples.
+    """
     operands = [each[0] if len(types) == 1 else each for each in (types, left, right)]
     return _members(operation(*operands, {}, None))
 
@@ -68,7 +73,10 @@ def generate_preambles(
     functions: Sequence[Signature],
 ) -> list[tuple[str, str]]:
     """What `generator` yields for a kernel that uses these types and functions."""
-    seen = {SeenFunction(name, c_name, tuple(takes), tuple(gives)) for name, c_name, takes, gives in functions}
+    seen = {
+        SeenFunction(name, c_name, tuple(takes), tuple(gives))
+        for name, c_name, takes, gives in functions
+    }
     variables = (*kernel.args, *kernel.temporary_variables.values())
     atomic = {v.dtype for v in variables if v.dtype and getattr(v, "for_atomic", False)}
     return list(generator(PreambleInfo(kernel, set(types), seen, atomic)) or ())

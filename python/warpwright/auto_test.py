@@ -72,15 +72,28 @@ def auto_test_vs_ref(
     seconds = tested.time_call(warmup_rounds, _TIMING_BUDGET)
     if not quiet:
         counts, labels = np.atleast_1d(op_count), np.atleast_1d(op_label)
-        rates = "".join(f", {count / seconds:g} {label}/s" for count, label in zip(counts, labels, strict=False))
+        rates = "".join(
+            f", {count / seconds:g} {label}/s" for count, label in zip(counts, labels, strict=False)
+        )
         print(f"{tested.kernel.name}: {seconds:g} s a call{rates}")
-    return {**times, "elapsed_wall": seconds, "elapsed_event": seconds, "elapsed_event_marker": seconds}
+    return {
+        **times,
+        "elapsed_wall": seconds,
+        "elapsed_event": seconds,
+        "elapsed_event_marker": seconds,
+    }
 
 
 class _Trial:
     """One entry point on one device, with its arguments."""
 
-    def __init__(self, unit: TranslationUnit, entrypoint: str | None, device: Any, parameters: Mapping[str, Any]) -> None:
+    def __init__(
+        self,
+        unit: TranslationUnit,
+        entrypoint: str | None,
+        device: Any,
+        parameters: Mapping[str, Any],
+    ) -> None:
         unit = _core.make_program(unit)
         unit = unit if entrypoint is None else unit.with_entrypoints([entrypoint])
         unit = _core.infer_unknown_types(set_options(unit, return_dict=True, no_numpy=False), True)
@@ -93,7 +106,10 @@ class _Trial:
             self.queue = (pyopencl.CommandQueue(device),)
         self.parameters = parameters
         self.arrays = [arg for arg in self.kernel.args if not isinstance(arg, ValueArg)]
-        self.arguments = {name: parameters[name] for name in self.kernel.get_unwritten_value_args() & {*parameters}}
+        self.arguments = {
+            name: parameters[name]
+            for name in self.kernel.get_unwritten_value_args() & {*parameters}
+        }
 
     def random_arrays(self) -> dict[str, Array]:
         """Values for each array that a call takes, and zeros for those that it only gives."""
@@ -115,7 +131,9 @@ class _Trial:
         return {name: np.array(array) for name, array in outputs.items()}
 
     def time_call(self, warmup_rounds: int, budget: float) -> float:
-        """The least time of one call, with the copies of its arrays, in about `budget` seconds of tries."""
+        """The least time of one call, with the copies of its arrays, in about `budget` seconds of
+        tries.
+        """
         times: list[float] = []
         while len(times) <= warmup_rounds or sum(times[warmup_rounds:]) < budget:
             start = time.perf_counter()
@@ -129,13 +147,28 @@ class _Trial:
             raise LoopyError(f"`auto_test_vs_ref` needs the shape of `{arg.name}`")
         shape, dtype = [self._value(length) for length in arg.shape], arg.dtype.numpy_dtype
         tags = arg.dim_tags
-        if not all(isinstance(tag, FixedStrideArrayDimTag | VectorArrayDimTag) and getattr(tag, "stride", 1) is not auto for tag in tags):
+        if not all(
+            isinstance(tag, FixedStrideArrayDimTag | VectorArrayDimTag)
+            and getattr(tag, "stride", 1) is not auto
+            for tag in tags
+        ):
             return np.zeros(shape, dtype)
-        lanes = [length for length, tag in zip(shape, tags, strict=True) if isinstance(tag, VectorArrayDimTag)]
+        lanes = [
+            length
+            for length, tag in zip(shape, tags, strict=True)
+            if isinstance(tag, VectorArrayDimTag)
+        ]
         unit = 1 << (lanes[0] - 1).bit_length() if lanes else 1
         strides = [unit * self._value(tag.stride) if hasattr(tag, "stride") else 1 for tag in tags]
-        size = unit + sum(stride * max(length - 1, 0) for stride, length in zip(strides, shape, strict=True))
-        return np.ndarray(shape, dtype, np.zeros(size, dtype), strides=[dtype.itemsize * stride for stride in strides])
+        size = unit + sum(
+            stride * max(length - 1, 0) for stride, length in zip(strides, shape, strict=True)
+        )
+        return np.ndarray(
+            shape,
+            dtype,
+            np.zeros(size, dtype),
+            strides=[dtype.itemsize * stride for stride in strides],
+        )
 
     def _value(self, expression: Any) -> int:
         from pymbolic import evaluate
@@ -144,7 +177,8 @@ class _Trial:
 
         if missing := get_dependencies(expression).difference(self.parameters):
             raise LoopyError(f"`auto_test_vs_ref` needs `{min(missing)}` in `parameters`")
-        return int(evaluate(expression, {"min": min, "max": max, **self.parameters}))
+        context: dict[str, Any] = {"min": min, "max": max, **self.parameters}
+        return int(evaluate(expression, context))
 
 
 def _randomize(array: Array, rng: np.random.Generator) -> None:
@@ -159,7 +193,9 @@ def _randomize(array: Array, rng: np.random.Generator) -> None:
 
 
 def _compare(results: Mapping[str, Array], expected: Mapping[str, Array], check: Check) -> None:
-    """Compares in the order of the indices, as far as both go: splitting an axis may pad an array."""
+    """Compares in the order of the indices, as far as both go: splitting an axis may pad
+    an array.
+    """
     for name, reference in expected.items():
         if name not in results:
             raise AutomaticTestFailure(f"the tested kernel has no output `{name}`")
@@ -173,7 +209,9 @@ def _compare(results: Mapping[str, Array], expected: Mapping[str, Array], check:
 
 def _is_close(result: Array, reference: Array) -> tuple[bool, str | None]:
     if reference.dtype.kind == "V":
-        verdicts = (_is_close(result[member], reference[member]) for member in reference.dtype.names or ())
+        verdicts = (
+            _is_close(result[member], reference[member]) for member in reference.dtype.names or ()
+        )
         return next((verdict for verdict in verdicts if not verdict[0]), (True, None))
     if reference.dtype.kind in "fc":
         wrong = ~np.isclose(result, reference, rtol=1e-3, atol=1e-3, equal_nan=True)
@@ -182,4 +220,7 @@ def _is_close(result: Array, reference: Array) -> tuple[bool, str | None]:
     if not wrong.any():
         return True, None
     first = int(wrong.argmax())
-    return False, f"{wrong.sum()} elements, first number {first}: {result[first]}, not {reference[first]}"
+    return (
+        False,
+        f"{wrong.sum()} elements, first number {first}: {result[first]}, not {reference[first]}",
+    )

@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _OFF_SWITCHES = ("WARPWRIGHT_NO_CACHE", "LOOPY_NO_CACHE", "CG_NO_CACHE")
-_enabled = all(os.environ.get(name, "").lower() in ("", "0", "false", "no") for name in _OFF_SWITCHES)
+_enabled = all(
+    os.environ.get(name, "").lower() in ("", "0", "false", "no") for name in _OFF_SWITCHES
+)
 _stores: list[WriteOncePersistentDict[Any, Any]] = []
 
 
@@ -76,7 +78,9 @@ def stable_digest(value: object) -> bytes:
         return pickle.dumps(value, protocol=4)
 
 
-def memoize_on_disk(func: Callable[..., T], key_builder_t: type[KeyBuilder] = LoopyKeyBuilder) -> Callable[..., T]:
+def memoize_on_disk(
+    func: Callable[..., T], key_builder_t: type[KeyBuilder] = LoopyKeyBuilder
+) -> Callable[..., T]:
     """Keeps a function's results between processes, by its name and its arguments."""
     name = f"{func.__module__}.{func.__qualname__}"
 

@@ -48,4 +48,8 @@ def make_options(options_arg: Options | str | dict[str, Any] | None) -> Options:
     """Options from a text such as `"write_code, return_dict=True"`, or from a dictionary."""
     if isinstance(options_arg, Options):
         return options_arg
-    return Options(options=options_arg) if isinstance(options_arg, str) else Options(**options_arg or {})
+    return (
+        Options(options=options_arg)
+        if isinstance(options_arg, str)
+        else Options(**options_arg or {})
+    )

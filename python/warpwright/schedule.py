@@ -20,7 +20,9 @@ def linearize(t_unit: KernelOrUnit) -> KernelOrUnit:
     return _core.linearize(t_unit, None)
 
 
-def get_one_linearized_kernel(kernel: KernelOrUnit, callables_table: Callables | None = None) -> KernelOrUnit:
+def get_one_linearized_kernel(
+    kernel: KernelOrUnit, callables_table: Callables | None = None
+) -> KernelOrUnit:
     """`linearize`, for a kernel that may call what is in `callables_table`."""
     return _core.linearize(kernel, callables_table)
 
@@ -92,7 +94,11 @@ class Barrier(ScheduleItem):
     _fields = ("comment", "synchronization_kind", "mem_kind", "originating_insn_id")
 
     def __init__(
-        self, comment: str, synchronization_kind: str, mem_kind: str, originating_insn_id: str | None = None
+        self,
+        comment: str,
+        synchronization_kind: str,
+        mem_kind: str,
+        originating_insn_id: str | None = None,
     ) -> None:
         self.comment, self.synchronization_kind = comment, synchronization_kind
         self.mem_kind, self.originating_insn_id = mem_kind, originating_insn_id
@@ -105,11 +111,15 @@ class Barrier(ScheduleItem):
 
 def sched_item_to_insn_id(sched_item: ScheduleItem) -> Iterator[str]:
     """Yields the id of the statement that an item stands for, if there is one."""
-    if id := getattr(sched_item, "insn_id", None) or getattr(sched_item, "originating_insn_id", None):
+    if id := getattr(sched_item, "insn_id", None) or getattr(
+        sched_item, "originating_insn_id", None
+    ):
         yield id
 
 
-def gather_schedule_block(schedule: Sequence[ScheduleItem], start_idx: int) -> tuple[Sequence[ScheduleItem], int]:
+def gather_schedule_block(
+    schedule: Sequence[ScheduleItem], start_idx: int
+) -> tuple[Sequence[ScheduleItem], int]:
     """The items of the block that opens at `start_idx`, and the position after its end."""
     depth = 0
     for position in range(start_idx, len(schedule)):

@@ -19,7 +19,10 @@ from warpwright.typing import auto
 if TYPE_CHECKING:
     from warpwright.translation_unit import TranslationUnit
 
-_PREAMBLE = "import numpy as np\nimport warpwright as lp\nfrom warpwright.kernel.data import Iname, parse_tag\n"
+_PREAMBLE = """import numpy as np
+import warpwright as lp
+from warpwright.kernel.data import Iname, parse_tag
+"""
 _STATEMENT = (
     "id within_inames within_inames_is_final depends_on depends_on_is_final no_sync_with groups "
     "conflicts_with_groups priority predicates tags"
@@ -28,8 +31,8 @@ _ARRAY = "name dtype shape dim_tags dim_names offset order address_space alignme
 _ARGUMENT = f"{_ARRAY} is_input is_output"
 #: The keywords that rebuild an object of each class.
 _FIELDS = {
-    "LoopKernel": "name domains assumptions instructions args temporary_variables substitutions inames "
-    "iname_slab_increments loop_priority local_sizes index_dtype options target preambles "
+    "LoopKernel": "name domains assumptions instructions args temporary_variables substitutions "
+    "inames iname_slab_increments loop_priority local_sizes index_dtype options target preambles "
     "preamble_generators symbol_manglers silenced_warnings tags",
     "Assignment": f"assignee expression atomicity {_STATEMENT}",
     "CallInstruction": f"assignees expression {_STATEMENT}",
@@ -43,27 +46,37 @@ _FIELDS = {
     "TemporaryVariable": f"{_ARRAY} base_indices storage_shape base_storage initializer read_only",
     "SubstitutionRule": "name arguments expression tags",
 }
+#: Fields for which an empty value is not the default.
+_ALWAYS = ("shape", "is_input", "is_output", "arguments", "assignees", "iname_exprs")
 
 
 def t_unit_to_python(
-    t_unit: TranslationUnit, *, var_name: str = "t_unit", return_preamble_and_body_separately: bool = False
+    t_unit: TranslationUnit,
+    *,
+    var_name: str = "t_unit",
+    return_preamble_and_body_separately: bool = False,
 ) -> Any:
     """Code that leaves a unit which computes the same in the variable `var_name`.
 
     Objects of the user's, such as tags and callables, cannot be written out and are refused.
     """
-    table = "".join(
-        f"    {name!r}: lp.CallableKernel({_source(getattr(callable, 'subkernel', callable), 1)}),\n"
-        for name, callable in t_unit.callables_table.items()
-    )
-    body = f"{var_name} = lp.TranslationUnit({{\n{table}}}, entrypoints={sorted(t_unit.entrypoints)})\n"
+    table = ""
+    for name, entry in t_unit.callables_table.items():
+        kernel = _source(getattr(entry, "subkernel", entry), 1)
+        table += f"    {name!r}: lp.CallableKernel({kernel}),\n"
+    entrypoints = sorted(t_unit.entrypoints)
+    body = f"{var_name} = lp.TranslationUnit({{\n{table}}}, entrypoints={entrypoints})\n"
     return (_PREAMBLE, body) if return_preamble_and_body_separately else f"{_PREAMBLE}\n{body}"
 
 
 def _source(value: Any, depth: int) -> str:
     """An expression for `value`, to stand `depth` levels deep."""
     if isinstance(value, Options):
-        changed = [name for name in Options.__annotations__ if getattr(value, name) != getattr(Options(), name)]
+        changed = [
+            name
+            for name in Options.__annotations__
+            if getattr(value, name) != getattr(Options(), name)
+        ]
         return f"lp.Options({', '.join(f'{name}={getattr(value, name)!r}' for name in changed)})"
     if isinstance(value, _core.Record):
         return _record_source(value, depth)
@@ -82,14 +95,14 @@ def _record_source(record: Any, depth: int) -> str:
     keywords = []
     for name in _FIELDS[kind].split():
         value = getattr(record, "ordered_predicates" if name == "predicates" else name)
-        is_blank = value is None or value is False or (isinstance(value, tuple | frozenset | dict) and not value)
+        is_blank = (
+            value is None
+            or value is False
+            or (isinstance(value, tuple | frozenset | dict) and not value)
+        )
         if not is_blank or name in _ALWAYS:
             keywords.append(f"{name}={_source(value, depth + 1)}")
     return _enclosed(f"lp.{kind}(", keywords, ")", depth)
-
-
-#: Fields for which an empty value is not the default.
-_ALWAYS = ("shape", "is_input", "is_output", "arguments", "assignees", "iname_exprs")
 
 
 def _leaf_source(value: Any, depth: int) -> str:
@@ -109,7 +122,9 @@ def _leaf_source(value: Any, depth: int) -> str:
         return f"parse_tag({str(value)!r})"
     if isinstance(value, OpaqueType):
         return f"lp.types.{value!r}"
-    if isinstance(value, TargetBase | VarAtomicity | LegacyStringInstructionTag | UseStreamingStoreTag):
+    if isinstance(
+        value, TargetBase | VarAtomicity | LegacyStringInstructionTag | UseStreamingStoreTag
+    ):
         return f"lp.{value!r}"
     if hasattr(value, "mapper_method") or isinstance(value, float | complex | np.generic):
         return repr(_core.expression_text(value))

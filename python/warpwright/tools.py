@@ -17,7 +17,10 @@ else:
 
     __getattr__ = lazy_names(
         __name__,
-        {"caching": "LoopyKeyBuilder clear_in_mem_caches memoize_on_disk", "to_python": "t_unit_to_python"},
+        {
+            "caching": "LoopyKeyBuilder clear_in_mem_caches memoize_on_disk",
+            "to_python": "t_unit_to_python",
+        },
     )
 
 

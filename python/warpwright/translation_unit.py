@@ -32,9 +32,14 @@ class TranslationUnit(Record):
     _kernels: dict[str, LoopKernel]
 
     def __new__(
-        cls, callables_table: Mapping[str, InKernelCallable], target: TargetBase | None = None, entrypoints: Names = ()
+        cls,
+        callables_table: Mapping[str, InKernelCallable],
+        target: TargetBase | None = None,
+        entrypoints: Names = (),
     ) -> Self:
-        unit = _core.new_record(cls, "unit", callables_table=callables_table, entrypoints=entrypoints)
+        unit = _core.new_record(
+            cls, "unit", callables_table=callables_table, entrypoints=entrypoints
+        )
         return unit if target is None else unit.copy(target=target)
 
     def __getitem__(self, name: str) -> Any:

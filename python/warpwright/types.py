@@ -122,8 +122,13 @@ def vector_dtype(element: ToLoopyTypeConvertible, lanes: int) -> np.dtype[Any]:
 
     names = [f"s{lane}" for lane in range(lanes)] + ["padding0"] * (lanes == 3)
     titles = [*"xyzw"[:lanes], *[None] * len(names)][: len(names)]
-    description: Any = {"names": names, "formats": [np.dtype(element)] * len(names), "titles": titles}
-    return np.dtype(description)
+    description: Any = {
+        "names": names,
+        "formats": [np.dtype(element)] * len(names),
+        "titles": titles,
+    }
+    dtype: np.dtype[Any] = np.dtype(description)
+    return dtype
 
 
 def register_struct(name: str, dtype: ToLoopyTypeConvertible) -> None:

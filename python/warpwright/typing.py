@@ -14,8 +14,10 @@ else:
 
     __getattr__ = lazy_names(
         __name__,
-        {"_aliases": "Expression InameStr InameStrSet KernelOrUnit Match Names ShapeType"
-                     " ToLoopyTypeConvertible"},
+        {
+            "_aliases": "Expression InameStr InameStrSet KernelOrUnit Match Names ShapeType"
+            " ToLoopyTypeConvertible"
+        },
     )
 
 

@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 use warpwright_emit::{Code, Form, Function, emit};
-use warpwright_ir::{Diagnostic, Name};
+use warpwright_ir::Diagnostic;
 use warpwright_lower::lower;
 use warpwright_prepare::prepare;
 
@@ -18,7 +18,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 /// The code of each entry point, in the language that it names or else in OpenCL C.
 #[pyfunction]
 #[pyo3(signature = (unit, /))]
-fn generate(py: Python<'_>, unit: UnitArg) -> PyResult<Vec<GeneratedCode>> {
+fn generate(py: Python<'_>, unit: UnitArg) -> PyResult<GeneratedCode> {
     let UnitArg(unit) = unit;
     guarded(py, || {
         if unit.entrypoints.is_empty() {
@@ -26,20 +26,25 @@ fn generate(py: Python<'_>, unit: UnitArg) -> PyResult<Vec<GeneratedCode>> {
                 .help("name one with `with_entrypoints`")
                 .into());
         }
-        let code_of = |entry: Name| -> warpwright_ir::Result<_> {
+        let mut all = Code { preamble: String::new(), routines: Vec::new(), host: Vec::new() };
+        for entry in &unit.entrypoints {
             let kernel = prepare(&unit, entry)?;
             let program =
                 lower(&kernel, &unit.callables, kernel.settings.target.unwrap_or_default())?;
-            Ok(GeneratedCode { entry, code: emit(&program, Form::Standalone)? })
-        };
-        Ok(unit.entrypoints.iter().map(code_of).collect::<warpwright_ir::Result<_>>()?)
+            let code = emit(&program, Form::Standalone)?;
+            if !all.preamble.contains(&code.preamble) {
+                all.preamble += &code.preamble;
+            }
+            all.routines.extend(code.routines);
+            all.host.extend(code.host);
+        }
+        Ok(GeneratedCode { code: all })
     })
 }
 
-/// The source code of one entry point.
+/// The source code of a unit.
 #[pyclass(frozen, module = "warpwright._core")]
 pub struct GeneratedCode {
-    entry: Name,
     code: Code,
 }
 
@@ -47,17 +52,11 @@ pub struct GeneratedCode {
 type Parts = (String, String, String);
 
 fn parts(function: &Function) -> Parts {
-    (function.name.to_string(), function.declaration.clone(), function.body.clone())
+    (function.name.clone(), function.declaration.clone(), function.body.clone())
 }
 
 #[pymethods]
 impl GeneratedCode {
-    /// The entry point's name.
-    #[getter]
-    fn entry(&self) -> &str {
-        self.entry.as_str()
-    }
-
     /// The text before the functions.
     #[getter]
     fn preamble(&self) -> &str {
@@ -70,10 +69,10 @@ impl GeneratedCode {
         self.code.routines.iter().map(parts).collect()
     }
 
-    /// The function that launches them, if the target has one.
+    /// The functions that launch them, if the target has any.
     #[getter]
-    fn host(&self) -> Option<Parts> {
-        self.code.host.as_ref().map(parts)
+    fn hosts(&self) -> Vec<Parts> {
+        self.code.host.iter().map(parts).collect()
     }
 
     fn device_code(&self) -> String {

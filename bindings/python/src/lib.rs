@@ -3,6 +3,7 @@
 //! Everything here converts Python objects, calls the compiler or the runtime, and converts back.
 
 mod call;
+mod code;
 mod convert;
 mod error;
 mod foreign;
@@ -31,6 +32,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     warpwright_front::set_reduction_lookup(hooks::find_reduction);
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     call::register(module)?;
+    code::register(module)?;
     make::register(module)?;
     matching::register(module)?;
     pipeline::register(module)?;

@@ -59,12 +59,19 @@ impl Scalar {
     /// The type with this numpy name.
     pub fn from_name(name: &str) -> Option<Scalar> {
         let name = match name {
-            "bool_" => "bool",
-            "int" | "int_" | "intp" => "int64",
-            "intc" => "int32",
-            "single" => "float32",
-            "float" | "double" => "float64",
-            "complex" => "complex128",
+            "bool_" | "b1" => "bool",
+            "i1" => "int8",
+            "u1" => "uint8",
+            "i2" => "int16",
+            "u2" => "uint16",
+            "intc" | "i4" => "int32",
+            "u4" => "uint32",
+            "int" | "int_" | "intp" | "i8" => "int64",
+            "u8" => "uint64",
+            "single" | "f4" => "float32",
+            "float" | "double" | "f8" => "float64",
+            "c8" => "complex64",
+            "complex" | "c16" => "complex128",
             name => name,
         };
         Scalar::ALL.into_iter().find(|scalar| scalar.name() == name)

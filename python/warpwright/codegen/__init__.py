@@ -27,7 +27,9 @@ def generate_code_v2(t_unit: TranslationUnit | LoopKernel) -> CodeGenerationResu
 
 
 def generate_code(kernel: TranslationUnit | LoopKernel, device: object = None) -> tuple[str, None]:
-    """The device code of a kernel that is one launch, and None. It is the same for every `device`."""
+    """The device code of a kernel that is one launch, and None. It is the same for every
+    `device`.
+    """
     result = generate_code_v2(kernel)
     _only_program(result, "generate_code")
     return result.device_code(), None

@@ -18,7 +18,13 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
     from warpwright.kernel.bounds import InameBounds
-    from warpwright.kernel.data import Iname, KernelArgument, SubstitutionRule, TemporaryVariable, Variable
+    from warpwright.kernel.data import (
+        Iname,
+        KernelArgument,
+        SubstitutionRule,
+        TemporaryVariable,
+        Variable,
+    )
     from warpwright.kernel.instruction import InstructionBase
     from warpwright.options import Options
     from warpwright.schedule import ScheduleItem
@@ -74,9 +80,15 @@ class LoopKernel(Record, Taggable):
     _readers: dict[str, frozenset[str]]
 
     def __new__(
-        cls, domains: Iterable[Any], instructions: Iterable[InstructionBase], args: Any = (), **fields: Any
+        cls,
+        domains: Iterable[Any],
+        instructions: Iterable[InstructionBase],
+        args: Any = (),
+        **fields: Any,
     ) -> Self:
-        return _core.new_record(cls, "kernel", domains=domains, instructions=instructions, args=args, **fields)
+        return _core.new_record(
+            cls, "kernel", domains=domains, instructions=instructions, args=args, **fields
+        )
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Runs it as the entry point of a unit of its own."""
@@ -181,7 +193,9 @@ class LoopKernel(Record, Taggable):
         """The names that statements, domains and the shapes of variables read."""
         variables = (*self.args, *self.temporary_variables.values())
         read = [insn.read_dependency_names() for insn in self.instructions]
-        return self._parameters.union(self._readers, *read, *(v.supporting_names() for v in variables))
+        return self._parameters.union(
+            self._readers, *read, *(v.supporting_names() for v in variables)
+        )
 
     def get_unwritten_value_args(self) -> frozenset[str]:
         return frozenset(arg.name for arg in self.args if not hasattr(arg, "shape"))
@@ -259,11 +273,17 @@ class LoopKernel(Record, Taggable):
         return self.inames[iname].tags
 
     def iname_tags_of_type(
-        self, iname: str, tag_type_or_types: Any, max_num: int | None = None, min_num: int | None = None
+        self,
+        iname: str,
+        tag_type_or_types: Any,
+        max_num: int | None = None,
+        min_num: int | None = None,
     ) -> set[Any]:
         from warpwright.tags import filter_iname_tags_by_type
 
-        return filter_iname_tags_by_type(self.iname_tags(iname), tag_type_or_types, max_num, min_num)
+        return filter_iname_tags_by_type(
+            self.iname_tags(iname), tag_type_or_types, max_num, min_num
+        )
 
     @property
     def isl_context(self) -> Any:
@@ -293,7 +313,9 @@ class LoopKernel(Record, Taggable):
         self, callables_table: object = None, ignore_auto: bool = False, return_dict: bool = False
     ) -> tuple[Any, Any]:
         """The number of groups and of lanes along each axis, as islpy expressions."""
-        return self.get_grid_sizes_for_insn_ids(None, ignore_auto=ignore_auto, return_dict=return_dict)
+        return self.get_grid_sizes_for_insn_ids(
+            None, ignore_auto=ignore_auto, return_dict=return_dict
+        )
 
     def get_grid_size_upper_bounds_as_exprs(
         self, callables_table: object = None, ignore_auto: bool = False, return_dict: bool = False

@@ -33,7 +33,9 @@ def iname_bounds(kernel: LoopKernel, iname: str, constants_only: bool) -> InameB
 
 def as_pw_affs(kernel: LoopKernel, sizes: Any) -> Any:
     """Converts a tuple or a dictionary of expressions in the kernel's parameters."""
-    space = isl.Space.create_from_names(kernel.isl_context, set=[], params=sorted(kernel.all_params()))
+    space = isl.Space.create_from_names(
+        kernel.isl_context, set=[], params=sorted(kernel.all_params())
+    )
     if isinstance(sizes, dict):
         return {axis: pwaff_from_expr(space.params(), size) for axis, size in sizes.items()}
     return tuple(pwaff_from_expr(space.params(), size) for size in sizes)

@@ -24,9 +24,9 @@ def make_kernel(
 ) -> TranslationUnit:
     """A translation unit whose entry point is one new kernel.
 
-    `domains` is a set in isl's syntax or an islpy set, or a list of those. `instructions` is a text,
-    or a list of texts, statements and rules. `kernel_data` lists arguments and temporaries; `...`
-    in it stands for every other name that the kernel uses. The keywords are:
+    `domains` is a set in isl's syntax or an islpy set, or a list of those. `instructions` is a
+    text, or a list of texts, statements and rules. `kernel_data` lists arguments and temporaries;
+    `...` in it stands for every other name that the kernel uses. The keywords are:
 
     - `name`, `target`, `options`, `index_dtype`, `tags`, `lang_version`
     - `assumptions`: what the caller promises of the parameters

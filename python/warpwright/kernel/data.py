@@ -76,7 +76,9 @@ class ValueArg(KernelArgument):
         approximately: int = 1000,
         **fields: Any,
     ) -> Self:
-        return new_record(cls, "value", name=name, dtype=dtype, approximately=approximately, **fields)
+        return new_record(
+            cls, "value", name=name, dtype=dtype, approximately=approximately, **fields
+        )
 
 
 class ArrayBase(Variable):
@@ -108,7 +110,10 @@ class ArrayBase(Variable):
         shape = tuple(map(mapped, self.shape)) if isinstance(self.shape, tuple) else self.shape
         tags: Any = self.dim_tags
         if tags is not None:
-            tags = [tag.copy(stride=mapped(tag.stride)) if hasattr(tag, "stride") else tag for tag in tags]
+            tags = [
+                tag.copy(stride=mapped(tag.stride)) if hasattr(tag, "stride") else tag
+                for tag in tags
+            ]
         return self.copy(shape=shape, dim_tags=tags, offset=mapped(self.offset))
 
 
@@ -125,12 +130,21 @@ class _ArrayArgument(ArrayBase, KernelArgument):
         **fields: Any,
     ) -> Self:
         return new_record(
-            cls, cls._kind, name=name, dtype=dtype, shape=shape, dim_tags=dim_tags, offset=offset, **fields
+            cls,
+            cls._kind,
+            name=name,
+            dtype=dtype,
+            shape=shape,
+            dim_tags=dim_tags,
+            offset=offset,
+            **fields,
         )
 
 
 class ArrayArg(_ArrayArgument):
-    """An array that the kernel reaches through a pointer; global, unless `address_space` is given."""
+    """An array that the kernel reaches through a pointer; global, unless `address_space`
+    is given.
+    """
 
 
 class ConstantArg(_ArrayArgument):
@@ -177,8 +191,15 @@ class TemporaryVariable(ArrayBase):
         **fields: Any,
     ) -> Self:
         return new_record(
-            cls, "temporary", name=name, dtype=dtype, shape=shape, address_space=address_space,
-            dim_tags=dim_tags, offset=offset, **fields,
+            cls,
+            "temporary",
+            name=name,
+            dtype=dtype,
+            shape=shape,
+            address_space=address_space,
+            dim_tags=dim_tags,
+            offset=offset,
+            **fields,
         )
 
 
@@ -190,7 +211,9 @@ class SubstitutionRule(Record, Taggable):
     expression: Expression
 
     def __new__(cls, name: str, arguments: Names, expression: Expression, tags: Any = None) -> Self:
-        return new_record(cls, "rule", name=name, arguments=arguments, expression=expression, tags=tags)
+        return new_record(
+            cls, "rule", name=name, arguments=arguments, expression=expression, tags=tags
+        )
 
 
 class Iname(Value, Taggable):
@@ -208,6 +231,13 @@ class CallMangleInfo(Value):
     _fields = ("target_name", "result_dtypes", "arg_dtypes")
 
     def __init__(
-        self, target_name: str, result_dtypes: tuple[LoopyType, ...], arg_dtypes: tuple[LoopyType, ...]
+        self,
+        target_name: str,
+        result_dtypes: tuple[LoopyType, ...],
+        arg_dtypes: tuple[LoopyType, ...],
     ) -> None:
-        self.target_name, self.result_dtypes, self.arg_dtypes = target_name, result_dtypes, arg_dtypes
+        self.target_name, self.result_dtypes, self.arg_dtypes = (
+            target_name,
+            result_dtypes,
+            arg_dtypes,
+        )

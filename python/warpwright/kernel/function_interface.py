@@ -59,10 +59,14 @@ class InKernelCallable(Value):
     def with_types(self, arg_id_to_dtype: Mapping[Any, Any], clbl_inf_ctx: Any) -> tuple[Self, Any]:
         """A copy for these argument types, with its result types filled in, and `clbl_inf_ctx`."""
         if not self.arg_id_to_dtype:
-            raise LoopyError(f"{type(self).__name__} needs `arg_id_to_dtype`, or a `with_types` method")
+            raise LoopyError(
+                f"{type(self).__name__} needs `arg_id_to_dtype`, or a `with_types` method"
+            )
         return self, clbl_inf_ctx
 
-    def with_descrs(self, arg_id_to_descr: Mapping[Any, Any], clbl_inf_ctx: Any) -> tuple[Self, Any]:
+    def with_descrs(
+        self, arg_id_to_descr: Mapping[Any, Any], clbl_inf_ctx: Any
+    ) -> tuple[Self, Any]:
         """A copy for these sorts of argument, and `clbl_inf_ctx`."""
         return self.copy(arg_id_to_descr=arg_id_to_descr), clbl_inf_ctx
 
@@ -101,7 +105,9 @@ class CallableKernel(InKernelCallable):
 
     _fields = ("name",)
 
-    def __init__(self, subkernel: LoopKernel, arg_id_to_dtype: Any = None, arg_id_to_descr: Any = None) -> None:
+    def __init__(
+        self, subkernel: LoopKernel, arg_id_to_dtype: Any = None, arg_id_to_descr: Any = None
+    ) -> None:
         super().__init__(arg_id_to_dtype, arg_id_to_descr)
         self.subkernel = subkernel
 

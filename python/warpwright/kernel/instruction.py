@@ -132,8 +132,12 @@ class Assignment(MultiAssignmentBase):
 
     assignee: Expression
 
-    def __new__(cls, assignee: Expression, expression: Expression, id: Any = None, **fields: Any) -> Self:
-        return new_record(cls, "assignment", assignee=assignee, expression=expression, id=id, **fields)
+    def __new__(
+        cls, assignee: Expression, expression: Expression, id: Any = None, **fields: Any
+    ) -> Self:
+        return new_record(
+            cls, "assignment", assignee=assignee, expression=expression, id=id, **fields
+        )
 
     @property
     def temp_var_type(self) -> Optional:
@@ -155,11 +159,16 @@ class CallInstruction(MultiAssignmentBase):
         return {**dict(enumerate(self.expression.parameters)), **results}
 
     def _transformed(self, f: Rewrite, assignee_f: Rewrite) -> dict[str, Any]:
-        return {"assignees": list(map(assignee_f, self.assignees)), "expression": f(self.expression)}
+        return {
+            "assignees": list(map(assignee_f, self.assignees)),
+            "expression": f(self.expression),
+        }
 
 
 class CInstruction(InstructionBase):
-    """Text in the target's language. `iname_exprs` names the loops, or index values, that it uses."""
+    """Text in the target's language. `iname_exprs` names the loops, or index values, that
+    it uses.
+    """
 
     iname_exprs: tuple[tuple[str, Expression], ...]
     code: str
@@ -177,8 +186,14 @@ class CInstruction(InstructionBase):
         from textwrap import dedent
 
         return new_record(
-            cls, "code", iname_exprs=iname_exprs, code=dedent(code).strip("\n"),
-            read_variables=read_variables, assignees=assignees, id=id, **fields,
+            cls,
+            "code",
+            iname_exprs=iname_exprs,
+            code=dedent(code).strip("\n"),
+            read_variables=read_variables,
+            assignees=assignees,
+            id=id,
+            **fields,
         )
 
     def _transformed(self, f: Rewrite, assignee_f: Rewrite) -> dict[str, Any]:
@@ -204,12 +219,20 @@ class BarrierInstruction(InstructionBase):
 
 
 def make_assignment(
-    assignees: Iterable[Expression], expression: Expression, temp_var_types: Any = None, **fields: Any
+    assignees: Iterable[Expression],
+    expression: Expression,
+    temp_var_types: Any = None,
+    **fields: Any,
 ) -> MultiAssignmentBase:
-    """An `Assignment` if there is one assignee and it is no sub-array, or else a `CallInstruction`."""
-    call = CallInstruction(tuple(assignees), expression, temp_var_types=temp_var_types, **{
-        name: value for name, value in fields.items() if name != "atomicity"
-    })
+    """An `Assignment` if there is one assignee and it is no sub-array, or else a
+    `CallInstruction`.
+    """
+    call = CallInstruction(
+        tuple(assignees),
+        expression,
+        temp_var_types=temp_var_types,
+        **{name: value for name, value in fields.items() if name != "atomicity"},
+    )
     if len(call.assignees) != 1 or call.sub_array_ref_inames():
         return call
     return Assignment(call.assignees[0], expression, temp_var_types=temp_var_types, **fields)

@@ -68,8 +68,10 @@ def get_dot_dependency_graph(
     return _core.dependency_graph(kernel, iname_cluster, use_insn_id)
 
 
-def show_dependency_graph(*args: Any, output_to: str | None = None, **kwargs: Any) -> str | None:
-    """Draws `get_dot_dependency_graph` with Graphviz, as pytools' `show_dot` does for `output_to`."""
+def show_dependency_graph(*args: Any, output_to: str | None = None, **kwargs: Any) -> Any:
+    """Draws `get_dot_dependency_graph` with Graphviz, as pytools' `show_dot` does for
+    `output_to`.
+    """
     from pytools.graphviz import show_dot
 
     return show_dot(get_dot_dependency_graph(*args, **kwargs), output_to)

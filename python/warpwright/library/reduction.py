@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 class ReductionOperation(Value):
     """An associative and commutative operation on tuples of `arg_count` members.
 
-    An operation of the user's defines two methods. Each returns a pair: an expression (or a tuple of
-    them), and `callables_table`.
+    An operation of the user's defines two methods. Each returns a pair: an expression (or a tuple
+    of them), and `callables_table`.
 
     - `neutral_element(self, *dtypes, callables_table, target)`
     - `__call__(self, dtype, operand1, operand2, callables_table, target)`

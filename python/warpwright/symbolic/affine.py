@@ -87,7 +87,9 @@ def pwaff_from_expr(space: Any, expr: Any) -> Any:
 
     function = getattr(getattr(expr, "function", None), "name", None)
     if function in ("min", "max"):
-        return reduce(getattr(isl.PwAff, function), (pwaff_from_expr(space, arg) for arg in expr.parameters))
+        return reduce(
+            getattr(isl.PwAff, function), (pwaff_from_expr(space, arg) for arg in expr.parameters)
+        )
     return isl.PwAff.from_aff(aff_from_expr(space, expr))
 
 

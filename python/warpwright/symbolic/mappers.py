@@ -6,7 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 import pymbolic.mapper as base
-from pymbolic.mapper import dependency, flattener, stringifier, substitutor
+from pymbolic.mapper.dependency import CachedDependencyMapper
+from pymbolic.mapper.flattener import FlattenMapper as BaseFlattenMapper
+from pymbolic.mapper.stringifier import StringifyMapper as BaseStringifyMapper
+from pymbolic.mapper.substitutor import CachedSubstitutionMapper
 from pymbolic.primitives import Variable
 
 from warpwright import _core
@@ -64,7 +67,9 @@ class _Mixin:
 
 
 class IdentityMapperMixin(_Mixin):
-    """Rebuilds our nodes from their mapped children. A reduction's loops are mapped as variables."""
+    """Rebuilds our nodes from their mapped children. A reduction's loops are mapped as
+    variables.
+    """
 
     def _map_node(self, expr: Any, *args: Any, **kwargs: Any) -> Any:
         children = self._map_children(expr, *args, **kwargs)
@@ -93,35 +98,35 @@ class _CombineMixin(_Mixin):
         return self.combine(list(self._map_children(expr, *args, **kwargs).values()))
 
 
-class IdentityMapper(IdentityMapperMixin, base.CachedIdentityMapper):
+class IdentityMapper(IdentityMapperMixin, base.CachedIdentityMapper[...]):
     """Rebuilds an expression, and maps equal parts only once."""
 
 
-class UncachedIdentityMapper(IdentityMapperMixin, base.IdentityMapper):
+class UncachedIdentityMapper(IdentityMapperMixin, base.IdentityMapper[...]):
     """Rebuilds an expression."""
 
 
-class SubstitutionMapper(IdentityMapperMixin, substitutor.CachedSubstitutionMapper):
+class SubstitutionMapper(IdentityMapperMixin, CachedSubstitutionMapper):
     """Replaces the variables, subscripts and members for which a function gives a replacement."""
 
 
-class FlattenMapper(IdentityMapperMixin, flattener.FlattenMapper):
+class FlattenMapper(IdentityMapperMixin, BaseFlattenMapper):
     """Merges nested sums and products."""
 
 
-class WalkMapper(_WalkMixin, base.CachedWalkMapper):
+class WalkMapper(_WalkMixin, base.CachedWalkMapper[...]):
     """Visits each distinct part of an expression."""
 
 
-class UncachedWalkMapper(_WalkMixin, base.WalkMapper):
+class UncachedWalkMapper(_WalkMixin, base.WalkMapper[...]):
     """Visits each part of an expression."""
 
 
-class CombineMapper(_CombineMixin, base.CachedCombineMapper):
+class CombineMapper(_CombineMixin, base.CachedCombineMapper[Any, ...]):
     """Folds an expression with `combine`."""
 
 
-class DependencyMapper(_CombineMixin, dependency.CachedDependencyMapper):
+class DependencyMapper(_CombineMixin, CachedDependencyMapper[...]):
     """Collects the variables that an expression reads, leaving out functions and its own loops."""
 
     def map_call(self, expr: Any, *args: Any, **kwargs: Any) -> Any:
@@ -134,7 +139,7 @@ class DependencyMapper(_CombineMixin, dependency.CachedDependencyMapper):
         return self.rec(expr.subscript, *args, **kwargs) - set(expr.swept_inames)
 
 
-class StringifyMapper(_Mixin, stringifier.StringifyMapper):
+class StringifyMapper(_Mixin, BaseStringifyMapper[...]):
     """Prints our nodes as the kernel language does."""
 
     def _map_node(self, expr: Any, *args: Any, **kwargs: Any) -> str:

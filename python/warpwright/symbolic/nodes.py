@@ -52,7 +52,9 @@ class TaggedVariable(LoopyExpressionBase, p.Variable, Taggable):
 
     def __post_init__(self) -> None:
         tags: Any = self.tags
-        self._normalize(tags=frozenset([LegacyStringInstructionTag(tags)] if isinstance(tags, str) else tags))
+        self._normalize(
+            tags=frozenset([LegacyStringInstructionTag(tags)] if isinstance(tags, str) else tags)
+        )
 
     def copy(self, *, name: str | None = None, tags: Any = None) -> TaggedVariable:
         return TaggedVariable(name or self.name, self.tags if tags is None else tags)
@@ -63,7 +65,9 @@ class TaggedVariable(LoopyExpressionBase, p.Variable, Taggable):
 
 @p.expr_dataclass()
 class Reduction(LoopyExpressionBase):
-    """`operation` over the loops `inames` of `expr`, which is a tuple for an operation on tuples."""
+    """`operation` over the loops `inames` of `expr`, which is a tuple for an operation on
+    tuples.
+    """
 
     operation: Any
     inames: Any
@@ -78,7 +82,9 @@ class Reduction(LoopyExpressionBase):
             inames = [name.strip() for name in inames.split(",")]
         elif isinstance(inames, p.Variable):
             inames = [inames]
-        self._normalize(operation=operation, inames=tuple(getattr(name, "name", name) for name in inames))
+        self._normalize(
+            operation=operation, inames=tuple(getattr(name, "name", name) for name in inames)
+        )
         if isinstance(self.expr, tuple) and len(self.expr) == 1:
             self._normalize(expr=self.expr[0])
 
@@ -118,8 +124,14 @@ class SubArrayRef(LoopyExpressionBase):
     subscript: Any
 
     def __post_init__(self) -> None:
-        swept = [self.swept_inames] if isinstance(self.swept_inames, str | p.Variable) else self.swept_inames
-        self._normalize(swept_inames=tuple(p.Variable(getattr(name, "name", name)) for name in swept))
+        swept: Any = (
+            [self.swept_inames]
+            if isinstance(self.swept_inames, str | p.Variable)
+            else self.swept_inames
+        )
+        self._normalize(
+            swept_inames=tuple(p.Variable(getattr(name, "name", name)) for name in swept)
+        )
 
 
 @p.expr_dataclass()

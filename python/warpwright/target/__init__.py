@@ -30,8 +30,8 @@ class TargetBase(Value):
         for hook in _PRINTER_HOOKS:
             if hook in vars(cls):
                 raise LoopyError(
-                    f"`{cls.__name__}.{hook}` is not implemented: a target cannot change the printer. "
-                    "Use `register_callable`, preambles, symbol manglers or `CInstruction`"
+                    f"`{cls.__name__}.{hook}` is not implemented: a target cannot change the "
+                    "printer. Use `register_callable`, preambles, symbol manglers or `CInstruction`"
                 )
 
     def get_kernel_executor(
@@ -40,7 +40,9 @@ class TargetBase(Value):
         """An executor of `t_unit` for this target."""
         return t_unit.copy(target=self).executor(*args, entrypoint=entrypoint, **kwargs)
 
-    def get_or_register_dtype(self, names: str | list[str], dtype: ToLoopyTypeConvertible = None) -> Any:
+    def get_or_register_dtype(
+        self, names: str | list[str], dtype: ToLoopyTypeConvertible = None
+    ) -> Any:
         """Names a struct type for generated code, or, given no `dtype`, looks a name up."""
         name = names if isinstance(names, str) else names[0]
         if dtype is not None:

@@ -13,5 +13,7 @@ class OpenCLTarget(CFamilyTarget):
 
     def __init__(self, atomics_flavor: str | None = None, use_int8_for_bool: bool = True) -> None:
         refuse_options(
-            self, atomics_flavor=atomics_flavor not in (None, "cl1"), use_int8_for_bool=not use_int8_for_bool
+            self,
+            atomics_flavor=atomics_flavor not in (None, "cl1"),
+            use_int8_for_bool=not use_int8_for_bool,
         )

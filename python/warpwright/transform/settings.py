@@ -22,7 +22,9 @@ __all__ = [
 ]
 
 
-def add_dtypes(kernel: KernelOrUnit, dtype_dict: Mapping[str, ToLoopyTypeConvertible]) -> KernelOrUnit:
+def add_dtypes(
+    kernel: KernelOrUnit, dtype_dict: Mapping[str, ToLoopyTypeConvertible]
+) -> KernelOrUnit:
     """Gives types to arguments and temporaries. A key may name several, as `"a, b"`."""
     return apply_step(kernel, "add_dtypes", dtype_dict=dtype_dict)
 
@@ -35,7 +37,10 @@ def add_and_infer_dtypes(
 ) -> KernelOrUnit:
     """Gives types to some variables, and infers those of the others."""
     return apply_step(
-        prog, "add_and_infer_dtypes", dtype_dict=dtype_dict, expect_completion=expect_completion,
+        prog,
+        "add_and_infer_dtypes",
+        dtype_dict=dtype_dict,
+        expect_completion=expect_completion,
         kernel_name=kernel_name,
     )
 
@@ -57,7 +62,9 @@ def register_preamble_generators(
     return _prepend(kernel, "preamble_generators", tuple(preamble_generators))
 
 
-def register_symbol_manglers(kernel: KernelOrUnit, manglers: Iterable[Callable[..., Any]]) -> KernelOrUnit:
+def register_symbol_manglers(
+    kernel: KernelOrUnit, manglers: Iterable[Callable[..., Any]]
+) -> KernelOrUnit:
     """Adds functions that take a kernel and a name, and return its type and spelling, or None."""
     return _prepend(kernel, "symbol_manglers", tuple(manglers))
 
@@ -69,8 +76,9 @@ def _copy_each(kernel: KernelOrUnit, **changes: Any) -> KernelOrUnit:
 
 def _prepend(kernel: KernelOrUnit, field: str, added: tuple[Any, ...]) -> KernelOrUnit:
     def change(each: LoopKernel) -> LoopKernel:
-        present = getattr(each, field)
-        return each.copy(**{field: (*(new for new in added if new not in present), *present)})
+        present: tuple[Any, ...] = getattr(each, field)
+        missing: list[Any] = [new for new in added if new not in present]
+        return each.copy(**{field: (*missing, *present)})
 
     changed: KernelOrUnit = for_each_kernel(change)(kernel)
     return changed

@@ -31,6 +31,10 @@ pub fn fix_parameters(
             result.statements[position].substitute_in_written_nest(&|name| value(name).cloned());
         }
     }
+    if result.former_loops.values().any(is_stale) {
+        let former = result.former_loops.values_mut();
+        former.for_each(|expr| *expr = expr.substitute(&|name| value(name).cloned()));
+    }
     for (name, value) in values {
         if !is_still_read(&result, *name, within)? {
             result.args.retain(|arg| arg.name != *name);

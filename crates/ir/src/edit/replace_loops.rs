@@ -1,5 +1,7 @@
 //! Expressing loops through new ones: the common part of splitting, joining, copying and mapping.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashSet;
 use warpwright_poly::{Conj, Constraint, Domain, Set};
 
@@ -28,6 +30,10 @@ impl Replacement {
 
     fn old_loops(&self) -> impl Iterator<Item = Name> {
         self.old.iter().map(|(old, _)| *old)
+    }
+
+    fn replaces_any(&self, loops: &FxHashSet<Name>) -> bool {
+        self.old_loops().any(|old| loops.contains(&old))
     }
 
     fn replaces(&self, name: Name) -> bool {
@@ -82,9 +88,9 @@ pub fn replace_loops(
     let mut result = move_to_loops(kernel, replacements, within)?;
     let still_used = if within.is_all() { FxHashSet::default() } else { used_loops(&result) };
     for replacement in replacements {
-        let stays = replacement.old.iter().any(|(old, _)| still_used.contains(old));
-        introduce(&mut result, replacement, stays)?;
+        introduce(&mut result, replacement, replacement.replaces_any(&still_used));
     }
+    rebound_nested_domains(&mut result, replacements, &still_used)?;
     resize_temporaries(&mut result, replacements);
     remember_former_loops(&mut result, replacements);
     Ok(result)
@@ -96,10 +102,9 @@ pub fn merge_loops(kernel: &Kernel, merges: &[Replacement], within: &StackMatch)
     let mut result = move_to_loops(kernel, merges, within)?;
     let still_used = used_loops(&result);
     for merge in merges {
-        let stays = merge.old_loops().any(|old| still_used.contains(&old));
-        rebound_nested_domains(&mut result, merge, stays)?;
-        carry_over_priorities(&mut result, merge, stays);
+        carry_over_priorities(&mut result, merge, merge.replaces_any(&still_used));
     }
+    rebound_nested_domains(&mut result, merges, &still_used)?;
     remove_unused_loops(&mut result, merges.iter().flat_map(Replacement::old_loops), kernel)?;
     resize_temporaries(&mut result, merges);
     remember_former_loops(&mut result, merges);
@@ -108,12 +113,16 @@ pub fn merge_loops(kernel: &Kernel, merges: &[Replacement], within: &StackMatch)
 
 /// Declares [copies](Replacement::copy) that expressions already use, beside their originals.
 pub fn declare_copies(kernel: &mut Kernel, copies: &[Replacement]) -> Result<()> {
-    copies.iter().try_for_each(|copy| introduce(kernel, copy, true))
+    copies.iter().for_each(|copy| introduce(kernel, copy, true));
+    rebound_nested_domains(
+        kernel,
+        copies,
+        &copies.iter().flat_map(Replacement::old_loops).collect(),
+    )
 }
 
-fn introduce(kernel: &mut Kernel, replacement: &Replacement, old_stays: bool) -> Result<()> {
+fn introduce(kernel: &mut Kernel, replacement: &Replacement, old_stays: bool) {
     declare(kernel, replacement, old_stays);
-    rebound_nested_domains(kernel, replacement, old_stays)?;
     carry_over_priorities(kernel, replacement, old_stays);
     let old = || replacement.old_loops();
     if old().any(|name| kernel.loops.get(&name).is_some_and(|entry| entry.reduced)) {
@@ -122,7 +131,6 @@ fn introduce(kernel: &mut Kernel, replacement: &Replacement, old_stays: bool) ->
     if !old_stays && old().any(|name| kernel.loops.contains_key(&name)) {
         old().for_each(|name| drop(kernel.loops.remove(&name)));
     }
-    Ok(())
 }
 
 /// Declares the new loops in the domain of the old ones, which becomes one if it is several.
@@ -156,31 +164,47 @@ fn declare(kernel: &mut Kernel, replacement: &Replacement, old_stays: bool) {
 /// Bounds the loops of other domains by the old loops, the new ones or both, as their users need.
 fn rebound_nested_domains(
     kernel: &mut Kernel,
+    replacements: &[Replacement],
+    still_used: &FxHashSet<Name>,
+) -> Result<()> {
+    let mut nested = NameMap::<Vec<usize>>::default();
+    for (position, domain) in kernel.domains.iter().enumerate() {
+        domain
+            .parameters()
+            .into_iter()
+            .for_each(|outer| nested.entry(outer).or_default().push(position));
+    }
+    for replacement in replacements {
+        let bounded = replacement.old_loops().filter_map(|old| nested.get(&old)).flatten();
+        for position in bounded.copied().collect::<BTreeSet<usize>>() {
+            rebound(kernel, position, replacement, replacement.replaces_any(still_used))?;
+        }
+    }
+    Ok(())
+}
+
+fn rebound(
+    kernel: &mut Kernel,
+    position: usize,
     replacement: &Replacement,
     old_stays: bool,
 ) -> Result<()> {
-    let own = replacement.old_loops().chain(replacement.new.iter().copied());
-    let homes: Vec<usize> = own.filter_map(|name| kernel.domains.home(name)).collect();
-    for position in (0..kernel.domains.len()).filter(|position| !homes.contains(position)) {
-        let domain = &kernel.domains[position];
-        let bounding = || replacement.old.iter().filter(|(old, _)| domain.set.mentions(*old));
-        if bounding().next().is_none() {
-            continue;
-        }
-        let (under_old, under_new) =
-            if old_stays { users_of(kernel, domain, replacement)? } else { (false, true) };
-        if !under_new {
-            continue;
-        }
-        if let Some((old, value)) = bounding().find(|(_, value)| value.to_aff().is_none()) {
-            let message = format!("`{old}` bounds other loops, so it cannot become `{value}`");
-            return Err(Diagnostic::new(ErrorKind::NotAffine, message));
-        }
-        let image = replacement.image(&domain.set);
-        let set = if under_old { domain.set.intersect(&image) } else { image };
-        let dims = domain.dims.clone();
-        kernel.domains.replace(position, Domain { dims, set });
+    let domain = &kernel.domains[position];
+    let (under_old, under_new) =
+        if old_stays { users_of(kernel, domain, replacement)? } else { (false, true) };
+    if !under_new {
+        return Ok(());
     }
+    let is_lost =
+        |(old, value): &&(Name, Expr)| domain.set.mentions(*old) && value.to_aff().is_none();
+    if let Some((old, value)) = replacement.old.iter().find(is_lost) {
+        let message = format!("`{old}` bounds other loops, so it cannot become `{value}`");
+        return Err(Diagnostic::new(ErrorKind::NotAffine, message));
+    }
+    let image = replacement.image(&domain.set);
+    let set = if under_old { domain.set.intersect(&image) } else { image };
+    let dims = domain.dims.clone();
+    kernel.domains.replace(position, Domain { dims, set });
     Ok(())
 }
 

@@ -48,18 +48,18 @@ pub fn remove_unused_loops(
         .into_iter()
         .filter(|name| kernel.is_loop(*name) && !used.contains(name))
         .collect();
+    spare_outer_loops(kernel, &mut unused);
     if unused.is_empty() {
         return Ok(());
     }
     let reduced = reduced_loops(before);
     let mut domains = Vec::new();
-    for domain in kernel.domains.iter().rev() {
+    for domain in kernel.domains.iter() {
         let (gone, dims): (Vec<Name>, Vec<Name>) =
             domain.dims.iter().partition(|name| unused.contains(name));
         if dims.is_empty() && !gone.is_empty() {
             continue;
         }
-        domain.parameters().iter().for_each(|outer| _ = unused.remove(outer));
         if gone.is_empty() {
             domains.push(domain.clone());
         } else {
@@ -67,11 +67,26 @@ pub fn remove_unused_loops(
             domains.push(Domain { dims, set }.into());
         }
     }
-    kernel.domains = domains.into_iter().rev().collect();
+    kernel.domains = domains.into_iter().collect();
     kernel.loops.retain(|name, _| !unused.contains(name));
     kernel.priorities.iter_mut().for_each(|order| order.retain(|name| !unused.contains(name)));
     kernel.priorities.retain(|order| !order.is_empty());
     Ok(())
+}
+
+/// Takes out of `unused` the loops that bound the domain of a loop that stays.
+fn spare_outer_loops(kernel: &Kernel, unused: &mut FxHashSet<Name>) {
+    if unused.is_empty() {
+        return;
+    }
+    let stays = |domain: &Domain| domain.dims.iter().any(|name| !unused.contains(name));
+    let mut pending: Vec<usize> =
+        (0..kernel.domains.len()).filter(|&at| stays(&kernel.domains[at])).collect();
+    while let Some(position) = pending.pop() {
+        let spared =
+            kernel.domains[position].parameters().into_iter().filter(|outer| unused.remove(outer));
+        pending.extend(spared.filter_map(|outer| kernel.domains.home(outer)));
+    }
 }
 
 /// The set over which the other loops of `domain` run, by the rules of [`Space`](crate::Space).

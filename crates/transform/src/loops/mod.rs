@@ -32,7 +32,7 @@ pub use tag::*;
 pub use unused::*;
 
 /// `base`, or the first of `base_0`, `base_1`, … that the kernel does not declare.
-fn unused_name(kernel: &Kernel, base: &str) -> Name {
+pub(crate) fn unused_name(kernel: &Kernel, base: &str) -> Name {
     let name = Name::new(base);
     if kernel.declares(name) { kernel.fresh_names().fresh(base) } else { name }
 }

@@ -1,5 +1,6 @@
 //! Each step keeps the interpreter's results, or refuses with a reason.
 
+mod automatic_axes;
 mod renaming;
 mod settings;
 mod splitting;

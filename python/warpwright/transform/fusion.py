@@ -23,7 +23,7 @@ def fuse_kernels(
     alike.
 
     `suffixes` mark the temporaries of each kernel. An entry `(name, i, j)` in `data_flow` makes the
-    readers of `name` in kernel `j` depend on its writers in kernel `i`.
+    users of `name` in kernel `j` depend on its writers in kernel `i`.
     """
     flows = [(name, source, sink) for name, source, sink in data_flow or ()]
     return _core.fuse_kernels(list(kernels), suffixes or None, flows)

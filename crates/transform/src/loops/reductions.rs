@@ -78,7 +78,7 @@ fn over(reduction: &Reduction, loops: Loops) -> Op {
     Op::Reduce(Box::new(Reduction { loops, ..reduction.clone() }))
 }
 
-/// Gives each reduction loops of its own, unless it is simultaneous.
+/// Gives each reduction loops of its own, with the same tags, unless it is simultaneous.
 pub fn make_reduction_inames_unique(
     kernel: &Kernel,
     step: &MakeReductionInamesUnique,
@@ -104,6 +104,11 @@ pub fn make_reduction_inames_unique(
         Ok(expr.as_variable().filter(is_reduced).map(|name| current(name, 0).into()))
     })?;
     declare_copies(&mut result, &copies)?;
+    for copy in &copies {
+        if let Some(original) = kernel.loops.get(&copy.old[0].0) {
+            result.edit_loop(copy.new[0], |entry| entry.clone_from(original));
+        }
+    }
     Ok(result)
 }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use warpwright_ir::edit::{Site, rewrite_within};
 use warpwright_ir::matching::StackMatch;
-use warpwright_ir::{Expr, Kernel, Op, Result, Space};
+use warpwright_ir::{Expr, Kernel, Op, Result, Space, Type};
 
 /// The options of [`simplify_indices`]: it has none.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -22,13 +22,16 @@ pub fn simplify_indices(kernel: &Kernel, _: &SimplifyIndices) -> Result<Kernel> 
 }
 
 fn simplified(space: &Space, site: &Site<'_>, index: &Expr) -> Result<Expr> {
-    let is_affine = |name| space.is_affine_name(name) && !site.is_parameter(name);
+    let kernel = space.kernel();
+    let is_whole =
+        |name| kernel.variable(name).is_some_and(|v| v.dtype.is_none_or(Type::is_integer));
+    let is_affine = |name| (kernel.is_loop(name) || is_whole(name)) && !site.is_parameter(name);
     let Some(mut aff) = index.as_node().and_then(|_| index.to_aff_over(&is_affine)) else {
         return Ok(index.clone());
     };
     if aff.has_floor() {
         let loops = site.statement().within.iter().chain(site.inner_loops()).collect();
-        let points = space.points(&loops)?.intersect(&space.kernel().assumptions);
+        let points = space.points(&loops)?.intersect(&kernel.assumptions);
         aff = match points.as_conj() {
             Some(conj) => conj.simplify_aff(&aff)?,
             None => points.hull()?.simplify_aff(&aff)?,

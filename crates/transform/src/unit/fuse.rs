@@ -14,14 +14,14 @@ use crate::options::LoopLabel;
 use crate::statements::replace_ids;
 use crate::step::unprepared;
 
-/// A variable that one of the fused kernels writes and another then reads.
+/// A variable that one of the fused kernels writes and another then uses.
 #[derive(Clone, Copy, Debug)]
 pub struct DataFlow {
     /// The variable.
     pub variable: Name,
     /// The position of the kernel that writes it.
     pub from: usize,
-    /// The position of the kernel that reads it.
+    /// The position of the kernel that reads or overwrites it.
     pub to: usize,
 }
 
@@ -160,7 +160,7 @@ fn add_flow(parts: &mut [Kernel], flow: &DataFlow) -> Result<()> {
         .filter(|statement| statement.written().any(|name| name == variable));
     let writers: Vec<Name> = writers.map(|statement| statement.id).collect();
     for (position, statement) in expand_rules(&parts[to])?.statements.iter().enumerate() {
-        if statement.read().contains(variable) {
+        if statement.read().contains(variable) || statement.written().any(|name| name == variable) {
             parts[to].statements[position].depends_on.extend(writers.iter().copied());
         }
     }

@@ -149,8 +149,10 @@ fn each_reduction_gets_its_own_loop_through_rules_too() {
         &["{[i]: 0 <= i < n}"],
         "term := x[i]\ny[0] = sum(i, term) + max(i, 2*term)\nz[0] = sum(i, i)",
     );
-    let after = apply(&shared, "make_reduction_inames_unique = {}").unwrap();
-    assert_eq!(loops(after.default_entrypoint().unwrap()), "i i_1 i_0");
+    let after =
+        apply(&shared, "tag_inames.iname_to_tag = 'i:unr'\nmake_reduction_inames_unique = {}")
+            .unwrap();
+    assert_eq!(loops(after.default_entrypoint().unwrap()), "i:unr i_1:unr i_0:unr");
     let apart = unit(
         &["{[i, j, k]: 0 <= i, j, k < n}"],
         "y[0] = sum(i, x[i]) + max(j, 2*x[j])\nz[0] = sum(k, k)",

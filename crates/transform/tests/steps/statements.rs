@@ -77,6 +77,16 @@ fn a_statement_leaves_a_loop_once_nothing_in_it_mentions_the_loop() {
 }
 
 #[test]
+fn integer_temporaries_cancel_in_indices() {
+    let shifted =
+        unit(&["{[j]: 0 <= j < 4}"], "<> s = 2\ny[j] = x[j] + x[4*(j // 4 + s) + j - 4*s]");
+    assert_eq!(
+        same(&shifted, "simplify_indices = {}").statements[1].action.to_string(),
+        "y[j] = x[j] + x[j]"
+    );
+}
+
+#[test]
 fn indices_lose_the_divisions_that_bounds_decide() {
     let tiled = unit(
         &["{[i, j]: 0 <= i < 5 and 0 <= j < 4}"],

@@ -68,6 +68,15 @@ fn fused_kernels_share_loops_and_keep_temporaries_and_rules_apart() {
 }
 
 #[test]
+fn a_flow_orders_two_writers() {
+    let parts =
+        [named("a", "{[i]: 0 <= i < n}", "y[i] = 1"), named("b", "{[j]: 0 <= j < n}", "y[j] = 2")];
+    let fused =
+        fuse_kernels(&parts, None, &[DataFlow { variable: "y".into(), from: 1, to: 0 }]).unwrap();
+    assert_same_results(&parts[0], &fused);
+}
+
+#[test]
 fn an_einsum_is_the_sum_that_it_spells() {
     let einsum = make_einsum("ij,jk->ik", &["a".into(), "b".into()]).unwrap();
     let written = unit(

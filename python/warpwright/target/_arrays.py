@@ -1,4 +1,5 @@
-"""What executors ask of array packages. Each is imported only after one of its objects was passed."""
+"""What executors ask of array packages. Each is used only after one of its objects was passed."""
+
 from __future__ import annotations
 
 import os
@@ -21,14 +22,17 @@ def new_numpy_array(shape: Shape, dtype: np.dtype[Any], storage: tuple[int, int,
     return np.ndarray(shape, dtype, np.empty(size, np.uint8), offset, strides)
 
 
-def new_opencl_array(shape: Shape, dtype: np.dtype[Any], storage: Storage, queue: Any,
-                     allocator: Any) -> Any:
+def new_opencl_array(
+    shape: Shape, dtype: np.dtype[Any], storage: Storage, queue: Any, allocator: Any
+) -> Any:
     array = import_module("pyopencl.array").Array
     if storage is None:
         return array(queue, shape, dtype, allocator=allocator)
     size, offset, strides = storage
     memory = array(queue, size, np.uint8, allocator=allocator).base_data
-    return array(queue, shape, dtype, allocator=allocator, data=memory, offset=offset, strides=strides)
+    return array(
+        queue, shape, dtype, allocator=allocator, data=memory, offset=offset, strides=strides
+    )
 
 
 def new_cupy_array(shape: Shape, dtype: np.dtype[Any], storage: Storage, gpu: int) -> Any:
@@ -47,8 +51,10 @@ def new_tensor(shape: Shape, dtype: np.dtype[Any], storage: Storage, gpu: int | 
     if storage is None:
         return torch.empty(shape, **options)
     size, offset, strides = storage
-    steps = [stride//dtype.itemsize for stride in strides]
-    return torch.empty(size//dtype.itemsize, **options).as_strided(shape, steps, offset//dtype.itemsize)
+    steps = [stride // dtype.itemsize for stride in strides]
+    return torch.empty(size // dtype.itemsize, **options).as_strided(
+        shape, steps, offset // dtype.itemsize
+    )
 
 
 @cache
@@ -56,8 +62,10 @@ def _tensor_options(dtype: np.dtype[Any], gpu: int | None) -> dict[str, Any]:
     torch = sys.modules["torch"]
     if not hasattr(torch, dtype.name):
         raise TypeError(f"torch has no dtype for an output of {dtype}: pass out_host=True")
-    return {"dtype": getattr(torch, dtype.name),
-            "device": torch.device("cpu") if gpu is None else torch.device("cuda", gpu)}
+    return {
+        "dtype": getattr(torch, dtype.name),
+        "device": torch.device("cpu") if gpu is None else torch.device("cuda", gpu),
+    }
 
 
 def describe_tensor(tensor: Any) -> tuple[str, int, int | None, list[tuple[int, int]]]:
@@ -65,9 +73,12 @@ def describe_tensor(tensor: Any) -> tuple[str, int, int | None, list[tuple[int, 
     device = tensor.device
     if device.type not in ("cpu", "cuda"):
         raise TypeError(f"kernels do not run on {device}")
-    return (str(tensor.dtype).removeprefix("torch."), tensor.data_ptr(),
-            device.index if tensor.is_cuda else None,
-            list(zip(tensor.shape, tensor.stride(), strict=True)))
+    return (
+        str(tensor.dtype).removeprefix("torch."),
+        tensor.data_ptr(),
+        device.index if tensor.is_cuda else None,
+        list(zip(tensor.shape, tensor.stride(), strict=True)),
+    )
 
 
 def take_part(whole: Any, axes: list[int], indices: list[int], rank: int) -> Any:
@@ -94,13 +105,15 @@ def find_drivers() -> list[str]:
     try:
         import_module("ctypes").CDLL("libOpenCL.so.1")
     except OSError:
-        for loader in (found for folder in _pyopencl_folders() for found in folder.glob(".libs/libOpenCL*")):
+        for loader in (
+            found for folder in _pyopencl_folders() for found in folder.glob(".libs/libOpenCL*")
+        ):
             os.environ.setdefault("OPENCL_DYLIB_PATH", str(loader))
     return [str(folder) for folder in sys.path if os.path.isabs(folder)]
 
 
 def pyopencl_header_options() -> list[str]:
-    return [f"-I{folder/'cl'}" for folder in _pyopencl_folders()]
+    return [f"-I{folder / 'cl'}" for folder in _pyopencl_folders()]
 
 
 def _pyopencl_folders() -> list[Path]:

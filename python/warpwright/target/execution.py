@@ -35,7 +35,9 @@ class ExecutorBase(_core.Executor):
     entrypoint: str
     _infos: dict[frozenset[tuple[str, Any]], KernelInfo]
 
-    def __new__(cls, t_unit: TranslationUnit, entrypoint: str | None = None, device: object = None) -> Self:
+    def __new__(
+        cls, t_unit: TranslationUnit, entrypoint: str | None = None, device: object = None
+    ) -> Self:
         self = super().__new__(cls, t_unit, entrypoint, device)
         self.t_unit, self.entrypoint = t_unit, entrypoint or t_unit.default_entrypoint.name
         self._infos = {}
@@ -61,7 +63,9 @@ class ExecutorBase(_core.Executor):
             raise LoopyError(f"this executor runs `{self.entrypoint}`, not `{entrypoint}`")
         return self.translation_unit_info(arg_to_dtype)
 
-    def get_typed_and_scheduled_translation_unit(self, arg_to_dtype: ArgumentTypes) -> TranslationUnit:
+    def get_typed_and_scheduled_translation_unit(
+        self, arg_to_dtype: ArgumentTypes
+    ) -> TranslationUnit:
         """The unit with these types, and its entry point linearized."""
         return self.translation_unit_info(arg_to_dtype).t_unit
 
@@ -73,13 +77,15 @@ class ExecutorBase(_core.Executor):
         """The code that runs for these types."""
         return self.program_info(entrypoint, arg_to_dtype).code
 
-    def get_highlighted_code(self, entrypoint: str, arg_to_dtype: ArgumentTypes = None, code: str | None = None) -> str:
+    def get_highlighted_code(
+        self, entrypoint: str, arg_to_dtype: ArgumentTypes = None, code: str | None = None
+    ) -> str:
         """`code`, or else the one that runs for these types, with a terminal's colours."""
         return get_highlighted_code(code or self.get_code(entrypoint, arg_to_dtype))
 
 
 class KernelInfo:
-    """What an executor builds for one set of argument types. The code is compiled when it is first asked for."""
+    """What an executor builds for one set of argument types. Code is compiled on first use."""
 
     def __init__(self, executor: ExecutorBase, variant: _core.Variant) -> None:
         self._executor, self._variant = executor, variant
@@ -101,25 +107,35 @@ class KernelInfo:
         written = self._variant.written()
         return [
             SimpleNamespace(
-                name=arg.name, dtype=arg.dtype, shape=getattr(arg, "shape", None), is_written=arg.name in written
+                name=arg.name,
+                dtype=arg.dtype,
+                shape=getattr(arg, "shape", None),
+                is_written=arg.name in written,
             )
             for arg in self.kernel.args
         ]
 
     @cached_property
     def c_kernels(self) -> list[SimpleNamespace]:
-        """The `name`, `code` and `handle` (an address, `cl_kernel` or `CUfunction`) of each compiled routine."""
-        return [SimpleNamespace(name=name, code=self.code, handle=handle) for name, handle in self._variant.functions()]
+        """The `name`, `code` and `handle` (address, `cl_kernel` or `CUfunction`) of each routine."""
+        return [
+            SimpleNamespace(name=name, code=self.code, handle=handle)
+            for name, handle in self._variant.functions()
+        ]
 
     @cached_property
     def cl_kernels(self) -> SimpleNamespace:
-        """For an executor of a pyopencl context: a `pyopencl.Kernel` under the name of each routine."""
+        """With a pyopencl context: a `pyopencl.Kernel` under the name of each routine."""
         if not hasattr(self._executor, "context"):
-            raise AttributeError("only an executor of a pyopencl context has `cl_kernels`: see `c_kernels`")
+            raise AttributeError(
+                "only an executor of a pyopencl context has `cl_kernels`: see `c_kernels`"
+            )
         kernel = load("pyopencl").Kernel
         # A `cl_kernel` holds its arguments, so the caller gets others than ours.
         handles = self._variant.functions()
-        return SimpleNamespace(**{name: kernel(kernel.from_int_ptr(ours).program, name) for name, ours in handles})
+        return SimpleNamespace(
+            **{name: kernel(kernel.from_int_ptr(ours).program, name) for name, ours in handles}
+        )
 
     def invoker(
         self,
@@ -133,8 +149,12 @@ class KernelInfo:
     ) -> Any:
         """Calls the executor. `kernels` must be this object's `c_kernels` or `cl_kernels`."""
         if not any(kernels is vars(self).get(name) for name in ("c_kernels", "cl_kernels")):
-            raise LoopyError("the invoker runs only the kernels that were built with it: use `edit_code` to change them")
-        return self._executor(queue, allocator=allocator, wait_for=wait_for, out_host=out_host, **kwargs)
+            raise LoopyError(
+                "the invoker runs only its own kernels: use `edit_code` to change them"
+            )
+        return self._executor(
+            queue, allocator=allocator, wait_for=wait_for, out_host=out_host, **kwargs
+        )
 
 
 def get_highlighted_code(text: str, python: bool = False) -> str:
@@ -142,7 +162,9 @@ def get_highlighted_code(text: str, python: bool = False) -> str:
     return _core.highlight(text)
 
 
-def make_executor(t_unit: TranslationUnit, device: Any = None, *, entrypoint: str | None = None) -> ExecutorBase:
+def make_executor(
+    t_unit: TranslationUnit, device: Any = None, *, entrypoint: str | None = None
+) -> ExecutorBase:
     """An executor of the class that suits `device`."""
     if hasattr(device, "int_ptr"):
         from warpwright.target.pyopencl_execution import PyOpenCLExecutor

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class PyOpenCLExecutor(ExecutorBase):
-    """Runs on the queue that a call names. `context` may be a queue, which then serves calls that name none."""
+    """Runs on the queue that a call names. If `context` is a queue, that is the default."""
 
     context: Any
 

@@ -25,6 +25,7 @@ pub use limits::Limits;
 pub use memory::{Address, Buffer, ObjectInfo};
 pub use queue::Queue;
 pub use source::Source;
+pub(crate) use source::setting;
 
 /// A processor with its compiler and its memory.
 ///

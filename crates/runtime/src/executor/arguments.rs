@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::slice;
 
-use warpwright_ir::{Constant, HostArray, Name, Result, Scalar, Type};
+use warpwright_ir::{
+    Action, Callable, Constant, Diagnostic, HostArray, Kernel, Name, Result, Scalar, Settings, Type,
+};
 
 use super::device_array::{check_length, dense_bytes};
 use super::{ArrayView, Call, DeviceArray, Executor, Layout, Place, Plan, wrong_value};
@@ -112,8 +114,52 @@ impl Executor {
     /// Calls the kernel, and returns the outputs that were not passed to be changed in place.
     ///
     /// Sizes that the arrays' shapes decide may be left out. Work on device arrays alone may still be running on return.
+    ///
+    /// Indices that cannot be proved within bounds are checked as the kernel runs. A kernel that holds
+    /// code in the target's language is refused, since nothing is known of what that does.
     pub fn run<'a>(&self, arguments: impl Into<Arguments<'a>>) -> Result<Outputs> {
-        let mut entries = arguments.into().entries;
+        if self.has_foreign_code() {
+            let message = format!(
+                "`{}` holds hand-written code, which cannot be checked",
+                self.signature.kernel()
+            );
+            return Err(Diagnostic::error(message).help("call it with `run_unchecked`"));
+        }
+        // SAFETY: all of the code is generated, and its indices are checked.
+        unsafe { self.run_checking(true, arguments.into()) }
+    }
+
+    /// [`Executor::run`] without the checks of indices, unless `WARPWRIGHT_CHECK` asks for them.
+    ///
+    /// # Safety
+    /// The kernel's indices must stay within bounds, and its hand-written code must be sound.
+    pub unsafe fn run_unchecked<'a>(&self, arguments: impl Into<Arguments<'a>>) -> Result<Outputs> {
+        // SAFETY: the caller vouches for the kernel.
+        unsafe { self.run_checking(false, arguments.into()) }
+    }
+
+    fn has_foreign_code(&self) -> bool {
+        let has_text = |kernel: &Kernel| {
+            let Settings { preambles, preamble_generators, symbol_manglers, .. } =
+                &*kernel.settings;
+            preambles.len() + preamble_generators.len() + symbol_manglers.len() > 0
+                || kernel
+                    .statements
+                    .iter()
+                    .any(|statement| matches!(statement.action, Action::Code(_)))
+        };
+        self.unit
+            .callables
+            .values()
+            .any(|callable| !matches!(callable, Callable::Kernel(kernel) if !has_text(kernel)))
+    }
+
+    unsafe fn run_checking(
+        &self,
+        checks_indices: bool,
+        arguments: Arguments<'_>,
+    ) -> Result<Outputs> {
+        let mut entries = arguments.entries;
         let mut call = self.describe(&mut entries)?;
         let mut plan = self.plan(&call)?;
         if self.own_outputs(&plan, &mut entries)? {
@@ -121,7 +167,13 @@ impl Executor {
             plan = self.plan(&call)?;
         }
         // SAFETY: the call describes the entries, whose memory is borrowed or owned for as long as it is used.
-        unsafe { plan.run(&call, &mut Queue::default()) }?;
+        unsafe {
+            plan.run_checking(
+                checks_indices || plan.variant.always_checks,
+                &call,
+                &mut Queue::default(),
+            )
+        }?;
         let outputs =
             plan.variant().outputs().iter().map(|&(_, slot)| self.signature.arguments()[slot].name);
         let owned = |name| match entries.remove(&name)? {

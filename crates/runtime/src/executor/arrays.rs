@@ -45,6 +45,15 @@ pub struct PlannedArray {
     pub(super) cell: usize,
 }
 
+impl PlannedArray {
+    /// The layout and extent of the memory that the kernel gets.
+    pub(super) fn kernel_side(&self) -> (&Layout, &Range<isize>) {
+        self.repacked
+            .as_ref()
+            .map_or((&self.layout, &self.extent), |(layout, extent)| (layout, extent))
+    }
+}
+
 /// An array parameter with what the call passed for it.
 pub(super) struct ArrayMatch<'a> {
     variant: &'a Variant,
@@ -61,6 +70,8 @@ struct Given {
     layout: Layout,
     place: Place,
     may_repack: bool,
+    /// Whether its elements are whole vectors, with their padding.
+    holds_vectors: bool,
 }
 
 impl<'a> ArrayMatch<'a> {
@@ -108,7 +119,7 @@ impl<'a> ArrayMatch<'a> {
             )));
         }
         let given_rank = layout.shape.len();
-        array.given = Some(Given { layout, place, may_repack: may_repack && on_host });
+        array.given = Some(Given { layout, place, may_repack, holds_vectors: dtype != ty });
         match variable.rank() {
             Some(rank) if rank != given_rank && array.is_checked() => Err(wrong_value(format!(
                 "`{name}` has {given_rank} axes, but the kernel takes {rank}"
@@ -265,12 +276,12 @@ impl<'a> ArrayMatch<'a> {
             };
         };
         // A whole vector is stored with its padding, which in a host array is not ours to write.
-        let is_padded =
-            self.padded_extent(&wanted) != wanted.extent() && matches!(given.place, Place::Host(_));
-        if is_padded || given.may_repack && !layout.agrees_with(&wanted) {
+        let is_padded = !given.holds_vectors && self.padded_extent(&wanted) != wanted.extent();
+        let on_host = matches!(given.place, Place::Host(_));
+        if on_host && (is_padded || given.may_repack && !layout.agrees_with(&wanted)) {
             return Ok(Some(wanted));
         }
-        if layout.agrees_with(&wanted) {
+        if layout.agrees_with(&wanted) && !(is_padded && given.may_repack) {
             return Ok(None);
         }
         let message = format!(
@@ -350,7 +361,7 @@ impl<'a> ArrayMatch<'a> {
         Diagnostic::error(message).help("pass it, or declare its shape")
     }
 
-    /// Copies rest on the checks, so an array that may be repacked is always checked.
+    /// Copies and the safe interface rest on the checks, so an array that may be repacked is always checked.
     fn is_checked(&self) -> bool {
         !self.variant.kernel.settings.options.skip_arg_checks
             || self.given.as_ref().is_some_and(|given| given.may_repack)

@@ -70,7 +70,9 @@ impl LaunchSize {
 
         let may_overflow =
             !grid.is_empty() && (sizes.largest() >= HARMLESS_SIZE || index_type < Scalar::Int32);
-        if let Some(value) = may_overflow.then(|| find_overflow(routine, grid, sizes)).flatten() {
+        if let Some(value) =
+            may_overflow.then(|| find_overflow(routine, grid, sizes, index_type)).flatten()
+        {
             return Err(past_index_type(
                 format!("the loops of `{}` reach {value}", routine.name),
                 index_type,

@@ -10,6 +10,7 @@ mod code;
 mod coverage;
 mod device_array;
 mod environment;
+mod index_checks;
 mod launches;
 mod layout;
 mod overflow;
@@ -39,14 +40,16 @@ use crate::device::{Device, DeviceError, DeviceKind};
 /// Calls that alternate between more shapes than this are checked anew each time.
 const RECENT_PLANS: usize = 16;
 
+/// By the types that calls gave to the untyped arguments.
+type Variants = Vec<(Vec<Option<Type>>, Arc<Variant>)>;
+
 /// One kernel on one device. It can be shared between threads.
 pub struct Executor {
     unit: Unit,
     signature: Signature,
     device: Arc<dyn Device>,
     environment: Arc<dyn Environment>,
-    /// By the types that calls gave to the untyped arguments.
-    variants: Mutex<Vec<(Vec<Option<Type>>, Arc<Variant>)>>,
+    variants: Mutex<Variants>,
     recent_plans: Mutex<Vec<Arc<Plan>>>,
 }
 
@@ -134,7 +137,7 @@ impl Executor {
         Ok(variant)
     }
 
-    fn variants(&self) -> MutexGuard<'_, Vec<(Vec<Option<Type>>, Arc<Variant>)>> {
+    fn variants(&self) -> MutexGuard<'_, Variants> {
         self.variants.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -1,7 +1,7 @@
 //! Finds loop bounds and guards that would overflow at a call's sizes, by interval arithmetic.
 
 use warpwright_ir::typed::{Operation, Value};
-use warpwright_ir::{BinaryOp, NameMap, Sizes};
+use warpwright_ir::{BinaryOp, NameMap, Scalar, Sizes};
 use warpwright_lower::{Routine, Stmt};
 
 use crate::device::Grid;
@@ -9,9 +9,22 @@ use crate::device::Grid;
 /// The least and the greatest value.
 type Interval = (i128, i128);
 
-/// The first value past its type that the routine's loops and guards may compute.
-pub(super) fn find_overflow(routine: &Routine, grid: Grid, sizes: &Sizes) -> Option<i128> {
-    let mut walk = Walk { grid, sizes, counters: NameMap::default(), found: None };
+/// The first value past the index type that the routine's loops and guards may compute.
+///
+/// The CPU counts in 64 bits, but its statements see each loop in the index type too.
+pub(super) fn find_overflow(
+    routine: &Routine,
+    grid: Grid,
+    sizes: &Sizes,
+    index_type: Scalar,
+) -> Option<i128> {
+    let mut walk = Walk {
+        grid,
+        sizes,
+        limits: index_type.limits()?,
+        counters: NameMap::default(),
+        found: None,
+    };
     routine
         .body
         .iter()
@@ -22,6 +35,7 @@ pub(super) fn find_overflow(routine: &Routine, grid: Grid, sizes: &Sizes) -> Opt
 struct Walk<'a> {
     grid: Grid,
     sizes: &'a Sizes,
+    limits: Interval,
     counters: NameMap<Option<Interval>>,
     found: Option<i128>,
 }
@@ -36,9 +50,7 @@ impl Walk<'_> {
             Stmt::For(nest) => {
                 let (first, last) = (self.interval(&nest.first), self.interval(&nest.last));
                 // The counter goes one step past its last value.
-                last.and_then(|(_, most)| {
-                    self.fitted(&nest.first, (most, most + i128::from(nest.step)))
-                });
+                last.and_then(|(_, most)| self.fitted((most, most + i128::from(nest.step))));
                 self.counters.insert(
                     nest.name,
                     first.zip(last).map(|((least, _), (_, most))| (least, most.max(least))),
@@ -66,7 +78,7 @@ impl Walk<'_> {
         let up_to =
             |sizes: [u64; 3], axis: u8| Some((0, i128::from(*sizes.get(usize::from(axis))?) - 1));
         let interval = match &value.op {
-            Operation::Constant(_) => exactly(value.as_int()?),
+            Operation::Constant(_) => return value.as_int().map(exactly),
             Operation::Variable(name) => self
                 .counters
                 .get(name)
@@ -93,7 +105,7 @@ impl Walk<'_> {
             }
             _ => return None,
         };
-        self.fitted(value, interval)
+        value.ty.is_integer().then(|| self.fitted(interval))?
     }
 
     fn combined(
@@ -104,8 +116,8 @@ impl Walk<'_> {
         args.iter().map(|arg| self.interval(arg)).reduce(|a, b| Some(combine(a?, b?)))?
     }
 
-    fn fitted(&mut self, value: &Value, interval: Interval) -> Option<Interval> {
-        let (least, most) = value.ty.as_scalar().filter(|ty| !ty.is_unsigned())?.limits()?;
+    fn fitted(&mut self, interval: Interval) -> Option<Interval> {
+        let (least, most) = self.limits;
         let outside =
             [interval.0, interval.1].into_iter().find(|end| !(least..=most).contains(end));
         self.found = self.found.or(outside);

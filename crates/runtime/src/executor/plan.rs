@@ -41,12 +41,12 @@ impl Plan {
             given_sizes: Vec::new(),
             kind: variant.device.info().kind,
             sizes: Sizes::default(),
-            cells: vec![Cell::default(); variant.cells.len()],
+            cells: vec![Cell::default(); variant.table_cell() + 1],
             values: Vec::new(),
             arrays: Vec::new(),
             temporary_bytes: Vec::new(),
             launches: vec![None; variant.program.routines.len()],
-            is_long: false,
+            is_long: variant.always_checks,
             variant: variant.clone(),
         };
         let arrays = plan.sort_arguments(&variant, call)?;
@@ -61,10 +61,6 @@ impl Plan {
             .map(|it| plan.bytes_of(it))
             .collect::<Result<_>>()?;
         plan.size_launches()?;
-        // OpenCL code is chosen by the arrays' offsets when it runs.
-        if plan.kind != DeviceKind::OpenCl {
-            variant.code()?;
-        }
         Ok(plan)
     }
 

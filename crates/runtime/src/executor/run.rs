@@ -10,6 +10,7 @@ use warpwright_lower::{HostStep, Parameter};
 
 use super::call::Slot;
 use super::code::Code;
+use super::index_checks::Table;
 use super::launches::{LaunchSize, check_indexable, past_index_type, refusal};
 use super::staging::{Placements, Staged, place_arrays};
 use super::{Call, Place, Plan, PlannedArray, wrong_type, wrong_value};
@@ -84,24 +85,36 @@ impl Plan {
     /// data must be within bounds, and its hand-written code must be sound.
     #[inline]
     pub unsafe fn run(&self, call: &Call, queue: &mut Queue) -> Result<()> {
-        let mut run = Run {
-            plan: self,
-            queue,
-            cells: SmallVec::from_slice(&self.cells),
-            staged: Vec::new(),
-            temporaries: Vec::new(),
-        };
+        // SAFETY: the caller vouches for the call.
+        unsafe { self.run_checking(self.variant.always_checks, call, queue) }
+    }
+
+    /// # Safety
+    /// As for [`Plan::run`], but with `checks_indices` they may be out of bounds.
+    #[inline]
+    pub(super) unsafe fn run_checking(
+        &self,
+        checks_indices: bool,
+        call: &Call,
+        queue: &mut Queue,
+    ) -> Result<()> {
+        let variant = &*self.variant;
+        let checks = if checks_indices { variant.index_checks()? } else { None };
+        let table = checks.map(|checks| Table::new(checks, self, queue)).transpose()?;
+        let cells = SmallVec::from_slice(&self.cells);
+        let mut run = Run { plan: self, queue, cells, staged: Vec::new(), temporaries: Vec::new() };
+        if let Some(table) = &table {
+            run.cells[variant.table_cell()] = Cell::memory(table.address(), self.kind);
+        }
         run.take_values(call)?;
         // SAFETY: the caller vouches for the call.
         unsafe {
             run.take_arrays(call)?;
             run.take_temporaries(call)?;
-            let is_shifted = run.cells.len() > self.cells.len();
-            let code = if is_shifted { self.variant.shifted_code() } else { self.variant.code() }?;
-            run.steps(code, &self.variant.program.plan, &mut Cow::Borrowed(&self.sizes))?;
-            run.staged
-                .iter()
-                .try_for_each(|staged| staged.copy_back(&*self.variant.device, run.queue))
+            let code = variant.code_with(checks, run.cells.len() > self.cells.len())?;
+            run.steps(code, &variant.program.plan, &mut Cow::Borrowed(&self.sizes))?;
+            table.map_or(Ok(()), |table| table.report(self, run.queue))?;
+            run.staged.iter().try_for_each(|staged| staged.copy_back(&*variant.device, run.queue))
         }
     }
 }

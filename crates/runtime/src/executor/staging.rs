@@ -6,7 +6,7 @@ use std::slice;
 use smallvec::SmallVec;
 use warpwright_ir::{Diagnostic, Result};
 
-use super::{Call, Layout, Place, Plan, PlannedArray, wrong_value};
+use super::{Call, Place, Plan, PlannedArray, wrong_value};
 use crate::device::cpu::allocate_host;
 use crate::device::{Address, Buffer, Device, DeviceKind, Queue};
 
@@ -144,7 +144,7 @@ impl<'a> Staged<'a> {
         array: &'a PlannedArray,
         home: Place,
     ) -> Result<Self> {
-        let (layout, extent) = kernel_side(array);
+        let (layout, extent) = array.kernel_side();
         let buffer = device.allocate(queue, extent.len())?;
         let to = buffer.address();
         // SAFETY: the buffer and the host copy have the kernel's extent, and the caller vouches for `home`.
@@ -170,7 +170,7 @@ impl<'a> Staged<'a> {
 
     /// The copy's element zero.
     pub(super) fn address(&self) -> Address {
-        self.buffer.address().shifted(-kernel_side(self.array).1.start)
+        self.buffer.address().shifted(-self.array.kernel_side().1.start)
     }
 
     /// Gives the caller what the kernel wrote, and touches no byte between the caller's elements.
@@ -179,7 +179,7 @@ impl<'a> Staged<'a> {
     /// The array's home must still hold it.
     pub(super) unsafe fn copy_back(&self, device: &dyn Device, queue: &mut Queue) -> Result<()> {
         let (array, from) = (self.array, self.buffer.address());
-        let (layout, extent) = kernel_side(array);
+        let (layout, extent) = array.kernel_side();
         let is_whole = array.is_missing || array.repacked.is_none() && layout.is_dense();
         // SAFETY: each range is the extent of the memory that it is used with.
         unsafe {
@@ -212,13 +212,6 @@ impl<'a> Staged<'a> {
         }
         Ok(())
     }
-}
-
-fn kernel_side(array: &PlannedArray) -> (&Layout, &Range<isize>) {
-    array
-        .repacked
-        .as_ref()
-        .map_or((&array.layout, &array.extent), |(layout, extent)| (layout, extent))
 }
 
 /// Host memory for `extent`, and the address of its element zero.

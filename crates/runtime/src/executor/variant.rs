@@ -11,8 +11,9 @@ use warpwright_lower::{HostStep, Parameter, Program};
 use super::code::Code;
 use super::coverage::overwritten_arrays;
 use super::environment::{Environment, slowly};
+use super::index_checks::IndexChecks;
 use super::{Executor, Signature};
-use crate::device::{Device, DeviceKind};
+use crate::device::{Device, DeviceKind, setting};
 
 /// What an executor makes for one set of argument types.
 pub struct Variant {
@@ -22,14 +23,18 @@ pub struct Variant {
     pub(super) environment: Arc<dyn Environment>,
     /// One for each of the program's parameters.
     pub(super) formals: Vec<Formal>,
+    /// Whether `WARPWRIGHT_CHECK` asks every run to check its indices.
+    pub(super) always_checks: bool,
     /// The value arguments that a plan depends on.
     pub(super) size_names: NameSet,
     /// Where a run keeps the value of each parameter, global temporary and host loop, in that order.
+    /// The table of index checks comes next, and then the arrays' offsets.
     pub(super) cells: NameMap<usize>,
     callables: Shared<Callables>,
     outputs: Vec<(Name, usize)>,
-    code: OnceLock<Code>,
-    shifted_code: OnceLock<Code>,
+    /// By whether the code checks indices, and whether it takes offsets.
+    codes: [[OnceLock<Code>; 2]; 2],
+    index_checks: OnceLock<Option<IndexChecks>>,
     overwritten: OnceLock<NameSet>,
 }
 
@@ -62,6 +67,7 @@ impl Variant {
         cell_names.extend(host_loops.iter());
         Ok(Self {
             formals: program.parameters.iter().map(formal).collect::<Result<_>>()?,
+            always_checks: setting("WARPWRIGHT_CHECK").is_some_and(|value| value != "0"),
             size_names: size_names(&kernel, &program),
             cells: cell_names.into_iter().zip(0..).collect(),
             outputs: kernel
@@ -75,8 +81,8 @@ impl Variant {
             environment: environment.clone(),
             kernel,
             program,
-            code: OnceLock::new(),
-            shifted_code: OnceLock::new(),
+            codes: Default::default(),
+            index_checks: OnceLock::new(),
             overwritten: OnceLock::new(),
         })
     }
@@ -99,38 +105,48 @@ impl Variant {
 
     /// Its code, which is built on first use.
     pub fn code(&self) -> Result<&Code> {
-        self.built(&self.code, || Code::new(self, &self.program, &self.cells))
+        self.code_with(None, false)
     }
 
-    /// OpenCL passes a buffer without an offset. This code takes one for each array, in a cell of its own.
-    pub(super) fn shifted_code(&self) -> Result<&Code> {
-        self.built(&self.shifted_code, || {
-            let (mut kernel, mut cells) = (self.kernel.clone(), self.cells.clone());
-            let mut names = kernel.fresh_names();
-            for (cell, parameter) in self.program.parameters.iter().enumerate() {
-                let is_buffer = parameter.array.is_some_and(|kind| kind != ArrayKind::Image);
-                if let Some(Variable { offset: Offset::At(offset), .. }) =
-                    kernel.args.get_mut(parameter.name).filter(|_| is_buffer)
-                {
-                    let shift = names.fresh(&format!("{}_offset", parameter.name));
-                    *offset = offset.clone() + Expr::Var(shift);
-                    kernel
-                        .args
-                        .insert(Variable::value(shift, Some(self.program.index_type.into())));
-                    cells.insert(shift, self.shift_cell(cell));
-                }
+    /// Its code with `checks`. OpenCL passes a buffer without an offset, so shifted code takes one for each array.
+    #[inline]
+    pub(super) fn code_with(
+        &self,
+        checks: Option<&IndexChecks>,
+        is_shifted: bool,
+    ) -> Result<&Code> {
+        self.built(&self.codes[usize::from(checks.is_some())][usize::from(is_shifted)], || {
+            if checks.is_none() && !is_shifted {
+                return Code::new(self, &self.program, &self.cells);
+            }
+            let (kernel, callables) =
+                checks.map_or((&self.kernel, &*self.callables), |it| (&it.kernel, &it.callables));
+            let (mut kernel, mut cells) = (kernel.clone(), self.cells.clone());
+            cells.extend(checks.map(|checks| (checks.table, self.table_cell())));
+            if is_shifted {
+                self.add_offsets(&mut kernel, &mut cells);
             }
             Code::new(
                 self,
-                &warpwright_lower::lower(&kernel, &self.callables, self.program.target)?,
+                &warpwright_lower::lower(&kernel, callables, self.program.target)?,
                 &cells,
             )
         })
     }
 
+    /// The checks of its indices, if any needs one.
+    pub(super) fn index_checks(&self) -> Result<Option<&IndexChecks>> {
+        let find = || IndexChecks::new(&self.kernel, &self.callables, self.program.target);
+        Ok(self.built(&self.index_checks, find)?.as_ref())
+    }
+
+    pub(super) fn table_cell(&self) -> usize {
+        self.cells.len()
+    }
+
     /// The cell for the offset of the array in `cell`.
     pub(super) fn shift_cell(&self, cell: usize) -> usize {
-        self.cells.len() + cell
+        self.table_cell() + 1 + cell
     }
 
     /// Whether the kernel never reads the array, and stores to each of its elements.
@@ -142,15 +158,32 @@ impl Variant {
         self.program.parameters == other.program.parameters
     }
 
+    fn add_offsets(&self, kernel: &mut Kernel, cells: &mut NameMap<usize>) {
+        let mut names = kernel.fresh_names();
+        for (cell, &Parameter { name, array, .. }) in self.program.parameters.iter().enumerate() {
+            let buffer = kernel
+                .args
+                .get_mut(name)
+                .filter(|_| array.is_some_and(|kind| kind != ArrayKind::Image));
+            if let Some(Variable { offset: Offset::At(offset), .. }) = buffer {
+                let shift = names.fresh(&format!("{name}_offset"));
+                *offset = offset.clone() + Expr::Var(shift);
+                kernel.args.insert(Variable::value(shift, Some(self.program.index_type.into())));
+                cells.insert(shift, self.shift_cell(cell));
+            }
+        }
+    }
+
     /// Builds with no lock held, so that a fork meanwhile leaves none behind.
-    fn built<'a>(
+    #[inline]
+    fn built<'a, T: Send>(
         &self,
-        place: &'a OnceLock<Code>,
-        build: impl Fn() -> Result<Code> + Sync,
-    ) -> Result<&'a Code> {
+        place: &'a OnceLock<T>,
+        build: impl Fn() -> Result<T> + Sync,
+    ) -> Result<&'a T> {
         match place.get() {
-            Some(code) => Ok(code),
-            None => slowly(&*self.environment, build).map(|code| place.get_or_init(|| code)),
+            Some(built) => Ok(built),
+            None => slowly(&*self.environment, build).map(|built| place.get_or_init(|| built)),
         }
     }
 }
@@ -210,7 +243,7 @@ fn size_names(kernel: &Kernel, program: &Program) -> NameSet {
     });
     let of_host = host_loops(&program.plan).into_iter().flat_map(|(_, first, last)| [first, last]);
     let of_temporaries = program.temporaries.iter().map(|temporary| &temporary.length);
-    let of_arrays = kernel.args.iter().flat_map(|array| array.exprs());
+    let of_arrays = kernel.variables().flat_map(Variable::exprs);
     let mut names = kernel.assumptions.names();
     names.extend(kernel.domains.iter().flat_map(|domain| domain.parameters()));
     for expr in of_routines.chain(of_host).chain(of_temporaries).chain(of_arrays) {

@@ -1,6 +1,8 @@
 //! The safe interface, on each device that this machine has.
 
-use warpwright_ir::{AxisTag, Constant, ErrorKind, HostArray, Kernel, Name, Order, Scalar};
+use warpwright_ir::{
+    AxisTag, Constant, ErrorKind, Expr, HostArray, Kernel, Name, Order, Preamble, Scalar, Shape,
+};
 use warpwright_runtime::{Arguments, DeviceArray, Executor, open_device};
 
 use crate::devices;
@@ -103,4 +105,43 @@ fn a_loop_past_the_index_type_is_refused() {
     assert_eq!(last[&Name::new("y")], integers(&[1], &[299_999]));
     let error = executor.run(Arguments::new().value("n", 1 << 30)).unwrap_err();
     assert!(error.to_string().contains("index_dtype"), "{error}");
+}
+
+#[test]
+fn an_index_from_data_cannot_leave_its_array() {
+    let mut kernel = kernel("{[i]: 0 <= i < n}", "y[at[i]] = i {id=scatter}");
+    kernel.args.get_mut("y".into()).unwrap().shape = Shape::of([Expr::Int(2)]);
+    for executor in executors(&kernel) {
+        let mut memory = [9; 4];
+        let mut run = |at: [i32; 2]| {
+            executor.run(Arguments::new().slice("at", &at, &[2]).slice_mut(
+                "y",
+                &mut memory[1..3],
+                &[2],
+            ))
+        };
+        run([1, 0]).unwrap();
+        for outside in [-1, 2, i32::MAX] {
+            let error = run([1, outside]).unwrap_err().to_string();
+            assert!(
+                error.contains(&format!("{outside} is outside 0..2")) && error.contains("scatter"),
+                "{error}"
+            );
+        }
+        assert_eq!(memory, [9, 1, 0, 9]);
+    }
+}
+
+#[test]
+fn hand_written_code_needs_the_unsafe_call() {
+    let mut kernel = kernel("{[i]: 0 <= i < 2}", "y[i] = i");
+    kernel
+        .settings
+        .preambles
+        .push(Preamble { key: "remark".into(), code: "/* anything */".into() });
+    let executor = Executor::new(&kernel.into(), open_device("cpu").unwrap()).unwrap();
+    assert!(executor.run(Arguments::new()).unwrap_err().to_string().contains("run_unchecked"));
+    // SAFETY: the preamble is a comment.
+    let outputs = unsafe { executor.run_unchecked(Arguments::new()) }.unwrap();
+    assert_eq!(outputs[&Name::new("y")], integers(&[2], &[0, 1]));
 }

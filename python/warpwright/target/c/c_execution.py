@@ -16,7 +16,12 @@ if TYPE_CHECKING:
 class CExecutor(ExecutorBase):
     """Runs on the CPU, built by `compiler` or else by that of the unit's target."""
 
-    def __new__(cls, program: TranslationUnit, entrypoint: str | None = None, compiler: CCompiler | None = None) -> Self:
+    def __new__(
+        cls,
+        program: TranslationUnit,
+        entrypoint: str | None = None,
+        compiler: CCompiler | None = None,
+    ) -> Self:
         if compiler is not None:
             program = program.copy(target=ExecutableCTarget(compiler))
         return super().__new__(cls, program, entrypoint, "cpu")

@@ -171,9 +171,8 @@ impl Pool {
             seen = self.offers.load(SeqCst);
             self.inside.fetch_add(1, SeqCst);
             // SAFETY: the owner withdraws its job and then waits until nobody is inside.
-            if let Some(job) =
-                unsafe { self.job.load(SeqCst).as_ref() }.filter(|job| number < job.shares.len())
-            {
+            let job = unsafe { self.job.load(SeqCst).as_ref() };
+            if let Some(job) = job.filter(|job| number < job.shares.len()) {
                 // Without scratch memory, this worker leaves its share to the others.
                 let _ = with_scratch(job.scratch_bytes, |scratch| {
                     job.chunks(number).for_each(|groups| (job.task)(groups, scratch));

@@ -1,0 +1,75 @@
+//! The function that checks one index, in each target's language.
+
+use std::any::Any;
+use std::fmt;
+
+use warpwright_ir::{
+    Diagnostic, ForeignValue, Function, Kernel, Name, Preamble, Result, Scalar, Signature, Target,
+    Type,
+};
+
+/// `within(table, site, index)`
+pub(super) struct Within;
+
+impl Within {
+    pub(super) const NAME: &str = "warpwright_within";
+
+    pub(super) fn table_type() -> Type {
+        Type::Opaque(Name::new("warpwright_table"))
+    }
+}
+
+impl Function for Within {
+    fn specialize(&self, _: &Kernel, target: Target, _: &[Type]) -> Result<Option<Signature>> {
+        let (qualifiers, space, long) = match target {
+            Target::OpenCl => ("", "__global ", "long"),
+            Target::Cuda => ("static __device__ ", "", "long long"),
+            Target::C => ("static inline ", "", "long long"),
+            Target::Ispc => {
+                return Err(Diagnostic::error(
+                    "indices cannot be checked on ISPC: unset WARPWRIGHT_CHECK",
+                ));
+            }
+        };
+        let (name, table) = (Name::new(Self::NAME), Self::table_type());
+        let code = format!(
+            "typedef {space}{long} *{table};
+{qualifiers}int {name}({table} table, int site, {long} index)
+{{
+  {table} row = table + 4 * site;
+  if (row[0] <= index && index < row[1])
+    return 1;
+  row[2] = 1;
+  row[3] = index;
+  return 0;
+}}"
+        );
+        Ok(Some(Signature {
+            name,
+            name_in_target: name,
+            arguments: vec![table, Scalar::Int32.into(), Scalar::Int64.into()],
+            results: vec![Scalar::Int32.into()],
+            preambles: vec![Preamble { key: Self::NAME.into(), code }],
+        }))
+    }
+}
+
+impl ForeignValue for Within {
+    fn equals(&self, other: &dyn ForeignValue) -> bool {
+        (other as &dyn Any).is::<Self>()
+    }
+
+    fn to_bytes(&self) -> Result<Vec<u8>> {
+        Err(Diagnostic::bug("a kernel with index checks is never stored"))
+    }
+
+    fn as_function(&self) -> Option<&dyn Function> {
+        Some(self)
+    }
+}
+
+impl fmt::Display for Within {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(Self::NAME)
+    }
+}

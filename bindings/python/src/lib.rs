@@ -41,5 +41,6 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     step::register(module)?;
     text::register(module)?;
     transform::register(module)?;
-    Ok(())
+    // PyO3 lists what is added; `_core.pyi` is the one list that is kept.
+    module.delattr("__all__")
 }

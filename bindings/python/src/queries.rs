@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use pyo3::prelude::*;
 use warpwright_ir::{
-    Action, Diagnostic, ErrorKind, Expr, Kernel, LoopTag, Name, NameMap, NameSet, Scope, Space,
+    Diagnostic, ErrorKind, Expr, Kernel, LoopTag, Name, NameMap, NameSet, Shared, Space,
     edit::loops_of,
 };
 use warpwright_poly::{Domain, Set};
+use warpwright_prepare::{most_recent_global_barrier, statements_by_subkernel};
 
 use crate::convert::{
     Object, dict, from_domain, from_expr, from_name_set, from_names, optional, to_name_set,
@@ -25,6 +26,8 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(constant_loop_length, module)?)?;
     module.add_function(wrap_pyfunction!(grid_sizes, module)?)?;
     module.add_function(wrap_pyfunction!(all_dependencies, module)?)?;
+    module.add_function(wrap_pyfunction!(subkernels, module)?)?;
+    module.add_function(wrap_pyfunction!(domain_parents, module)?)?;
     module.add_function(wrap_pyfunction!(global_barrier_order, module)?)?;
     module.add_function(wrap_pyfunction!(latest_global_barrier, module)?)
 }
@@ -154,7 +157,7 @@ fn all_dependencies(py: Python<'_>, kernel: KernelArg) -> PyResult<Object<'_>> {
 #[pyfunction]
 #[pyo3(signature = (kernel, /))]
 fn global_barrier_order(py: Python<'_>, kernel: KernelArg) -> PyResult<Object<'_>> {
-    guarded(py, || from_names(py, ordered_global_barriers(&kernel.0)?))
+    guarded(py, || from_names(py, warpwright_prepare::global_barrier_order(&kernel.0)?))
 }
 
 /// The last global barrier that the statement `id` depends on, directly or not.
@@ -165,29 +168,41 @@ fn latest_global_barrier(
     kernel: KernelArg,
     id: &str,
 ) -> PyResult<Option<&'static str>> {
-    let KernelArg(kernel) = kernel;
+    guarded(py, || Ok(most_recent_global_barrier(&kernel.0, id.into())?.map(Name::as_str)))
+}
+
+/// The ids of the statements of each sub-kernel.
+#[pyfunction]
+#[pyo3(signature = (kernel, /))]
+fn subkernels(py: Python<'_>, kernel: KernelArg) -> PyResult<Object<'_>> {
     guarded(py, || {
-        kernel.find_statement(id.into())?;
-        let earlier = ancestors(&kernel, &kernel.statement_positions(), id.into());
-        let barriers = ordered_global_barriers(&kernel)?;
-        Ok(barriers.into_iter().rfind(|barrier| earlier.contains(barrier)).map(Name::as_str))
+        let entry = |(name, ids): (Name, NameSet)| Ok((name.as_str(), from_name_set(py, &ids)?));
+        dict(
+            py,
+            statements_by_subkernel(&kernel.0)?
+                .into_iter()
+                .map(entry)
+                .collect::<Result<Vec<_>>>()?,
+        )
     })
 }
 
-fn ordered_global_barriers(kernel: &Kernel) -> Result<Vec<Name>> {
-    let positions = kernel.statement_positions();
-    let mut barriers: Vec<_> = (kernel.statements.iter())
-        .filter(|statement| matches!(statement.action, Action::Barrier { sync: Scope::Global, .. }))
-        .map(|barrier| (barrier.id, ancestors(kernel, &positions, barrier.id)))
-        .collect();
-    barriers.sort_by_key(|(_, earlier)| earlier.len());
-    if let Some([(first, _), (second, _)]) =
-        barriers.windows(2).find(|pair| !pair[1].1.contains(&pair[0].0))
-    {
-        let message = format!("the global barriers `{first}` and `{second}` have no order");
-        return Err(Diagnostic::error(message).help("make one depend on the other").into());
-    }
-    Ok(barriers.into_iter().map(|(id, _)| id).collect())
+/// For each domain, the last earlier one with a loop that bounds it, itself or through a temporary.
+#[pyfunction]
+#[pyo3(signature = (kernel, /))]
+fn domain_parents(kernel: KernelArg) -> Vec<Option<usize>> {
+    let KernelArg(kernel) = kernel;
+    let writers = kernel.writers();
+    let parent = |(position, domain): (usize, &Shared<Domain>)| {
+        let mut bounding = domain.parameters();
+        for name in domain.parameters() {
+            let statements = writers.get(&name).into_iter().flatten();
+            bounding.extend(statements.flat_map(|&writer| &kernel.statements[writer].within));
+        }
+        let homes = bounding.into_iter().filter_map(|name| kernel.domains.home(name));
+        homes.filter(|&home| home < position).max()
+    };
+    kernel.domains.iter().enumerate().map(parent).collect()
 }
 
 fn ancestors(kernel: &Kernel, positions: &NameMap<usize>, id: Name) -> BTreeSet<Name> {

@@ -295,6 +295,10 @@ class LoopKernel(Record, Taggable):
         """The position of the domain that declares a loop."""
         return _core.home_domain(self, iname)
 
+    def parents_per_domain(self) -> list[int | None]:
+        """For each domain, the position of the one that it nests under."""
+        return _core.domain_parents(self)
+
     def get_inames_domain(self, inames: Names) -> Any:
         """An islpy set: the domains of these loops, and of the loops that bound them, combined."""
         return _core.loops_domain(self, inames)

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from warpwright import _core
-from warpwright.diagnostic import LoopyError
-from warpwright.schedule import CallKernel, get_insn_ids_for_block_at
 from warpwright.transform.settings import add_and_infer_dtypes as add_and_infer_dtypes
 from warpwright.transform.settings import add_dtypes as add_dtypes
 
@@ -33,16 +31,7 @@ def find_most_recent_global_barrier(kernel: LoopKernel, insn_id: str) -> str | N
 
 def get_subkernel_to_insn_id_map(kernel: LoopKernel) -> dict[str, frozenset[str]]:
     """The statements of each sub-kernel of a linearized kernel."""
-    items = kernel.linearization
-    if items is None:
-        raise LoopyError(
-            f"the kernel `{kernel.name}` has no sub-kernels yet: call `linearize` first"
-        )
-    return {
-        item.kernel_name: get_insn_ids_for_block_at(items, position)
-        for position, item in enumerate(items)
-        if isinstance(item, CallKernel)
-    }
+    return _core.subkernels(kernel)
 
 
 def get_subkernels(kernel: LoopKernel) -> tuple[str, ...]:

@@ -102,6 +102,12 @@ def test_an_einsum_takes_the_keywords_of_make_kernel() -> None:
     np.testing.assert_array_equal(unit(a=a, v=v)[1][0], a @ v)
 
 
+def test_the_automatic_order_takes_any_strides() -> None:
+    unit = lp.make_einsum("ij->i", ("a",), default_order=lp.auto)
+    a = np.arange(24.0).reshape(4, 6).T[::2]
+    np.testing.assert_array_equal(unit(a=a)[1][0], a.sum(axis=1))
+
+
 def test_a_copy_kernel_changes_the_layout() -> None:
     source = np.arange(6.0).reshape(2, 3)
     (copied,) = lp.make_copy_kernel("f,f")(input=source)[1]

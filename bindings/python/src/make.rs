@@ -5,7 +5,9 @@ use pyo3::types::{PyDict, PyList, PyString, PyTuple};
 use warpwright_front::{BodyItem, DataItem, KernelSpec};
 use warpwright_ir::{Name, Source};
 
-use crate::convert::{Object, map_entries, map_items, object, to_expr, to_name, to_set_text};
+use crate::convert::{
+    Object, is_auto, map_entries, map_items, object, to_expr, to_name, to_set_text,
+};
 use crate::error::{Result, expected, type_error};
 use crate::guard::guarded;
 use crate::record::{
@@ -93,6 +95,7 @@ fn set_keyword(spec: &mut KernelSpec, name: &str, value: &Object<'_>) -> Result<
             let rules: Vec<_> = map_entries(value, |_, rule| to_rule(rule))?;
             spec.body.splice(..0, rules.into_iter().map(|(name, rule)| BodyItem::Rule(name, rule)));
         }
+        "default_order" if is_auto(value)? => spec.default_strides_are_auto = true,
         "default_order" => spec.default_order = to_order(value)?,
         "default_offset" => spec.default_offset = to_offset(value)?,
         "seq_dependencies" => spec.seq_dependencies = value.is_truthy()?,

@@ -26,6 +26,8 @@ pub struct KernelSpec {
     pub settings: Settings,
     /// The order of the arrays that are inferred or declared in the body.
     pub default_order: Order,
+    /// Whether the array arguments that are inferred take their strides from the caller's arrays.
+    pub default_strides_are_auto: bool,
     /// The offset of the array arguments that are inferred.
     pub default_offset: Offset,
     /// Whether each statement depends on the one before it.
@@ -116,6 +118,7 @@ impl Default for KernelSpec {
             assumptions: None,
             settings: Settings::default(),
             default_order: Order::C,
+            default_strides_are_auto: false,
             default_offset: Offset::At(Expr::Int(0)),
             seq_dependencies: false,
             check_dep_resolution: true,

@@ -1,7 +1,9 @@
 //! Declaring variables and rules, and inferring the arguments that are not declared.
 
 use warpwright_ir::typed::named_constant;
-use warpwright_ir::{Diagnostic, Kernel, Name, Origin, Result, Shape, Variable, Variables};
+use warpwright_ir::{
+    AxisTag, Diagnostic, Kernel, Name, Origin, Result, Shape, Variable, Variables,
+};
 
 use crate::infer::{Uses, size_names};
 use crate::parse::{Body, is_identifier};
@@ -103,6 +105,13 @@ fn is_symbol(kernel: &Kernel, name: Name) -> Result<bool> {
         }
     }
     Ok(named_constant(&name).is_some())
+}
+
+/// Gives `stride:auto` to each axis of the arguments that are not among `declared`.
+pub(super) fn take_strides_from_caller(kernel: &mut Kernel, declared: &Variables) {
+    for arg in kernel.args.iter_mut().filter(|arg| !declared.contains(arg.name)) {
+        arg.axes = arg.rank().filter(|&rank| rank > 0).map(|rank| vec![AxisTag::AutoStride; rank]);
+    }
 }
 
 fn argument(name: Name, spec: &KernelSpec, uses: &Uses) -> Variable {

@@ -15,6 +15,7 @@ use warpwright_ir::{Diagnostic, ErrorKind, Kernel, Name, Result};
 use self::references::Requests;
 use crate::KernelSpec;
 use crate::infer::{self, Uses};
+use crate::parse::Body;
 
 /// The versions of the language that can be asked for. They mean the same.
 const LANGUAGE_VERSIONS: [(u32, u32); 3] = [(2017, 2), (2018, 1), (2018, 2)];
@@ -27,10 +28,15 @@ pub fn kernel(domains: &[&str], body: &str) -> Result<Kernel> {
 /// Reads a kernel, checks it, and infers its arguments, shapes, loops and dependencies.
 pub fn make_kernel(mut spec: KernelSpec) -> Result<Kernel> {
     check_version(spec.lang_version)?;
+    let body = text::read_body(&mut spec)?;
+    make_kernel_with_body(spec, body)
+}
+
+/// [`make_kernel`] for a body that is read already.
+pub(crate) fn make_kernel_with_body(mut spec: KernelSpec, mut body: Body) -> Result<Kernel> {
     let mut kernel = Kernel::new(spec.name);
     kernel.settings = std::mem::take(&mut spec.settings).into();
     text::read_domains(&mut kernel, &mut spec)?;
-    let mut body = text::read_body(&mut spec)?;
 
     arguments::declare(&mut kernel, &spec, &body)?;
     let requests = references::add_statements(&mut kernel, std::mem::take(&mut body.drafts))?;
@@ -54,6 +60,7 @@ pub fn make_kernel(mut spec: KernelSpec) -> Result<Kernel> {
         depend_in_sequence(&mut kernel);
     }
 
+    let declared = kernel.args.clone();
     arguments::infer(&mut kernel, &spec, &uses)?;
     checks::check_statements(&kernel, &uses)?;
     infer::add_implied_loops(&mut kernel, &uses)?;
@@ -64,6 +71,9 @@ pub fn make_kernel(mut spec: KernelSpec) -> Result<Kernel> {
         kernel = fix_parameters(&kernel, &spec.fixed_parameters, &StackMatch::default())?;
     }
     infer::infer_shapes(&mut kernel)?;
+    if spec.default_strides_are_auto {
+        arguments::take_strides_from_caller(&mut kernel, &declared);
+    }
     Ok(kernel)
 }
 

@@ -127,27 +127,24 @@ fn rename(
     Ok(fused)
 }
 
-/// Refuses a statement that now runs over other points.
+/// Refuses a fusion after which some statement or reduction runs over other points.
 fn check_same_points(before: &Kernel, after: &Kernel, new_names: &NameMap<Name>) -> Result<()> {
     let (old_space, new_space) = (Space::new(before), Space::new(after));
     let mut checked = FxHashSet::<(NameSet, NameSet)>::default();
-    for (old, new) in
-        before.statements.iter().zip(after.statements.iter()).filter(|(old, new)| !old.is(new))
-    {
-        let (old_loops, new_loops) = (loops_of(before, old)?, loops_of(after, new)?);
-        let moved = old_loops.difference(&new_loops);
-        let Some(&name) = moved.first() else { continue };
-        let target = new_names[&name];
-        if checked.insert((old_loops.clone(), new_loops.clone())) {
+    for (old, new) in before.statements.iter().zip(after.statements.iter()) {
+        let with_inner = (loops_of(before, old)?, loops_of(after, new)?);
+        for (old_loops, new_loops) in [(old.within.clone(), new.within.clone()), with_inner] {
+            if !checked.insert((old_loops.clone(), new_loops.clone())) {
+                continue;
+            }
             let renamed = |name| {
-                new_names.get(&name).filter(|_| moved.contains(name)).map(|&new| Aff::var(new))
+                new_names.get(&name).filter(|_| !new_loops.contains(name)).map(|&new| Aff::var(new))
             };
             let (was, is) =
                 (old_space.points(&old_loops)?.substitute(&renamed), new_space.points(&new_loops)?);
             let assumed = &before.assumptions;
             if was != *is && !was.intersect(assumed).is_equal(&is.intersect(assumed))? {
-                let message = format!("`{name}` and `{target}` do not run over the same points");
-                let error = Diagnostic::error(message)
+                let error = Diagnostic::error("the loops to fuse do not run over the same points")
                     .note(format!("the statement would run where {is}, and not where {was}"))
                     .help("to change its points on purpose, pass `raise_on_domain_mismatch=False`");
                 return Err(old.blame(error));

@@ -2,6 +2,7 @@
 
 mod automatic_axes;
 mod renaming;
+mod sequences;
 mod settings;
 mod splitting;
 mod statements;

@@ -50,6 +50,7 @@ _LAZY = {
     "auto_test": "auto_test_vs_ref",
     "caching": "CacheMode clear_in_mem_caches memoize_on_disk set_caching_enabled",
     "codegen.preambles": "PreambleInfo",
+    "frontend.fortran": "c_preprocess parse_fortran parse_transformed_fortran",
     "kernel.function_interface": "CallableKernel InKernelCallable ScalarCallable",
     "kernel.instruction": """Assignment AtomicInit AtomicUpdate BarrierInstruction CallInstruction
         CInstruction HappensAfter InstructionBase MemoryOrdering MemoryScope MultiAssignmentBase
@@ -88,6 +89,7 @@ if TYPE_CHECKING:
         set_caching_enabled,
     )
     from warpwright.codegen.preambles import PreambleInfo
+    from warpwright.frontend.fortran import c_preprocess, parse_fortran, parse_transformed_fortran
     from warpwright.kernel.function_interface import (
         CallableKernel,
         InKernelCallable,

@@ -7,6 +7,7 @@ mod code;
 mod convert;
 mod error;
 mod foreign;
+mod fortran;
 mod guard;
 mod hooks;
 mod imports;
@@ -33,6 +34,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     call::register(module)?;
     code::register(module)?;
+    fortran::register(module)?;
     make::register(module)?;
     matching::register(module)?;
     pipeline::register(module)?;

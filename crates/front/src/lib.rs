@@ -11,11 +11,13 @@
 //! ```
 
 mod create;
+mod fortran;
 mod infer;
 mod parse;
 mod spec;
 
 pub use create::{kernel, make_kernel};
+pub use fortran::{FortranOptions, c_preprocess, parse_fortran, transform_script};
 pub use infer::{
     access_ranges, add_inferred_loops, infer_dependencies, infer_input_output, infer_shapes,
 };

@@ -56,6 +56,8 @@ pub enum ErrorKind {
     Type,
     /// An argument of the right type with a wrong value or shape.
     Value,
+    /// A size that a count needs, and that has no value.
+    MissingSize,
     /// An input past a stated limit.
     Limit,
     /// A missing compiler or a failed build.
@@ -179,6 +181,15 @@ impl Diagnostic {
         self
     }
 
+    /// Unless it has a place: points at the name that its message quotes first, or at all of `origin`.
+    pub fn within(self, origin: &Origin, label: impl Into<String>) -> Diagnostic {
+        if self.has_place() {
+            return self;
+        }
+        let place = self.subject().map_or_else(|| origin.clone(), |word| origin.narrowed_to(word));
+        self.at(&place, label)
+    }
+
     /// Adds evidence.
     pub fn note(mut self, note: impl Into<String>) -> Diagnostic {
         self.0.notes.push(note.into());
@@ -224,7 +235,7 @@ impl Diagnostic {
     }
 
     /// The first `quoted` word of the message, which is what the message is about.
-    pub(crate) fn subject(&self) -> Option<&str> {
+    fn subject(&self) -> Option<&str> {
         self.0.message.split('`').nth(1)
     }
 }

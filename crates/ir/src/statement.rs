@@ -253,13 +253,8 @@ impl Statement {
 
     /// Places `error` in this statement: at the name that its message quotes first, if that is here.
     pub fn blame(&self, error: Diagnostic) -> Diagnostic {
-        if error.has_place() {
-            error
-        } else if self.origin.is_known() {
-            let origin = error
-                .subject()
-                .map_or_else(|| self.origin.clone(), |word| self.origin.narrowed_to(word));
-            error.at(&origin, format!("in statement `{}`", self.id))
+        if error.has_place() || self.origin.is_known() {
+            error.within(&self.origin, format!("in statement `{}`", self.id))
         } else {
             error.note(format!("in statement `{}`: {:.200}", self.id, self.action.to_string()))
         }

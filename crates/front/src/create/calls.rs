@@ -99,7 +99,9 @@ fn without_marks(expr: &Expr) -> Expr {
 pub(super) fn store_shared_values(kernel: &mut Kernel) {
     let mut names = kernel.fresh_names();
     for statement in kernel.statements.iter() {
-        statement.for_each_access(&mut |access| _ = names.take(access.name));
+        for expr in statement.exprs() {
+            without_marks(expr).names().iter().for_each(|name| _ = names.take(name));
+        }
     }
     let mut hoist =
         Hoist { names, ids: kernel.fresh_ids(), statements: Vec::new(), stored: Vec::new() };

@@ -145,7 +145,11 @@ impl BodyReader {
         match keyword {
             "for" => self.open(origin).and_then(|()| self.for_loops(parser))?,
             "with" => self.open(origin).and_then(|()| self.with_attributes(parser))?,
-            "if" => self.open(origin).and_then(|()| self.first_branch(parser))?,
+            "if" => {
+                let start = parser.start;
+                self.open(origin)?;
+                self.first_branch(parser.expr()?, parser.since(start));
+            }
             "elif" => self.branch(&origin, Some(parser.expr()?))?,
             "else" if parser.at_word("if") => {
                 return Err(parser.unexpected("the end of the line").help("write `elif`"));
@@ -156,7 +160,8 @@ impl BodyReader {
         Ok(true)
     }
 
-    fn open(&mut self, origin: Origin) -> Result<()> {
+    /// Opens a block, which gives nothing to its statements yet.
+    pub fn open(&mut self, origin: Origin) -> Result<()> {
         if self.open.len() >= MAX_DEPTH {
             let message = format!("blocks are nested more than {MAX_DEPTH} deep");
             return Err(Diagnostic::new(ErrorKind::Limit, message).at(&origin, ""));
@@ -165,7 +170,8 @@ impl BodyReader {
         Ok(())
     }
 
-    fn close(&mut self, origin: &Origin) -> Result<()> {
+    /// Closes the innermost block.
+    pub fn close(&mut self, origin: &Origin) -> Result<()> {
         let block = self.open.pop().ok_or_else(|| {
             Diagnostic::new(ErrorKind::Syntax, "this `end` closes no block").at(origin, "")
         })?;
@@ -176,16 +182,21 @@ impl BodyReader {
         Ok(())
     }
 
-    fn for_loops(&mut self, parser: &mut Parser) -> Result<()> {
+    /// Puts the innermost block in the loop `name`.
+    pub fn enter_loop(&mut self, name: Name, origin: Origin) {
         let inside = &mut self.context.statement;
         inside.within_is_final = true;
+        if inside.within.insert(name) {
+            inside.written_nest.push(WrittenLoop { name, iteration: Expr::Var(name) });
+        }
+        self.body.opened_loops.push((name, origin));
+    }
+
+    fn for_loops(&mut self, parser: &mut Parser) -> Result<()> {
         loop {
             let origin = parser.here();
             let name = parser.name("a loop")?;
-            if inside.within.insert(name) {
-                inside.written_nest.push(WrittenLoop { name, iteration: Expr::Var(name) });
-            }
-            self.body.opened_loops.push((name, origin));
+            self.enter_loop(name, origin);
             if parser.at_word("in") || parser.token == Token::Assign {
                 return Err(parser.unexpected("`,` or the end of the line").help(format!(
                     "a loop's bounds go in a domain, such as `{{[{name}]: 0 <= {name} < n}}`"
@@ -211,10 +222,8 @@ impl BodyReader {
         Ok(())
     }
 
-    fn first_branch(&mut self, parser: &mut Parser) -> Result<()> {
-        let start = parser.start;
-        let condition = parser.expr()?;
-        let origin = parser.since(start);
+    /// Makes the innermost block an `if`.
+    pub fn first_branch(&mut self, condition: Expr, origin: Origin) {
         if let Some(block) = self.open.last_mut() {
             block.conditional = Some(self.body.conditionals.len());
         }
@@ -224,11 +233,10 @@ impl BodyReader {
             boundaries: vec![self.body.drafts.len()],
         });
         self.context.statement.predicates.push(condition);
-        Ok(())
     }
 
     /// Starts an `elif`, or without a condition an `else`.
-    fn branch(&mut self, origin: &Origin, condition: Option<Expr>) -> Result<()> {
+    pub fn branch(&mut self, origin: &Origin, condition: Option<Expr>) -> Result<()> {
         let refuse = |message| Diagnostic::new(ErrorKind::Syntax, message).at(origin, "");
         let Some(conditional) = self.open.last().and_then(|block| block.conditional) else {
             return Err(refuse("this branch belongs to no `if`")

@@ -32,7 +32,7 @@ fn every_spelling_prints_as_text_that_reads_back() {
         ("a$x$y[i,j]+f$t(1)-b$u", "a$x$y[i, j] + f$t(1) - b$u"),
         ("a[[i*n]].re", "a[[i*n]].re"),
         ("0.1f*-2.f+1e-3+.5+2j", "0.1f*-2.0f + 0.001 + 0.5 + 2.0j"),
-        ("float64(x)+int8(3)", "float64(x) + (int8(3))"),
+        ("float64(x)+int8(3)", "float64(x) + int8(3)"),
         ("f([i,j]:a[i,j],[]:b[0])", "f([i, j]: a[i, j], []: b[0])"),
         ("sum((i,j),a[i,j])", "reduce(sum, [i, j], a[i, j])"),
         ("max([i],a[i])", "reduce(max, [i], a[i])"),

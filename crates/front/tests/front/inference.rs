@@ -49,7 +49,7 @@ fn a_shape_reaches_the_highest_index() {
     let made = kernel(SQUARE, body).unwrap();
     for (name, expected) in [
         ("a", "(n + 2)"),
-        ("b", "(n + 1, ((n + 1) // 2))"),
+        ("b", "(n + 1, (n + 1) // 2)"),
         ("c", "None"),
         ("d", "(None, n)"),
         ("e", "(m + n)"),

@@ -60,8 +60,7 @@ impl Printer<'_> {
         let Some((_, wrapping)) = routine.groups.split_last() else {
             return self.call_routine(routine, function);
         };
-        let (index, mut rest) =
-            (self.dialect.scalars[self.program.index_type as usize], "ww_first".to_owned());
+        let (index, mut rest) = ("long", "ww_first".to_owned());
         for (axis, count) in wrapping.iter().enumerate() {
             let count = self.text(|printer| printer.host_value(count, Scalar::Int64, Any));
             self.line(["const long ", &format!("ww_groups_{axis} = {count};")]);
@@ -94,7 +93,7 @@ impl Printer<'_> {
 
     fn whole_call(&mut self, functions: &[Function]) -> Function {
         let program = self.program;
-        let name = self.names.function(&program.name);
+        let name = self.names.function(program.name);
         let declaration = self.text(|printer| {
             printer.put_all(["void ", &name, "("]);
             printer.list(&program.parameters, Printer::parameter);
@@ -188,7 +187,7 @@ impl Printer<'_> {
     }
 
     fn all_groups(&mut self, routine: &Routine, function: &str, pragma: &str) {
-        let (axes, index) = (routine.groups.len(), self.program.index_type);
+        let (axes, index) = (routine.groups.len(), Scalar::Int64);
         match axes {
             0 => {}
             1 => self.line([pragma]),

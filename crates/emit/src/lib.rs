@@ -18,7 +18,7 @@ mod types;
 mod value;
 mod vector;
 
-use warpwright_ir::{Result, Target};
+use warpwright_ir::Result;
 use warpwright_lower::Program;
 
 use crate::printer::Printer;
@@ -57,14 +57,22 @@ pub struct Function {
 
 /// The code of `program`, in the language that it was lowered for.
 pub fn emit(program: &Program, form: Form) -> Result<Code> {
-    let mut printer = Printer::new(program, form);
-    let tables = printer.text(Printer::tables);
-    let routines: Vec<Function> =
-        program.routines.iter().map(|routine| printer.routine(routine)).collect();
-    let host = match program.target {
-        Target::C | Target::Ispc => printer.host(&routines),
-        Target::OpenCl | Target::Cuda => Vec::new(),
-    };
+    emit_all(program, &[], form)
+}
+
+/// One file with the code of several programs for one target. What they share is printed once.
+pub fn emit_all(first: &Program, others: &[Program], form: Form) -> Result<Code> {
+    let mut printer = Printer::new(first, form);
+    let (mut tables, mut routines, mut host) = (String::new(), Vec::new(), Vec::new());
+    for program in std::iter::once(first).chain(others) {
+        printer.start(program);
+        tables += &printer.text(Printer::tables);
+        let own = routines.len();
+        routines.extend(program.routines.iter().map(|routine| printer.routine(routine)));
+        if printer.is_on_cpu() {
+            host.extend(printer.host(&routines[own..]));
+        }
+    }
     Ok(Code { preamble: printer.into_preamble(&tables)?, routines, host })
 }
 

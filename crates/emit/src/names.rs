@@ -4,6 +4,7 @@
 
 use std::fmt::Write;
 
+use rustc_hash::FxHashSet;
 use warpwright_ir::{FreshNames, Name, NameMap};
 use warpwright_lower::{Program, Stmt};
 
@@ -23,11 +24,24 @@ pub(crate) struct Names<'p> {
     spellings: NameMap<&'static str>,
     /// All names in the program. Most programs never need it.
     taken: Option<FreshNames>,
+    /// The functions and tables of all programs so far.
+    at_file_scope: FxHashSet<Name>,
 }
 
 impl<'p> Names<'p> {
     pub fn new(program: &'p Program, dialect: &'static Dialect) -> Names<'p> {
-        Names { program, dialect, spellings: NameMap::default(), taken: None }
+        Names {
+            program,
+            dialect,
+            spellings: NameMap::default(),
+            taken: None,
+            at_file_scope: FxHashSet::default(),
+        }
+    }
+
+    pub fn start(&mut self, program: &'p Program) {
+        (self.program, self.taken) = (program, None);
+        self.spellings.clear();
     }
 
     /// The spelling of a variable, a loop or a member.
@@ -36,34 +50,39 @@ impl<'p> Names<'p> {
         if let Some(known) = self.spellings.get(&name) {
             return known;
         }
-        let spelling = if self.is_usable(&name) { name.as_str() } else { self.replacement(&name) };
+        let spelling = if self.is_usable(&name) { name } else { self.replacement(&name) }.as_str();
         self.spellings.insert(name, spelling);
         spelling
     }
 
-    /// Keeps a table, which is at file scope, clear of the target's functions.
+    /// Chooses the spelling of a table.
     pub fn add_table(&mut self, name: Name) {
-        if self.is_in_library(&name) {
-            let spelling = self.replacement(&name);
-            self.spellings.insert(name, spelling);
-        }
+        let spelling = self.claim(name, true);
+        self.spellings.insert(name, spelling);
     }
 
-    /// The spelling of a function that would like this name.
-    pub fn function(&mut self, name: &str) -> String {
-        let program = self.program;
-        let parameters = program
-            .routines
+    /// The spelling of a function that would like this name. No parameter of its callers may hide it.
+    pub fn function(&mut self, name: Name) -> String {
+        let temporaries = self.program.temporaries.iter().map(|temporary| &temporary.parameter);
+        let is_hidden = self
+            .program
+            .parameters
             .iter()
-            .flat_map(|routine| &routine.parameters)
-            .chain(&program.parameters);
-        let mut variables = parameters
-            .map(|parameter| parameter.name)
-            .chain(program.tables.iter().map(|table| table.name));
-        let is_free = self.is_usable(name)
-            && !self.is_in_library(name)
-            && variables.all(|other| other.as_str() != name);
-        if is_free { name.to_owned() } else { self.replacement(name).to_owned() }
+            .chain(temporaries)
+            .any(|parameter| parameter.name == name);
+        self.claim(name, !is_hidden).to_owned()
+    }
+
+    /// A name at file scope: `name` itself if that is allowed and free.
+    fn claim(&mut self, name: Name, is_allowed: bool) -> &'static str {
+        let mut claimed = name;
+        if !is_allowed || !self.is_usable(&name) || self.is_in_library(&name) {
+            claimed = self.replacement(&name);
+        }
+        while !self.at_file_scope.insert(claimed) {
+            claimed = self.replacement(&name);
+        }
+        claimed.as_str()
     }
 
     /// The user's text, in which those of `uses` that are renamed have their new spelling.
@@ -94,7 +113,7 @@ impl<'p> Names<'p> {
     }
 
     #[cold]
-    fn replacement(&mut self, name: &str) -> &'static str {
+    fn replacement(&mut self, name: &str) -> Name {
         let mut ascii = String::new();
         for letter in name.chars() {
             match letter {
@@ -106,7 +125,7 @@ impl<'p> Names<'p> {
         if !self.is_usable(&ascii) || !self.is_usable(&format!("{ascii}_0")) {
             ascii.insert_str(0, "v_");
         }
-        self.taken.get_or_insert_with(|| names_in(self.program)).fresh(&ascii).as_str()
+        self.taken.get_or_insert_with(|| names_in(self.program)).fresh(&ascii)
     }
 }
 

@@ -21,6 +21,7 @@ pub(crate) struct Printer<'p> {
     /// The type of each variable that holds part of a very long sum in this routine.
     pub partials: Vec<Type>,
     pub support: Support,
+    preambles: Vec<&'p str>,
     refusal: Option<Diagnostic>,
 }
 
@@ -48,19 +49,33 @@ impl<'p> Printer<'p> {
             depth: 0,
             partials: Vec::new(),
             support: Support::default(),
+            preambles: Vec::new(),
             refusal: None,
         }
     }
 
+    /// Turns to the next program of the file.
+    pub fn start(&mut self, program: &'p Program) {
+        self.program = program;
+        self.names.start(program);
+        self.declared.clear();
+        let known = self.preambles.len();
+        for preamble in &program.preambles {
+            if !self.preambles[..known].contains(&preamble.code.as_str()) {
+                self.preambles.push(&preamble.code);
+            }
+        }
+    }
+
     pub fn into_preamble(mut self, tables: &str) -> Result<String> {
-        if !self.program.preambles.is_empty() {
+        if !self.preambles.is_empty() {
             self.allow_users_text();
         }
         if self.support.uses_float64 && self.program.target == Target::OpenCl {
             self.directive("#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n");
         }
         let (directives, mut text) = (self.support.directives.concat(), String::new());
-        let users = self.program.preambles.iter().map(|preamble| preamble.code.as_str());
+        let users = self.preambles.iter().copied();
         for part in [&directives, &self.support.definitions]
             .map(String::as_str)
             .into_iter()

@@ -1,6 +1,6 @@
 //! A routine as a function.
 
-use warpwright_ir::{Expr, Target};
+use warpwright_ir::{Expr, Scalar, Target};
 use warpwright_lower::{HostStep, Routine};
 
 use crate::printer::Printer;
@@ -11,8 +11,8 @@ impl Printer<'_> {
         let is_launched =
             self.is_on_cpu() && self.form == Form::Standalone && !self.is_one_function();
         let name = match is_launched {
-            true => self.names.function(&format!("{}_inner", routine.name)),
-            false => self.names.function(&routine.name),
+            true => self.names.function(format!("{}_inner", routine.name).into()),
+            false => self.names.function(routine.name),
         };
         let declaration = self.text(|printer| {
             printer.out.reserve(256);
@@ -86,7 +86,7 @@ impl Printer<'_> {
 
     /// On the CPU a routine is told its group and its working memory.
     fn group_parameters(&mut self, routine: &Routine) {
-        let index = self.dialect.scalars[self.program.index_type as usize];
+        let index = self.dialect.scalars[Scalar::Int64 as usize];
         let groups = (0..routine.groups.len()).map(|axis| format!("{index} ww_group_{axis}"));
         for parameter in groups.chain(has_scratch(routine).then(|| "char *ww_scratch".to_owned())) {
             self.put_all([if self.out.ends_with('(') { "" } else { ", " }, &parameter]);

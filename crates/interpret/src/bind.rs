@@ -1,14 +1,15 @@
 //! Binds a call's arrays to a kernel's arguments: types, sizes and outputs.
 
 use warpwright_ir::{
-    Constant, Diagnostic, ErrorKind, Kernel, Name, NameMap, Result, Sizes, Type, Unit, Variable,
+    Constant, Diagnostic, ErrorKind, Expr, HostArray, Kernel, Name, NameMap, Result, Sizes, Type,
+    Unit, Variable,
 };
 
 use crate::Arguments;
 use crate::memory::{Datum, Memory, View};
 
 /// The unit in which the entry point's untyped arguments have the types of those given.
-pub(crate) fn with_types(unit: &Unit, entry: Name, arguments: &Arguments) -> Result<Unit> {
+pub fn with_types(unit: &Unit, entry: Name, arguments: &Arguments) -> Result<Unit> {
     let mut kernel = unit.kernel(entry)?.clone();
     for (&name, array) in arguments {
         let Some(variable) = kernel.args.get_mut(name) else {
@@ -19,33 +20,42 @@ pub(crate) fn with_types(unit: &Unit, entry: Name, arguments: &Arguments) -> Res
     Ok(unit.with_kernel(kernel))
 }
 
-/// Copies the arguments into memory. A scalar converts to its argument's type.
+/// Copies the arguments into memory.
 pub(crate) fn load(
     kernel: &Kernel,
     arguments: &Arguments,
     memory: &mut Memory,
 ) -> Result<NameMap<View>> {
-    let mut views = NameMap::default();
-    for (&name, array) in arguments {
-        let variable = kernel.find_variable(name)?;
-        let given = memory.allocate(array.dtype, &array.shape, Some(&array.bytes))?;
-        let view = match (type_of(variable)?, array.dtype) {
-            (wanted, dtype) if wanted == dtype => given,
-            (wanted @ Type::Scalar(_), Type::Scalar(dtype))
-                if variable.is_value() && array.shape.is_empty() =>
-            {
-                scalar(memory, wanted, Constant::from_bytes(dtype, &array.bytes))?
-            }
-            (wanted, dtype) => {
-                return Err(Diagnostic::new(
-                    ErrorKind::Type,
-                    format!("`{name}` must be {wanted}, but is {dtype}"),
-                ));
-            }
-        };
-        views.insert(name, view);
+    let view = |(&name, array): (&Name, &HostArray)| {
+        let array = converted(kernel.find_variable(name)?, array)?;
+        Ok((name, memory.allocate(array.dtype, &array.shape, Some(&array.bytes))?))
+    };
+    arguments.iter().map(view).collect()
+}
+
+/// What is given for `variable`, in its type. Only a scalar converts, and to an integer only exactly.
+pub(crate) fn converted(variable: &Variable, array: &HostArray) -> Result<HostArray> {
+    let wanted = type_of(variable)?;
+    let number = array
+        .numbers()
+        .and_then(|mut numbers| numbers.next())
+        .filter(|_| variable.is_value() && array.shape.is_empty());
+    match (wanted, number) {
+        _ if wanted == array.dtype => Ok(array.clone()),
+        (Type::Scalar(to), Some(number))
+            if to.precision().is_some()
+                || number.convert(to).as_integer() == number.as_integer() =>
+        {
+            Ok(HostArray::scalar(to, number))
+        }
+        _ => {
+            let given = number.map_or(array.dtype.to_string(), |number| number.to_string());
+            Err(Diagnostic::new(
+                ErrorKind::Type,
+                format!("`{}` must be {wanted}, but is {given}", variable.name),
+            ))
+        }
     }
-    Ok(views)
 }
 
 /// Checks the given arguments, and adds the sizes and outputs that they leave out.
@@ -95,13 +105,23 @@ pub(crate) fn evaluated_shape(
     variable: &Variable,
     size_of: &impl Fn(Name) -> Option<i64>,
 ) -> Result<Vec<usize>> {
-    let lengths = variable.shape.lengths().and_then(|lengths| {
-        lengths.iter().map(|length| Some(length.evaluate(size_of)?.max(0) as usize)).collect()
-    });
-    lengths.ok_or_else(|| {
-        Diagnostic::new(ErrorKind::Value, format!("the shape of `{}` is not known", variable.name))
-            .help("give the array a shape, and a value to each size in it")
-    })
+    let unknown = |reason: String| {
+        Diagnostic::new(
+            ErrorKind::Value,
+            format!("the shape of `{}` is not known: {reason}", variable.name),
+        )
+    };
+    let length = |length: &Expr| match length.evaluate(size_of) {
+        Some(length) => Ok(length.max(0) as usize),
+        None => Err(unknown(format!("`{length}` has no value"))),
+    };
+    variable
+        .shape
+        .lengths()
+        .ok_or_else(|| unknown("none is declared".into()))?
+        .iter()
+        .map(length)
+        .collect()
 }
 
 pub(crate) fn type_of(variable: &Variable) -> Result<Type> {
@@ -121,7 +141,7 @@ fn scalar(memory: &mut Memory, ty: Type, number: Constant) -> Result<View> {
 }
 
 /// The sizes that these arguments give or imply.
-pub(crate) fn sizes_of(kernel: &Kernel, arguments: &Arguments) -> Sizes {
+pub fn sizes_of(kernel: &Kernel, arguments: &Arguments) -> Sizes {
     solve(kernel, |name| {
         let array = arguments.get(&name)?;
         let first = array.numbers().and_then(|mut numbers| numbers.next());

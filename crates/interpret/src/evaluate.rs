@@ -13,6 +13,7 @@ use crate::functions;
 use crate::memory::{Datum, View, size_of_type};
 use crate::plan::{Reductions, Task, Work};
 use crate::reduce::{combine, neutral};
+use crate::tally::{Event, Recorder};
 
 pub(crate) struct Evaluator<'e, 'm, 'u> {
     pub frame: &'e mut Frame<'m, 'u>,
@@ -27,6 +28,10 @@ impl<'e, 'm, 'u> Evaluator<'e, 'm, 'u> {
     }
 
     pub fn perform(&mut self, task: &Task) -> Result<()> {
+        if self.frame.machine.recorder.is_some() {
+            let (plan, point) = (self.frame.plan, self.frame.point(&task.within));
+            self.record(|recorder| recorder.begin(&plan.kernel, task, point));
+        }
         if !self.all_are(true, &task.predicates)? {
             return Ok(());
         }
@@ -40,6 +45,7 @@ impl<'e, 'm, 'u> Evaluator<'e, 'm, 'u> {
                     places.iter().map(|place| self.address(place)).collect::<Result<_>>()?;
                 for ((place, address), result) in places.iter().zip(addresses).zip(&results) {
                     self.frame.machine.memory.write(address, place.ty, result);
+                    self.record(|recorder| recorder.access(Event::Store, place, address));
                 }
             }
             Work::Accumulate { name, reduction: value } => {
@@ -85,7 +91,16 @@ impl<'e, 'm, 'u> Evaluator<'e, 'm, 'u> {
             }
             Operation::Symbol(name) => Err(cannot_run(*name)),
             Operation::Foreign(function) => Err(cannot_run(function.name)),
-            _ => compute(value, &self.each(args)?),
+            _ => {
+                self.record(|recorder| recorder.operation(value));
+                compute(value, &self.each(args)?)
+            }
+        }
+    }
+
+    fn record(&mut self, note: impl FnOnce(&mut Recorder)) {
+        if let Some(recorder) = &mut self.frame.machine.recorder {
+            note(recorder);
         }
     }
 
@@ -134,6 +149,7 @@ impl<'e, 'm, 'u> Evaluator<'e, 'm, 'u> {
 
     fn load(&mut self, place: &Value) -> Result<Datum> {
         let address = self.address(place)?;
+        self.record(|recorder| recorder.access(Event::Load, place, address));
         match self.frame.machine.memory.read(address, place.ty) {
             Some(datum) => Ok(datum),
             None => {

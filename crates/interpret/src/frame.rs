@@ -15,6 +15,7 @@ use crate::evaluate::Evaluator;
 use crate::memory::{Datum, Memory, View};
 use crate::plan::{Node, Plan};
 use crate::scan::{Level, Range, Scan, Span};
+use crate::tally::Recorder;
 
 pub(crate) type Point = SmallVec<[i64; 6]>;
 
@@ -26,6 +27,7 @@ pub(crate) struct Machine<'u> {
     pub memory: Memory,
     /// The kernels that are running, outermost first.
     pub callers: Vec<Name>,
+    pub recorder: Option<Recorder>,
 }
 
 impl<'u> Machine<'u> {
@@ -36,6 +38,7 @@ impl<'u> Machine<'u> {
             iterations_left,
             memory: Memory::default(),
             callers: Vec::new(),
+            recorder: None,
         }
     }
 

@@ -15,13 +15,17 @@ mod memory;
 mod plan;
 mod reduce;
 mod scan;
+mod tally;
 pub mod testing;
 
 use std::collections::BTreeMap;
 
-use warpwright_ir::{HostArray, Name, Result, Unit, expand_rules, infer_types};
+use warpwright_ir::{Diagnostic, HostArray, Name, Result, State, Unit, expand_rules, infer_types};
 
+pub use crate::bind::{sizes_of, with_types};
 use crate::frame::{Frame, Machine};
+use crate::tally::Recorder;
+pub use crate::tally::{Event, Tallies, Tally};
 
 /// A call's arrays by name. A scalar is an array of shape `()`: see [`HostArray::scalar`].
 pub type Arguments = BTreeMap<Name, HostArray>;
@@ -43,11 +47,33 @@ pub fn run_at_most(
     arguments: &Arguments,
     iterations: u64,
 ) -> Result<Outputs> {
+    run_with(unit, entry, arguments, iterations, &mut None)
+}
+
+/// Runs the kernel `entry`, which must be preprocessed, and counts what it does.
+pub fn tally(unit: &Unit, entry: Name, arguments: &Arguments) -> Result<Tallies> {
+    if unit.kernel(entry)?.state == State::Initial {
+        return Err(Diagnostic::error("only a preprocessed kernel can be tallied"));
+    }
+    let mut recorder = Some(Recorder::default());
+    run_with(unit, entry, arguments, u64::MAX, &mut recorder)?;
+    Ok(recorder.unwrap_or_default().tallies)
+}
+
+fn run_with(
+    unit: &Unit,
+    entry: Name,
+    arguments: &Arguments,
+    iterations: u64,
+    recorder: &mut Option<Recorder>,
+) -> Result<Outputs> {
     let unit = infer_types(&bind::with_types(&unit.map_kernels(expand_rules)?, entry, arguments)?)?;
     let mut machine = Machine::new(&unit, iterations);
+    machine.recorder = recorder.take();
     let plan = machine.plan(entry)?;
     let given = bind::load(&plan.kernel, arguments, &mut machine.memory)?;
     let mut frame = Frame::new(&mut machine, &plan, given)?;
     frame.run(&plan.body)?;
+    *recorder = frame.machine.recorder.take();
     Ok(frame.outputs())
 }

@@ -7,7 +7,7 @@ use warpwright_ir::{
 };
 
 use crate::arithmetic::complex;
-use crate::bind::{evaluated_shape, type_of};
+use crate::bind::{converted, evaluated_shape, sizes_of, type_of, with_types};
 use crate::memory::size_of_type;
 use crate::{Arguments, Outputs};
 
@@ -34,9 +34,9 @@ pub fn with_seeded_inputs(
     mut arguments: Arguments,
     seed: u64,
 ) -> Result<Arguments> {
-    let unit = infer_types(&crate::bind::with_types(unit, entry, &arguments)?)?;
+    let unit = infer_types(&with_types(unit, entry, &arguments)?)?;
     let kernel = expand_rules(unit.kernel(entry)?)?;
-    let sizes = crate::bind::sizes_of(&kernel, &arguments);
+    let sizes = sizes_of(&kernel, &arguments);
     let shape_of = |variable| evaluated_shape(variable, &|name| sizes.get(name));
     let shortest =
         kernel.args.iter().flat_map(|variable| shape_of(variable).unwrap_or_default()).min();
@@ -44,11 +44,12 @@ pub fn with_seeded_inputs(
         shortest.filter(|_| has_indirection(&kernel)).map(|length| length.clamp(1, 100) as i64);
     let mut rng = Rng::with_seed(seed);
     for variable in kernel.args.iter() {
-        if arguments.contains_key(&variable.name) {
+        if let Some(given) = arguments.get_mut(&variable.name) {
+            *given = converted(variable, given)?;
             continue;
         }
         let (dtype, shape) = (type_of(variable)?, shape_of(variable)?);
-        let mut bytes = vec![0; size_of_type(dtype) * shape.iter().product::<usize>()];
+        let mut bytes = zeros(dtype, &shape)?;
         let (numbers, size) = (numbers_in(dtype, 0), sizes.get(variable.name).map(Constant::Int));
         for element in bytes.chunks_exact_mut(size_of_type(dtype)) {
             for &(scalar, offset) in &numbers {
@@ -104,6 +105,18 @@ pub fn compare_within(expected: &Outputs, actual: &Outputs, tolerance: f64) -> R
         }
     }
     Ok(())
+}
+
+fn zeros(dtype: Type, shape: &[usize]) -> Result<Vec<u8>> {
+    let (size, mut bytes) = (
+        shape.iter().fold(size_of_type(dtype), |size, &length| size.saturating_mul(length)),
+        Vec::new(),
+    );
+    bytes.try_reserve_exact(size).map_err(|_| {
+        Diagnostic::error(format!("there is no memory for a {dtype} array of shape {shape:?}"))
+    })?;
+    bytes.resize(size, 0);
+    Ok(bytes)
 }
 
 fn agree(wanted: Constant, found: Constant, allowed: f64) -> bool {

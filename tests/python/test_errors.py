@@ -65,3 +65,21 @@ def test_auto_test_tells_a_wrong_kernel_from_a_right_one(
         lp.auto_test_vs_ref(doubler(), "cpu", doubler("y[i] = 3*x[i]"), parameters={"n": 10})
     with pytest.raises(lp.LoopyError, match="needs `n` in `parameters`"):
         lp.auto_test_vs_ref(doubler(), "cpu")
+
+
+def test_an_edit_that_breaks_the_kernel_is_refused() -> None:
+    kernel = doubler().default_entrypoint
+    (insn,) = kernel.instructions
+    with pytest.raises(lp.LoopyError, match="no statement named `gone`"):
+        lp.generate_code_v2(kernel.copy(instructions=[insn.copy(depends_on={"gone"})]))
+    more = [insn, insn.copy(id="again", depends_on={"insn"}, expression="7")]
+    stale = lp.linearize(kernel).copy(instructions=more)
+    with pytest.raises(diagnostic.UnscheduledInstructionError, match="does not run `again`"):
+        lp.generate_code_v2(stale)
+    assert stale.copy(linearization=None)(x=np.ones(1, np.float32))[1][0] == [7]
+
+
+def test_an_older_spelling_warns() -> None:
+    with pytest.warns(DeprecationWarning, match="temp_var_type"):
+        insn = lp.Assignment("t", 1, temp_var_type=np.int8)
+    assert insn.temp_var_type == lp.Optional(lp.NumpyType(np.int8))

@@ -329,3 +329,20 @@ def test_memoize_on_disk(tmp_path: Any, monkeypatch: pytest.MonkeyPatch) -> None
         assert unrolled(sample(), ["j"]) == first and len(calls) == 1
     with lp.CacheMode(False):
         assert not lp.CACHING_ENABLED and unrolled(sample(), ["j"]) == first and len(calls) == 2
+
+
+def test_globs_take_sets_of_characters() -> None:
+    body = [
+        "<> a = 1 {id=s1}",
+        "<> b = 1 {id=s2}",
+        "<> c = 1 {id=s3}",
+        "y = 1 {id=last, dep=s[!2]}",
+    ]
+    kernel = lp.make_kernel("{:}", body).default_entrypoint
+    assert kernel.id_to_insn["last"].depends_on == {"s1", "s3"}
+    assert [insn.id for insn in lp.find_instructions(kernel, "id:**[23]")] == ["s2", "s3"]
+
+
+def test_a_complex_literal_infers_double_precision() -> None:
+    unit = lp.make_kernel("{[i]: 0<=i<n}}", "y[i] = x[i] + 1j")  # isl allows the second brace
+    assert run(unit, x=np.ones(1, np.float32)).dtype == np.complex128

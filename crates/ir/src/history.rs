@@ -33,6 +33,11 @@ impl History {
         self.0 = Some(Arc::new(Link { step: Box::new(step), earlier }));
     }
 
+    /// Whether the user edited the kernel directly, which may have broken an invariant.
+    pub fn has_direct_edit(&self) -> bool {
+        self.latest_first().any(|step| (step as &dyn Any).is::<Name>())
+    }
+
     /// The steps, latest first.
     pub fn latest_first(&self) -> impl Iterator<Item = &dyn AppliedStep> {
         std::iter::successors(self.0.as_deref(), |link| link.earlier.0.as_deref())

@@ -247,7 +247,7 @@ impl Kernel {
         self.settings
             .silenced_warnings
             .iter()
-            .any(|pattern| wildmatch::WildMatch::new(pattern).matches(id))
+            .any(|pattern| crate::matching::Glob::new(Name::new(pattern)).matches(Name::new(id)))
     }
 
     /// Raises the warning `id`, unless it is silenced.

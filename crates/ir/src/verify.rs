@@ -2,7 +2,9 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::{Diagnostic, Item, Kernel, Name, Result, State, Statement, Variable};
+use crate::{
+    Action, Diagnostic, ErrorKind, Item, Kernel, Name, Result, State, Statement, Variable,
+};
 
 /// Refuses a kernel that breaks one of these invariants. The time is linear in its size.
 ///
@@ -15,7 +17,7 @@ use crate::{Diagnostic, Item, Kernel, Name, Result, State, Statement, Variable};
 /// - A statement stores only to arrays and temporaries.
 /// - From [`State::Preprocessed`] on, there are no rules and no reductions.
 /// - Just the state [`State::Linearized`] has a linearization. Its loops and sub-kernels nest, and
-///   it runs no statement twice and none that does not exist.
+///   it runs each statement once, and none that does not exist.
 ///
 /// What a user may get wrong for a while (types, bounds, cycles, races) is checked elsewhere.
 pub fn verify(kernel: &Kernel) -> Result<()> {
@@ -139,6 +141,15 @@ fn check_linearization(
             }
             _ => {}
         }
+    }
+    let acts =
+        |statement: &Statement| !matches!(statement.action, Action::Nop | Action::Barrier { .. });
+    if let Some(left) =
+        kernel.statements.iter().find(|left| acts(left) && not_run.contains(&left.id))
+    {
+        let message = format!("the linearization does not run `{}`", left.id);
+        return Err(Diagnostic::new(ErrorKind::Unschedulable, message)
+            .help("to have the order decided anew, copy the kernel with `linearization=None`"));
     }
     match open.last() {
         Some(Item::Return(name) | Item::Leave(name)) => {

@@ -8,6 +8,7 @@ mod address_spaces;
 mod arguments;
 mod auto_axes;
 mod helpers;
+mod inline;
 mod linearize;
 mod privatize;
 mod reduce;
@@ -19,6 +20,7 @@ use warpwright_ir::{
 };
 
 pub use auto_axes::assign_automatic_axes;
+pub use inline::inline_calls;
 pub use linearize::{
     global_barrier_order, linearize, most_recent_global_barrier, statements_by_subkernel,
     subkernels,
@@ -29,8 +31,11 @@ pub use reduce::{ReductionOptions, Scans, realize_reduction};
 type Pass = (&'static str, fn(&Kernel, &Callables) -> Result<Kernel>);
 
 /// The passes that find every type that can be found.
-const TYPING: &[Pass] =
-    &[("expand-rules", |kernel, _| expand_rules(kernel)), ("infer-types", infer_kernel_types)];
+const TYPING: &[Pass] = &[
+    ("inline-calls", |kernel, callables| inline_calls(kernel, callables, None)),
+    ("expand-rules", |kernel, _| expand_rules(kernel)),
+    ("infer-types", infer_kernel_types),
+];
 
 const SIMPLIFYING: &[Pass] = &[
     ("assign-automatic-axes", |kernel, _| assign_automatic_axes(kernel)),
@@ -79,8 +84,12 @@ fn simplify(kernel: &Kernel, callables: &Callables) -> Result<Kernel> {
     })
 }
 
-/// Runs `passes`. A debug build makes sure that none of them breaks a well-formed kernel.
+/// Runs `passes`, unless the user's edits broke the kernel.
+/// A debug build makes sure that none of them breaks a well-formed kernel.
 fn run(passes: &[Pass], kernel: &Kernel, callables: &Callables) -> Result<Kernel> {
+    if kernel.history.has_direct_edit() {
+        verify(kernel)?;
+    }
     let verifies = cfg!(debug_assertions) && verify(kernel).is_ok();
     passes.iter().try_fold(kernel.clone(), |before, (name, pass)| {
         let after = pass(&before, callables)?;

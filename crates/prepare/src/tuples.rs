@@ -28,7 +28,7 @@ pub(crate) struct Supply<'a> {
 /// The kernel with plain assignments in place of all calls but those of `callables`.
 pub(crate) fn split_tuples(kernel: &Kernel, callables: &Callables) -> Result<Kernel> {
     let is_plain = |statement: &Statement| match &statement.action {
-        Action::Call { value, .. } => {
+        Action::Call { assignees, value } if !assignees.is_empty() => {
             !matches!(value.op(), Some(Op::Call(name)) if callables.contains_key(name))
         }
         _ => false,

@@ -120,14 +120,24 @@ impl Fields for Kernel {
         Ok(true)
     }
 
-    fn settle(&mut self, _: &Bound<'_, PyDict>) -> Result<()> {
+    fn settle(&mut self, changes: &Bound<'_, PyDict>) -> Result<()> {
         if self.loops.keys().any(|&name| !self.is_loop(name)) {
             let domains = self.domains.clone();
             self.loops.retain(|&name, _| domains.home(name).is_some());
         }
-        if self.state == State::Linearized && self.linearization.is_none() {
-            self.state = State::Preprocessed;
+        if changes.contains("state")?
+            && self.state < State::Linearized
+            && !changes.contains("linearization")?
+        {
+            self.linearization = None;
         }
+        // New statements may need preparing. A linearization is the user's to keep up.
+        let is_stale = changes.contains("instructions")? && !changes.contains("state")?;
+        self.state = match self.state {
+            _ if self.linearization.is_some() => State::Linearized,
+            _ if is_stale => State::Initial,
+            state => state.min(State::Preprocessed),
+        };
         self.history.push(Name::new("copy"));
         Ok(())
     }

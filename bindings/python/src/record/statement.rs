@@ -5,7 +5,7 @@ use pyo3::types::{PyDict, PyFrozenSet, PyList, PyString, PyTuple};
 use warpwright_front::{Draft, parse_exprs};
 use warpwright_ir::{
     Action, Atomicity, Code, Diagnostic, Expr, Name, NameSet, Op, Origin, Rule, Scope, Statement,
-    SyncScope, Tags,
+    SyncScope, Tags, Warning, WarningKind,
 };
 
 use super::Fields;
@@ -309,7 +309,12 @@ fn declaration<'py>(value: &Object<'py>) -> Result<Option<Object<'py>>> {
         Some(has_value) => {
             Ok(has_value.is_truthy()?.then(|| value.getattr("value")).transpose()?)
         }
-        None => Ok((!value.is_none()).then(|| value.clone())),
+        None => {
+            let message =
+                "give `temp_var_type` as `Optional()`, `Optional(None)` or `Optional(dtype)`";
+            Warning { kind: WarningKind::Deprecation, message: message.into() }.raise();
+            Ok((!value.is_none()).then(|| value.clone()))
+        }
     }
 }
 

@@ -5,7 +5,7 @@ mod stack;
 
 use std::fmt;
 
-use wildmatch::WildMatch;
+use glob::Pattern;
 
 pub use stack::{RuleUse, StackMatch, StackPart};
 
@@ -54,11 +54,11 @@ pub trait Matcher {
     fn matches(&self, kernel: &Kernel, statement: &Statement, uses: &[RuleUse]) -> Result<bool>;
 }
 
-/// A name in which `*` stands for any text and `?` for any character.
+/// A name in which `*` stands for any text, `?` for any character, and `[ab]` or `[!ab]` for some.
 #[derive(Clone, Debug)]
 pub struct Glob {
     text: Name,
-    pattern: Option<WildMatch>,
+    pattern: Option<Pattern>,
 }
 
 impl Match {
@@ -151,7 +151,13 @@ impl MatchKey {
 impl Glob {
     /// The glob with this text.
     pub fn new(text: Name) -> Glob {
-        Glob { text, pattern: text.contains(['*', '?']).then(|| WildMatch::new(&text)) }
+        // `Pattern` gives `**` a meaning for paths. A text that is no pattern stands for itself.
+        let single_stars = || {
+            let mut characters: Vec<char> = text.chars().collect();
+            characters.dedup_by(|next, previous| (*next, *previous) == ('*', '*'));
+            Pattern::new(&String::from_iter(characters)).ok()
+        };
+        Glob { text, pattern: text.contains(['*', '?', '[']).then(single_stars).flatten() }
     }
 
     /// Whether `name` fits.

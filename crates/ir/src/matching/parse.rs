@@ -72,7 +72,7 @@ impl<'t> Parser<'t> {
         let key = MatchKey::ALL.into_iter().find(|known| known.word() == key).ok_or_else(|| {
             self.expected("one of `id:`, `tag:`, `iname:`, `reads:`, `writes:` and `in_kernel:`")
         })?;
-        if glob.contains([',', ':', ';', '>', '$', '[', ']', '|', '&']) {
+        if glob.contains([',', ':', ';', '>', '$', '|', '&']) {
             return Err(self.expected("one name or glob").help("join terms with `and` or `or`"));
         }
         self.advance();

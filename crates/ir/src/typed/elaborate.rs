@@ -15,7 +15,7 @@ const MOST_FACTORS: i64 = 16;
 /// How float literals get their type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Literals {
-    /// For inferring types: `float32` if that is exact, or else `float64`.
+    /// For inferring types: `float32` if that is exact, or else `float64` or `complex128`.
     Narrowest,
     /// For computing: the widest among this float type (the assignee's) and those of the operands
     /// that the literal meets, or `float64` if there is none.
@@ -306,7 +306,7 @@ fn literal(number: Constant, literals: Literals) -> Operand {
         |precision: Scalar| if is_complex { precision.promote(Complex64) } else { precision };
     let precision = match literals {
         Literals::Meeting(precision) => precision.unwrap_or(Float64),
-        Literals::Narrowest if number.convert(typed(Float32)) == number => Float32,
+        Literals::Narrowest if !is_complex && number.convert(Float32) == number => Float32,
         Literals::Narrowest => Float64,
     };
     Operand {

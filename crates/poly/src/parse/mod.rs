@@ -130,6 +130,8 @@ impl Cursor<'_> {
         self.expect("}").map_err(|error| {
             if self.peek() == Token::End { error } else { error.help("join conditions with `and`") }
         })?;
+        // isl stops reading here, so scripts written for it may have a brace too many.
+        while self.eat("}") {}
         self.expect_end()?;
         Ok(map)
     }

@@ -285,7 +285,7 @@ impl<'a> ArrayMatch<'a> {
             return Ok(None);
         }
         let message = format!(
-            "`{name}` has the strides {}, but the kernel takes {}",
+            "strides mismatch: `{name}` has the strides {}, but the kernel takes {}",
             tuple(&layout.strides),
             tuple(&wanted.strides)
         );

@@ -50,6 +50,11 @@ impl<'k> Space<'k> {
         self.kernel
     }
 
+    /// Whether `name` is the loop of a reduction.
+    pub fn is_reduced(&self, name: Name) -> bool {
+        self.reduced.contains(&name)
+    }
+
     /// The points of `loops`, in terms of those loops and of parameters. Assumptions are left out.
     pub fn points(&self, loops: &NameSet) -> Result<Rc<Set>> {
         if let Some(known) = self.points.borrow().get(loops) {

@@ -5,6 +5,7 @@ use warpwright_ir::edit::{Replacement, replace_loops};
 use warpwright_ir::{Diagnostic, ErrorKind, Expr, Kernel, Name, Result, Space};
 use warpwright_poly::{Aff, Conj, Constraint};
 
+use super::bounds::with_old_bounds;
 use super::split::{SplitIname, split_by};
 use crate::options::{LoopLabels, Within, yes};
 
@@ -73,7 +74,7 @@ pub fn chunk_iname(kernel: &Kernel, step: &ChunkIname) -> Result<Kernel> {
         ]);
         let old = vec![(iname, Expr::Var(inner) + start + Expr::from_aff(&first))];
         let replacement = Replacement { old, new: vec![outer, inner], constraints: bounds.into() };
-        replace_loops(kernel, &[replacement], &step.within)
+        replace_loops(kernel, &[with_old_bounds(&Space::new(kernel), replacement)?], &step.within)
     })
 }
 

@@ -9,6 +9,7 @@ use warpwright_ir::{
 };
 use warpwright_poly::{Aff, Conj, Constraint, Map, Set, parse_map};
 
+use super::bounds::with_old_bounds;
 use super::distinct;
 use crate::options::{Names, OneOrMany};
 
@@ -63,7 +64,8 @@ fn map_loops(kernel: &Kernel, map: &Map) -> Result<Kernel> {
     }
     let outer = outer_loops(kernel, map)?;
     let old_loops = map.inputs.iter().copied().chain(&outer).collect();
-    let points = Space::new(kernel).points(&old_loops)?.intersect(&kernel.assumptions);
+    let space = Space::new(kernel);
+    let points = space.points(&old_loops)?.intersect(&kernel.assumptions);
     let relation = map.set.as_conj().ok_or_else(|| {
         Diagnostic::new(ErrorKind::NotAffine, "the map has several cases")
             .help("write it without `or`")
@@ -82,7 +84,7 @@ fn map_loops(kernel: &Kernel, map: &Map) -> Result<Kernel> {
         new: map.outputs.clone(),
         constraints: relation.substitute(&value).into(),
     };
-    replace_loops(kernel, &[replacement], &StackMatch::default())
+    replace_loops(kernel, &[with_old_bounds(&space, replacement)?], &StackMatch::default())
 }
 
 /// The other loops in the map. They must be around everything that it moves.

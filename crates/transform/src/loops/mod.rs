@@ -1,5 +1,6 @@
 //! Steps on loops.
 
+mod bounds;
 mod chunk;
 mod duplicate;
 mod fusion;

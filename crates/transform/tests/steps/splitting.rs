@@ -109,6 +109,13 @@ fn joined_loops_count_from_zero_with_the_last_fastest() {
 }
 
 #[test]
+fn a_loop_that_only_a_reduction_bounds_keeps_that_bound_when_joined() {
+    let band =
+        unit(&["{[i, j, k]: 0 <= i < 4 and j < 6 and 0 <= k < j - i}"], "y[i, j] = sum(k, k + 1)");
+    same(&band, "join_inames.inames = 'i, j'");
+}
+
+#[test]
 fn maps_skew_and_tile() {
     let skew =
         "affine_map_inames = { old_inames = 'i', new_inames = 'k', equations = 'k = i + j' }";

@@ -81,7 +81,7 @@ def shared_sums(lp, blocks):
 
 def table(lp, blocks):
     lines = [f"y{k}[i, j] = {k + 1}*x[i, j]" for k in range(4 * blocks)]
-    return lp.make_kernel("{[i, j]: 0 <= i < n and 0 <= j < 16}", lines, lang_version=LANGUAGE)
+    return lp.make_kernel("{[i, j]: 0 <= i < 99 and 0 <= j < 16}", lines, lang_version=LANGUAGE)
 
 
 def increments(lp, blocks):
@@ -184,7 +184,8 @@ def steps():
         step("add_dtypes", smoother, {"w0": np.float32}),
         step("add_and_infer_dtypes", formulas, {"x": np.float32}),
         step("set_options", typed, return_dict=True),
-        step("add_prefetch", tiled, "x", ["i_inner", "j"], fetch_bounding_box=True, default_tag="l.auto"),
+        step("add_prefetch", tiled, "x", ["i_inner", "j"], fetch_bounding_box=True,
+             default_tag="l.auto"),
         step("precompute", typed, "weight", ["j"], default_tag=None),
         step("buffer_array", typed, "w0", ["j"], default_tag=None),
         step("add_padding", typed, "x", 0, 128),
@@ -238,9 +239,8 @@ def main():
     warnings.simplefilter("ignore")
     modules = [importlib.import_module(name) for name in TRIES]
 
-    print(
-        f"{'':40}" + "".join(f"{size + ': loopy µs':>17}{'ours':>8}{'ratio':>7}" for size in SIZES)
-    )
+    columns = (f"{size + ': loopy µs':>17}{'ours':>8}{'ratio':>7}" for size in SIZES)
+    print(" " * 40 + "".join(columns))
     ratios = {}
     known = steps()
     for name in options.names or known:

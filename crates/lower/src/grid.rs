@@ -6,7 +6,7 @@ use warpwright_ir::{Diagnostic, Expr, LoopTag, Name, NameSet, Result};
 use warpwright_poly::{Aff, Conj, Constraint};
 
 use crate::Input;
-use crate::bounds::extreme;
+use crate::bounds::{extreme, without_floor};
 use crate::outline::Shape;
 
 /// Devices have three axes of each kind.
@@ -115,7 +115,10 @@ impl Grid {
         for (name, extent) in names.iter().zip(extents) {
             facts.add(Constraint::ge(name, &extent.first));
             facts.extend(
-                limits.iter().flatten().map(|limit| Constraint::lt(name, &extent.first + limit)),
+                limits
+                    .iter()
+                    .flatten()
+                    .map(|limit| without_floor(&Constraint::lt(name, &extent.first + limit))),
             );
             self.loops.push((name, tag, extent.first.clone()));
         }

@@ -9,6 +9,7 @@ use warpwright_ir::{
 use warpwright_poly::{Aff, Atom, Constraint, Set};
 
 use crate::access::At;
+use crate::bounds::without_floor;
 
 /// Whether arithmetic on `ty` is that of the integers, short of overflow.
 pub(crate) fn is_index_type(ty: Option<Type>) -> bool {
@@ -186,7 +187,7 @@ impl At<'_> {
 
     /// A comparison without subtractions, and with the loops on the left where that is possible.
     fn comparison(&self, constraint: &Constraint) -> Result<Value> {
-        let form = &constraint.aff;
+        let form = &without_floor(constraint).aff;
         let side = |sign: i64| {
             Aff::from_terms(
                 form.terms()

@@ -46,6 +46,8 @@ pub fn lower(kernel: &Kernel, callables: &Callables, target: Target) -> Result<P
         Diagnostic::error(format!("the kernel `{}` is not linearized", kernel.name))
             .help("call `linearize` first")
     })?;
+    let forwarded = if target == Target::C { cpu::forward_indices(kernel, items) } else { None };
+    let kernel = forwarded.as_ref().unwrap_or(kernel);
     let input = Input { kernel, callables, target, space: Space::new(kernel) };
     let globals = storage::Globals::new(&input)?;
     let (plan, routines) = host::plan(&input, &globals, items)?;

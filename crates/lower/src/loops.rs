@@ -4,7 +4,7 @@ use warpwright_ir::typed::Builtin;
 use warpwright_ir::{Diagnostic, ErrorKind, LoopTag, Name, NameSet, Result, Target};
 use warpwright_poly::{Aff, Bounds, Conj, Constraint};
 
-use crate::bounds::unbounded;
+use crate::bounds::{unbounded, without_floor};
 use crate::guards::{Needs, is_false, mentions_any, unproved};
 use crate::outline::{self, Nest};
 use crate::routine::{Lowerer, Place};
@@ -113,7 +113,8 @@ impl Lowerer<'_> {
         }
         let mut code = Vec::new();
         for piece in pieces {
-            let piece = unproved(piece.constraints().iter(), &place.known)?;
+            let piece: Vec<Constraint> = piece.constraints().iter().map(without_floor).collect();
+            let piece = unproved(piece.iter(), &place.known)?;
             if !is_false(&piece) {
                 code.extend(self.counted(
                     nest,

@@ -7,6 +7,7 @@ use warpwright_ir::{Expr, Item, LoopTag, Name, NameMap, Result, Scalar, Target};
 use warpwright_poly::{Aff, Conj, Constraint};
 
 use crate::access::Layouts;
+use crate::bounds::without_floor;
 use crate::cpu::{self, LaneCopies};
 use crate::grid::Grid;
 use crate::guards::Needs;
@@ -181,7 +182,8 @@ impl Lowerer<'_> {
             .iter()
             .filter(|_| last > 0)
             .map(|bound| Constraint::le(name, bound - i64::from(last)));
-        let bulk: Vec<Constraint> = after_first.chain(before_last).collect();
+        let bulk: Vec<Constraint> =
+            after_first.chain(before_last).map(|c| without_floor(&c)).collect();
         self.versions(&bulk, place, |place| self.peel_groups(others, nodes, place, needs))
     }
 

@@ -6,8 +6,10 @@
 //! one such loop gets a copy for each lane.
 
 mod copies;
+mod forward;
 mod lanes;
 mod tiles;
 
 pub(crate) use copies::LaneCopies;
+pub(crate) use forward::forward_indices;
 pub(crate) use lanes::add_lane_loops;

@@ -73,9 +73,8 @@ fn worst_case(
         if let Atom::Var(name) = *atom
             && is_inner(name)
         {
-            worst = worst
-                - (Aff::var(name) - ranges.get(&name)?[usize::from(*coefficient < 0)]?)
-                    * *coefficient;
+            let end = ranges.get(&name)?[usize::from(*coefficient < 0)]?;
+            worst -= (Aff::var(name) - end) * *coefficient;
         }
     }
     (!worst.any_var(&is_inner)).then_some(worst)

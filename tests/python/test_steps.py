@@ -85,6 +85,11 @@ def test_maps_take_islpy_and_pymbolic() -> None:
     assert_computes_pair(lp.assume(pair(), isl.BasicSet("[n] -> {: n > 2}")))
 
 
+def test_a_joined_triangle_has_bounds() -> None:
+    unit = lp.join_inames(lp.make_kernel("{[i, j]: 0 <= j <= i < 5}", "y[i, j] = 1"), "i, j")
+    np.testing.assert_array_equal(unit(y=np.zeros((5, 5)))[1][0], np.tri(5))
+
+
 def test_statements_go_by_id_or_by_query() -> None:
     for selector in ({"raise"}, "writes:z", match.Id("r*")):
         assert found(lp.remove_instructions(pair(), selector), None) == ["double"]

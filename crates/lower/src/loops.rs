@@ -70,7 +70,10 @@ impl Lowerer<'_> {
         }
         let range =
             unproved(range.constraints().iter().filter(|c| c.mentions(nest.name)), &place.known)?;
-        Ok((!is_false(&range)).then(|| range.into_iter().collect()))
+        if is_false(&range) {
+            return Ok(None);
+        }
+        with_plain_bounds(range.into_iter().collect(), nest.name).map(Some)
     }
 
     /// The points of the loop and of the outer loops that all its statements share.
@@ -261,4 +264,17 @@ fn common_constraints(shadows: &[Conj], name: Name, known: &Conj) -> Result<(Con
         common = kept;
     }
     Ok((common.iter().copied().cloned().collect(), common.len() == count))
+}
+
+/// `range` with a bound on each side of `name`, where only constraints with floors implied one.
+fn with_plain_bounds(mut range: Conj, name: Name) -> Result<Conj> {
+    if range.constraints().iter().any(|c| c.aff.has_floor()) {
+        let bounds = range.bounds(name);
+        if bounds.lower.is_empty() || bounds.upper.is_empty() {
+            let (lower, upper) = range.symbolic_range(&Aff::var(name), &|other| other != name)?;
+            range.extend(lower.iter().map(|bound| Constraint::ge(name, bound)));
+            range.extend(upper.iter().map(|bound| Constraint::le(name, bound)));
+        }
+    }
+    Ok(range)
 }

@@ -38,6 +38,7 @@ from warpwright.transform.instruction import *
 from warpwright.transform.loop_fusion import *
 from warpwright.transform.pack_and_unpack_args import *
 from warpwright.transform.parameter import *
+from warpwright.transform.realize_reduction import *
 from warpwright.transform.settings import *
 from warpwright.transform.templates import *
 from warpwright.translation_unit import TranslationUnit, for_each_kernel, make_program

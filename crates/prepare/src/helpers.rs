@@ -1,6 +1,6 @@
 //! Small questions and edits that several passes share.
 
-use warpwright_ir::{Kernel, LoopTag, Name, NameMap, Shared, Statement};
+use warpwright_ir::{AddressSpace, Kernel, LoopTag, Name, NameMap, Shared, Statement};
 
 /// Whether the iterations of the loop `name` have no order.
 pub(crate) fn is_concurrent(kernel: &Kernel, name: Name) -> bool {
@@ -10,6 +10,15 @@ pub(crate) fn is_concurrent(kernel: &Kernel, name: Name) -> bool {
 /// Whether groups run the loop `name`.
 pub(crate) fn is_group(kernel: &Kernel, name: Name) -> bool {
     matches!(kernel.loop_tag(name), Some(LoopTag::Group(_)))
+}
+
+/// The memory in which the iterations of a concurrent loop meet.
+pub(crate) fn sharing(kernel: &Kernel, name: Name) -> Option<AddressSpace> {
+    match kernel.loop_tag(name)? {
+        LoopTag::Group(_) => Some(AddressSpace::Global),
+        LoopTag::Lane(_) | LoopTag::AutoLane => Some(AddressSpace::Local),
+        tag => tag.is_per_statement().then_some(AddressSpace::Private),
+    }
 }
 
 /// `loops` in the order of their domains, but with `vec` loops last.

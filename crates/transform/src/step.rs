@@ -67,6 +67,7 @@ steps! {
     kernel SplitReductionInward => split_reduction_inward,
     kernel SplitReductionOutward => split_reduction_outward,
     kernel MakeReductionInamesUnique => make_reduction_inames_unique,
+    caller RealizeReduction => realize_reduction,
     // Statements
     kernel TagInstructions => tag_instructions,
     kernel SetInstructionPriority => set_instruction_priority,
@@ -86,9 +87,15 @@ steps! {
     unit AddAndInferDtypes => add_and_infer_dtypes,
     setting SetOptions => set_options,
     // Units
+    unit InlineCallableKernel => inline_callable_kernel,
     unit RenameCallable => rename_callable,
     unit PackAndUnpackArgsForCall => pack_and_unpack_args_for_call,
     // Arrays, temporaries, rules and expressions
+    kernel AddPrefetch => add_prefetch,
+    kernel Precompute => precompute,
+    kernel TagArrayAxes => tag_array_axes,
+    kernel SetArrayAxisNames => set_array_axis_names,
+    kernel ExtractSubst => extract_subst,
 }
 
 impl Step {

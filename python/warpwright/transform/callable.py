@@ -15,7 +15,12 @@ if TYPE_CHECKING:
     from warpwright.translation_unit import TranslationUnit
     from warpwright.typing import KernelOrUnit
 
-__all__ = ["merge", "register_callable", "rename_callable"]
+__all__ = ["inline_callable_kernel", "merge", "register_callable", "rename_callable"]
+
+
+def inline_callable_kernel(translation_unit: KernelOrUnit, function_name: str) -> KernelOrUnit:
+    """Replaces each call of a kernel by that kernel's statements."""
+    return apply_step(translation_unit, "inline_callable_kernel", function_name=function_name)
 
 
 def merge(translation_units: Iterable[LoopKernel | TranslationUnit]) -> TranslationUnit:

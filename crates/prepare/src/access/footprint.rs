@@ -75,7 +75,7 @@ impl Footprint {
 }
 
 /// The least and greatest value that `aff` may take, if the extents of its loops are constant.
-pub fn interval(space: &Space, aff: &Aff) -> Option<(i64, i64)> {
+fn interval(space: &Space, aff: &Aff) -> Option<(i64, i64)> {
     aff.terms().iter().try_fold(
         (aff.constant_term(), aff.constant_term()),
         |(least, most), (atom, weight)| {

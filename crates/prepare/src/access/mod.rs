@@ -10,9 +10,9 @@ use warpwright_ir::{
     Action, AddressSpace, Atomicity, Expr, Kernel, Name, NameSet, Result, Space, Statement,
 };
 
-use crate::helpers::storage_of;
+use crate::helpers::{sharing, storage_of};
 
-pub use self::footprint::{Footprint, FootprintIndex, interval};
+pub use self::footprint::{Footprint, FootprintIndex};
 pub use self::pair::{Pair, pinned_loops, primed};
 
 /// One access to a variable, in a kernel without rules or reductions.
@@ -155,6 +155,17 @@ pub fn written_memories<'k>(space: &Space<'k>, order: &[usize]) -> Result<Vec<Me
         }
     }
     Ok(memories.into_values().collect())
+}
+
+/// The loops of `statement` whose iterations run side by side and share memory in `space`.
+pub fn parallel_loops(kernel: &Kernel, statement: &Statement, space: AddressSpace) -> NameSet {
+    let shares = |&name: &Name| sharing(kernel, name).is_some_and(|least| least <= space);
+    statement.within.iter().filter(shares).collect()
+}
+
+/// The id with which `silenced_warnings` waives the races of `statement`.
+pub fn race_id(statement: &Statement) -> String {
+    format!("write_race({})", statement.id)
 }
 
 /// Whether some loop's bound is a temporary.

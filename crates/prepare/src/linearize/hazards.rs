@@ -74,12 +74,9 @@ impl<'a> Hazards<'a> {
         for (number, shared) in
             memories.iter().enumerate().filter(|(_, shared)| shared.space == wanted)
         {
-            if shared
-                .uses
-                .iter()
-                .any(|other| other.position != shared.uses[0].position || sync == Scope::Local)
-                && !hazards.has_one_owner(shared)
-            {
+            let has_rivals = hazards.orders_repeats()
+                || shared.uses.iter().any(|other| other.position != shared.uses[0].position);
+            if has_rivals && !hazards.has_one_owner(shared) {
                 hazards.add(number, shared);
             }
         }
@@ -179,6 +176,12 @@ impl<'a> Hazards<'a> {
         tag.is_hardware() && matches!(tag, LoopTag::Group(_)) == (self.sync == Scope::Global)
     }
 
+    /// Whether it looks at two iterations of one statement. If no barrier can be added for them,
+    /// they are left to the check for races.
+    fn orders_repeats(&self) -> bool {
+        self.sync == Scope::Local || self.space.kernel().settings.options.insert_gbarriers
+    }
+
     /// Whether each element is plainly used by one lane, or one group, alone.
     fn has_one_owner(&self, memory: &Memory) -> bool {
         let kernel = self.space.kernel();
@@ -217,7 +220,8 @@ impl<'a> Hazards<'a> {
         let (first, second) = (earlier.statement, later.statement);
         let waives =
             |scope| first.waives_sync(second.id, scope) || second.waives_sync(first.id, scope);
-        if !earlier.conflicts_with(later) || waives(self.sync) || waives(self.memory) {
+        let is_left = first.id == second.id && !self.orders_repeats();
+        if is_left || !earlier.conflicts_with(later) || waives(self.sync) || waives(self.memory) {
             return Ok(false);
         }
         let mut pair = Pair::new(self.space, earlier, later)?;

@@ -7,6 +7,7 @@ mod hazards;
 mod liveness;
 mod order;
 mod queries;
+mod races;
 mod reach;
 mod tree;
 
@@ -34,6 +35,7 @@ fn linearize_in(space: &Space) -> Result<Kernel> {
     let order = positions_in_order(&items, &positions);
     let memories = written_memories(space, &order)?;
     order::check(space, &memories, &order)?;
+    races::warn(kernel, &memories);
 
     let mut nodes = tree::build(kernel, &items, &positions);
     if kernel.settings.options.insert_gbarriers {

@@ -6,14 +6,14 @@
 use std::cmp::Reverse;
 
 use warpwright_ir::{
-    AddressSpace, Diagnostic, Expr, Extent, Kernel, LoopTag, Name, NameSet, Reduction, Result,
+    AddressSpace, Diagnostic, Expr, Extent, LoopTag, Name, NameSet, Reduction, Result,
 };
 use warpwright_poly::{Aff, Conj, Constraint};
 
 use super::family::{Buffer, range};
 use super::operation::{Operation, is_ordered};
 use super::{Place, Realizer};
-use crate::helpers::is_group;
+use crate::helpers::{is_group, sharing};
 
 /// The longest row that one lane folds alone.
 const LONGEST_PLAIN_FOLD: i64 = 32;
@@ -361,15 +361,6 @@ impl Realizer<'_> {
             step,
             index(step),
         )
-    }
-}
-
-/// The memory in which the iterations of a concurrent loop meet.
-fn sharing(kernel: &Kernel, name: Name) -> Option<AddressSpace> {
-    match kernel.loop_tag(name)? {
-        LoopTag::Group(_) => Some(AddressSpace::Global),
-        LoopTag::Lane(_) | LoopTag::AutoLane => Some(AddressSpace::Local),
-        tag => tag.is_per_statement().then_some(AddressSpace::Private),
     }
 }
 

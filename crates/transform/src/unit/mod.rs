@@ -4,10 +4,12 @@ mod callables;
 mod fuse;
 mod graph;
 mod pack;
+mod realize;
 mod templates;
 
 pub use callables::*;
 pub use fuse::*;
 pub use graph::*;
 pub use pack::*;
+pub use realize::*;
 pub use templates::*;

@@ -1,0 +1,318 @@
+//! Replacing calls of kernels by the callees' statements.
+
+mod binding;
+
+use warpwright_ir::{
+    Action, AddressSpace, Callable, Callables, Diagnostic, ErrorKind, Expr, FreshNames, Kernel,
+    Name, NameMap, NameSet, Op, Result, Shape, Shared, Space, Statement, Type, Variable,
+    expand_rules,
+};
+use warpwright_poly::{Aff, Domain};
+
+use self::binding::Bindings;
+use crate::helpers::extend_waivers;
+
+/// The most statements that inlining may leave in one kernel.
+const MOST_STATEMENTS: usize = 1_000_000;
+
+/// The longest chain of kernels that call each other.
+const MOST_CALL_DEPTH: usize = 64;
+
+/// The kernel with the statements of the callee `only`, or of every callee, in place of its calls.
+/// The call's id stays, on a statement that does nothing and follows them all.
+pub fn inline_calls(kernel: &Kernel, callables: &Callables, only: Option<Name>) -> Result<Kernel> {
+    Inliner { callables, only, callers: Vec::new(), finished: NameMap::default() }.kernel(kernel)
+}
+
+struct Inliner<'c> {
+    callables: &'c Callables,
+    only: Option<Name>,
+    /// The kernels being inlined into, outermost first.
+    callers: Vec<Name>,
+    /// Callees whose own calls are inlined and whose rules are expanded.
+    finished: NameMap<Kernel>,
+}
+
+impl<'c> Inliner<'c> {
+    fn kernel(&mut self, kernel: &Kernel) -> Result<Kernel> {
+        if !kernel.statements.iter().any(|statement| self.callee_of(statement).is_some()) {
+            return Ok(kernel.clone());
+        }
+        let kernel = &expand_rules(kernel)?;
+        let space = Space::new(kernel);
+        let mut target = Target {
+            kernel: kernel.clone(),
+            names: kernel.fresh_names(),
+            ids: kernel.fresh_ids(),
+            statements: Vec::new(),
+        };
+        let mut relatives = NameMap::default();
+        self.callers.push(kernel.name);
+        for call in kernel.statements.iter() {
+            let Some(callee) = self.callee_of(call) else {
+                target.statements.push(call.clone());
+                continue;
+            };
+            let start = target.statements.len();
+            self.finish(callee)
+                .and_then(|callee| target.inline(&space, call, &callee))
+                .map_err(|error| call.blame(error))?;
+            relatives.insert(
+                call.id,
+                target.statements[start..].iter().map(|statement| statement.id).collect(),
+            );
+        }
+        self.callers.pop();
+        extend_waivers(&mut target.statements, &relatives);
+        Ok(Kernel { statements: target.statements.into(), ..target.kernel })
+    }
+
+    fn callee_of(&self, statement: &Statement) -> Option<&'c Kernel> {
+        let Op::Call(name) = statement.value()?.op()? else { return None };
+        match self.callables.get(name) {
+            Some(Callable::Kernel(callee)) if self.only.is_none_or(|only| only == *name) => {
+                Some(callee)
+            }
+            _ => None,
+        }
+    }
+
+    fn finish(&mut self, callee: &Kernel) -> Result<Kernel> {
+        if self.callers.contains(&callee.name) || self.callers.len() > MOST_CALL_DEPTH {
+            let message = format!(
+                "`{}` calls itself, or kernels call each other more than {MOST_CALL_DEPTH} deep",
+                callee.name
+            );
+            return Err(Diagnostic::new(ErrorKind::Limit, message));
+        }
+        if !self.finished.contains_key(&callee.name) {
+            let finished = self.kernel(&expand_rules(callee)?)?;
+            self.finished.insert(callee.name, finished);
+        }
+        Ok(self.finished[&callee.name].clone())
+    }
+}
+
+/// The caller, as it grows.
+struct Target {
+    kernel: Kernel,
+    names: FreshNames,
+    ids: FreshNames,
+    statements: Vec<Shared<Statement>>,
+}
+
+impl Target {
+    fn inline(&mut self, space: &Space, call: &Statement, callee: &Kernel) -> Result<()> {
+        if self.statements.len() + callee.statements.len() > MOST_STATEMENTS {
+            return Err(Diagnostic::new(
+                ErrorKind::Limit,
+                format!("inlining gives more than {MOST_STATEMENTS} statements"),
+            ));
+        }
+        let mut site = Statement {
+            action: Action::Nop,
+            within_is_final: true,
+            depends_on_is_final: true,
+            ..call.clone()
+        };
+        let written: NameSet = call.written().collect();
+        if site
+            .predicates
+            .iter()
+            .any(|test| test.has_reduction() || written.iter().any(|name| test.mentions(name)))
+        {
+            let tests = Expr::node(Op::And, std::mem::take(&mut site.predicates));
+            site.predicates =
+                vec![self.evaluate_once(&mut site, "taken", Some(Type::BOOL), tests).into()];
+        }
+        let bindings = Bindings::new(self, space, &mut site, call, callee)?;
+        self.adopt_declarations(space, &site, callee, &bindings)?;
+
+        let ids: NameMap<Name> = callee
+            .statements
+            .iter()
+            .map(|statement| {
+                (statement.id, self.ids.fresh(&format!("{}_{}", callee.name, statement.id)))
+            })
+            .collect();
+        for statement in callee.statements.iter() {
+            self.statements.push(
+                adopted(statement, &site, &bindings, &ids)
+                    .map_err(|error| statement.blame(error))?
+                    .into(),
+            );
+        }
+        site.depends_on.extend(ids.into_values());
+        site.predicates.clear();
+        self.statements.push(site.into());
+        Ok(())
+    }
+
+    /// Stores `value` in a new temporary, before the statements that take their attributes from `site`.
+    fn evaluate_once(
+        &mut self,
+        site: &mut Statement,
+        base: &str,
+        ty: Option<Type>,
+        value: Expr,
+    ) -> Name {
+        let (name, id) = (self.names.fresh(base), self.ids.fresh(&format!("{}_{base}", site.id)));
+        self.kernel.temporaries.insert(Variable::temporary(
+            name,
+            ty,
+            Shape::of([]),
+            Some(AddressSpace::Private),
+        ));
+        self.statements.push(
+            Statement {
+                id,
+                action: Action::Assign { assignee: name.into(), value, atomicity: None },
+                ..site.clone()
+            }
+            .into(),
+        );
+        site.depends_on.insert(id);
+        name
+    }
+
+    /// Copies the callee's loops, temporaries and attachments.
+    fn adopt_declarations(
+        &mut self,
+        space: &Space,
+        site: &Statement,
+        callee: &Kernel,
+        bindings: &Bindings,
+    ) -> Result<()> {
+        let kernel = &mut self.kernel;
+        for domain in callee.domains.iter().filter(|domain| !domain.dims.is_empty()) {
+            let dims = domain.dims.iter().map(|&name| bindings.name(name)).collect();
+            kernel
+                .domains
+                .push(Domain { dims, set: domain.set.substitute(&|name| bindings.affine(name)) });
+        }
+        kernel
+            .loops
+            .extend(callee.loops.iter().map(|(&name, entry)| (bindings.name(name), entry.clone())));
+        kernel.priorities.extend(
+            callee
+                .priorities
+                .iter()
+                .map(|order| order.iter().map(|&name| bindings.name(name)).collect()),
+        );
+        for temporary in callee.temporaries.iter() {
+            let mut temporary =
+                Variable { name: bindings.name(temporary.name), ..Variable::clone(temporary) };
+            for expr in temporary.exprs_mut() {
+                *expr = expr.substitute(&|name| bindings.affine(name).as_ref().map(Expr::from_aff));
+            }
+            fit_all_iterations(space, site, &mut temporary)?;
+            if let Some(storage) =
+                temporary.as_temporary_mut().and_then(|details| details.base_storage.as_mut())
+            {
+                *storage = bindings.name(*storage);
+            }
+            kernel.temporaries.insert(temporary);
+        }
+        let (own, others) = (&mut *kernel.settings, &*callee.settings);
+        append_new(&mut own.preambles, &others.preambles);
+        append_new(&mut own.preamble_generators, &others.preamble_generators);
+        append_new(&mut own.symbol_manglers, &others.symbol_manglers);
+        append_new(&mut own.silenced_warnings, &others.silenced_warnings);
+        Ok(())
+    }
+}
+
+/// A statement of the callee, as a statement at `site`.
+fn adopted(
+    original: &Statement,
+    site: &Statement,
+    bindings: &Bindings,
+    ids: &NameMap<Name>,
+) -> Result<Statement> {
+    let mut statement = original.clone();
+    if let Action::Code(code) = &original.action
+        && let Some(name) =
+            code.reads.iter().chain(original.written()).find(|&name| !bindings.keeps(name))
+    {
+        return Err(Diagnostic::error(format!(
+            "`{name}` changes when its kernel is inlined, but code in the target's language uses it"
+        ))
+        .help("copy it to a temporary with a name that the caller does not have"));
+    }
+    for expr in statement.exprs_mut() {
+        *expr = bindings.expr(expr)?.within_depth_limit()?;
+    }
+    statement
+        .substitute_in_written_nest(&|name| bindings.affine(name).as_ref().map(Expr::from_aff));
+    statement
+        .written_nest
+        .iter_mut()
+        .for_each(|written| written.name = bindings.name(written.name));
+    let id = |id: Name| ids.get(&id).copied().unwrap_or(id);
+    let group = |group: Name| Name::from(format!("{}_{group}", site.id));
+    Ok(Statement {
+        id: id(original.id),
+        within: original
+            .within
+            .iter()
+            .map(|name| bindings.name(name))
+            .chain(&site.within)
+            .collect(),
+        within_is_final: true,
+        depends_on: original.depends_on.iter().map(id).chain(&site.depends_on).collect(),
+        depends_on_is_final: true,
+        predicates: [&site.predicates[..], &statement.predicates].concat(),
+        no_sync_with: original
+            .no_sync_with
+            .iter()
+            .map(|&(other, scope)| (id(other), scope))
+            .chain(site.no_sync_with.iter().copied())
+            .collect(),
+        groups: original.groups.iter().map(group).chain(&site.groups).collect(),
+        conflicts_with_groups: original
+            .conflicts_with_groups
+            .iter()
+            .map(group)
+            .chain(&site.conflicts_with_groups)
+            .collect(),
+        priority: original.priority.saturating_add(site.priority),
+        written_nest: site
+            .written_nest
+            .iter()
+            .chain(statement.written_nest.iter())
+            .cloned()
+            .collect(),
+        tags: original.tags.iter().chain(site.tags.iter()).cloned().collect(),
+        ..statement
+    })
+}
+
+/// Replaces the lengths of `temporary` that vary with the caller's loops by their greatest values.
+fn fit_all_iterations(space: &Space, site: &Statement, temporary: &mut Variable) -> Result<()> {
+    let (kernel, name) = (space.kernel(), temporary.name);
+    let is_fixed = |expr: &Expr| expr.names().iter().all(|name| kernel.args.contains(name));
+    if let Shape::Known(lengths) = &mut temporary.shape {
+        for length in lengths.iter_mut().flatten().filter(|length| !is_fixed(length)) {
+            let Some(varying) = length.to_aff() else { continue };
+            let (_, upper) = space
+                .instances(site, &[])?
+                .symbolic_range(&varying, &|name| kernel.args.contains(name))?;
+            if let Some(most) = upper.iter().min_by_key(|most: &&Aff| most.terms().len()) {
+                *length = Expr::from_aff(most);
+            }
+        }
+    }
+    match temporary.exprs().find(|expr| !is_fixed(expr)) {
+        Some(expr) => Err(Diagnostic::new(ErrorKind::NotStatic, format!("the layout of the callee's `{name}` depends on `{expr}`, which the caller's arguments do not bound"))
+            .help("give it a fixed shape")),
+        None => Ok(()),
+    }
+}
+
+fn append_new<T: Clone + PartialEq>(list: &mut Vec<T>, others: &[T]) {
+    for other in others {
+        if !list.contains(other) {
+            list.push(other.clone());
+        }
+    }
+}

@@ -11,6 +11,7 @@ mod grid;
 mod guards;
 mod host;
 mod index;
+mod legality;
 mod loops;
 mod outline;
 mod preambles;
@@ -21,6 +22,7 @@ mod storage;
 mod vector;
 mod work;
 
+pub use legality::check_temporaries_are_written;
 pub use program::*;
 use warpwright_ir::{Callable, Callables, Diagnostic, Kernel, Result, Space, Target};
 
@@ -46,9 +48,12 @@ pub fn lower(kernel: &Kernel, callables: &Callables, target: Target) -> Result<P
         Diagnostic::error(format!("the kernel `{}` is not linearized", kernel.name))
             .help("call `linearize` first")
     })?;
+    let space = Space::new(kernel);
+    legality::check(&space, items)?;
     let forwarded = if target == Target::C { cpu::forward_indices(kernel, items) } else { None };
-    let kernel = forwarded.as_ref().unwrap_or(kernel);
-    let input = Input { kernel, callables, target, space: Space::new(kernel) };
+    let space = forwarded.as_ref().map_or(space, Space::new);
+    let kernel = space.kernel();
+    let input = Input { kernel, callables, target, space };
     let globals = storage::Globals::new(&input)?;
     let (plan, routines) = host::plan(&input, &globals, items)?;
     Ok(Program {

@@ -52,6 +52,7 @@ impl Variant {
         let kernel =
             warpwright_prepare::prepare(&with_types(unit, signature, types), signature.kernel())
                 .map_err(advise)?;
+        warpwright_lower::check_temporaries_are_written(&kernel)?;
         let program =
             warpwright_lower::lower(&kernel, &unit.callables, target_of(device.info().kind))?;
         let formal = |parameter: &Parameter| {

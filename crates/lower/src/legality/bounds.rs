@@ -1,0 +1,158 @@
+//! Affine accesses out of bounds.
+
+use std::collections::hash_map::Entry;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use warpwright_ir::{
+    Diagnostic, ErrorKind, Expr, Name, NameSet, Op, Result, Space, Statement, Variable,
+};
+use warpwright_poly::{Aff, Constraint, Set};
+
+use super::evidence::{Witness, with_step};
+
+/// A region in more parts than this counts as not known.
+const MOST_PARTS: usize = 64;
+
+/// Refuses an access that some iteration is sure to make outside its array's shape.
+pub(super) fn check(space: &Space) -> Result<()> {
+    let kernel = space.kernel();
+    if kernel.settings.options.skip_bounds_check {
+        return Ok(());
+    }
+    let mut regions = FxHashMap::<(&NameSet, &[Expr]), Region>::default();
+    for statement in kernel.statements.iter() {
+        // Each predicate is evaluated where those before it hold, and the rest where all do.
+        for (position, expr) in statement.exprs().enumerate().filter(|(_, expr)| expr.depth() > 0) {
+            let conditions = &statement.predicates[..position.min(statement.predicates.len())];
+            let region = match regions.entry((&statement.within, conditions)) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => new.insert(Region::of(space, &statement.within, conditions)?),
+            };
+            Checker { space, statement }.expr(expr, region)?;
+        }
+    }
+    Ok(())
+}
+
+/// The iterations in which an expression is evaluated.
+struct Region<'k> {
+    /// `None` if they are not known exactly, so that no access can be shown to happen.
+    points: Option<Set>,
+    /// The indices already checked here, with their array and axis.
+    checked: FxHashSet<(Name, usize, &'k Expr)>,
+}
+
+impl<'k> Region<'k> {
+    fn of(space: &Space, loops: &NameSet, conditions: &[Expr]) -> Result<Region<'k>> {
+        let points = space.points(loops)?.intersect(&space.kernel().assumptions);
+        let mut is_exact = true;
+        points.for_each_var(&mut |name| is_exact &= space.is_affine_name(name));
+        let whole = Region { points: is_exact.then_some(points), checked: FxHashSet::default() };
+        Ok(conditions
+            .iter()
+            .fold(whole, |region, condition| region.narrowed(space, condition, true)))
+    }
+
+    /// The part in which `condition` is `truth`.
+    fn narrowed(&self, space: &Space, condition: &Expr, truth: bool) -> Region<'k> {
+        let part = |points: &Set| {
+            let holds = condition.to_set_over(&|name| space.is_affine_name(name))?;
+            let narrowed =
+                if truth { points.intersect(&holds) } else { points.subtract(&holds).ok()? };
+            (narrowed.parts().len() <= MOST_PARTS).then_some(narrowed)
+        };
+        Region { points: self.points.as_ref().and_then(part), checked: FxHashSet::default() }
+    }
+}
+
+struct Checker<'a, 'k> {
+    space: &'a Space<'a>,
+    statement: &'k Statement,
+}
+
+impl<'k> Checker<'_, 'k> {
+    fn expr(&self, expr: &'k Expr, region: &mut Region<'k>) -> Result<()> {
+        let Some(op) = expr.op().filter(|_| region.points.is_some()) else { return Ok(()) };
+        let args = expr.args();
+        let has_access =
+            |expr: &Expr| expr.any(&mut |part| matches!(part.op(), Some(Op::Subscript(_))));
+        match op {
+            Op::If | Op::And | Op::Or if !has_access(expr) => Ok(()),
+            Op::If => {
+                self.expr(&args[0], region)?;
+                self.expr(&args[1], &mut region.narrowed(self.space, &args[0], true))?;
+                self.expr(&args[2], &mut region.narrowed(self.space, &args[0], false))
+            }
+            Op::And | Op::Or => {
+                let mut reached =
+                    Region { points: region.points.clone(), checked: FxHashSet::default() };
+                args.iter().try_for_each(|arg| {
+                    self.expr(arg, &mut reached)?;
+                    reached = reached.narrowed(self.space, arg, *op == Op::And);
+                    Ok(())
+                })
+            }
+            // These only compute a position.
+            Op::Call(name) if name.starts_with("indexof") => Ok(()),
+            Op::Subscript(name) => {
+                self.space
+                    .kernel()
+                    .variable(*name)
+                    .map_or(Ok(()), |array| self.access(expr, array, region))?;
+                args.iter().try_for_each(|arg| self.expr(arg, region))
+            }
+            _ => args.iter().try_for_each(|arg| self.expr(arg, region)),
+        }
+    }
+
+    fn access(&self, access: &'k Expr, array: &Variable, region: &mut Region<'k>) -> Result<()> {
+        let (Some(points), Some(lengths)) = (&region.points, array.shape.axes()) else {
+            return Ok(());
+        };
+        let affine = |expr: &Expr| expr.to_aff_over(&|name| self.space.is_affine_name(name));
+        for (axis, (index, length)) in access.args().iter().zip(lengths).enumerate() {
+            let Some(length) =
+                length.as_ref().filter(|_| region.checked.insert((array.name, axis, index)))
+            else {
+                continue;
+            };
+            let base = array.base_index(axis).map_or(Some(Aff::constant(0)), affine);
+            let Some(offset) = affine(index).zip(base).map(|(index, base)| index - base) else {
+                continue;
+            };
+            let limits = [
+                Some(Constraint::ge(&offset, 0)),
+                affine(length).map(|length| Constraint::lt(&offset, length)),
+            ];
+            for limit in limits.into_iter().flatten() {
+                if limit.as_truth() != Some(true) && !points.implies(&limit)? {
+                    return Err(self.refusal(access, array, &points.subtract(&limit.into())?)?);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn refusal(&self, access: &Expr, array: &Variable, outside: &Set) -> Result<Diagnostic> {
+        let kernel = self.space.kernel();
+        let lengths = array.shape.axes().unwrap_or_default().iter();
+        let shape: Vec<String> =
+            lengths.map(|length| length.as_ref().map_or("?".into(), Expr::to_string)).collect();
+        let message = format!(
+            "`{}` has the shape ({}), so `{access}` can be out of bounds",
+            array.name,
+            shape.join(", ")
+        );
+        let mut error = self.statement.blame(Diagnostic::new(ErrorKind::Index, message));
+        if let Some(witness) = Witness::find(outside)? {
+            error = error.note(format!(
+                "{} uses `{}`{}",
+                witness.first(self.statement),
+                witness.element(access),
+                witness.arguments(kernel)
+            ));
+        }
+        Ok(with_step(error, kernel, &access.names())
+            .help("correct the index or the shape, or rule these sizes out with `assumptions`"))
+    }
+}

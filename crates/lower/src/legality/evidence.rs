@@ -1,0 +1,70 @@
+//! The evidence in a refusal: concrete iterations, and the step at fault.
+
+use warpwright_ir::{Diagnostic, Expr, Kernel, Name, Result, Statement};
+use warpwright_poly::Set;
+use warpwright_prepare::access::{Use, primed};
+
+/// One point of a set of iterations, or of pairs of them.
+pub(super) struct Witness(Vec<(Name, i64)>);
+
+impl Witness {
+    /// A point of `set`, if it has any.
+    pub fn find(set: &Set) -> Result<Option<Witness>> {
+        Ok(if set.is_empty()? { None } else { set.sample()?.map(Witness) })
+    }
+
+    /// The value of `name`. One that the set does not mention may be anything.
+    pub fn value(&self, name: Name) -> i64 {
+        self.0.iter().find(|(other, _)| *other == name).map_or(0, |(_, value)| *value)
+    }
+
+    /// The first iteration, as one of `statement`.
+    pub fn first(&self, statement: &Statement) -> String {
+        self.iteration(statement, |name| name)
+    }
+
+    /// The second iteration, as one of `statement`.
+    pub fn second(&self, statement: &Statement) -> String {
+        self.iteration(statement, primed)
+    }
+
+    fn iteration(&self, statement: &Statement, renamed: impl Fn(Name) -> Name) -> String {
+        let values: Vec<String> = statement
+            .within
+            .iter()
+            .map(|name| format!("{name}={}", self.value(renamed(name))))
+            .collect();
+        if values.is_empty() {
+            format!("`{}`", statement.id)
+        } else {
+            format!("`{}` at {}", statement.id, values.join(", "))
+        }
+    }
+
+    /// The element that `access` touches in the first iteration.
+    pub fn element(&self, access: &Expr) -> Expr {
+        access.map_args(|index| {
+            index.evaluate(&|name| Some(self.value(name))).map_or_else(|| index.clone(), Expr::Int)
+        })
+    }
+
+    /// The values of the arguments, as the end of a sentence.
+    pub fn arguments(&self, kernel: &Kernel) -> String {
+        let given = self.0.iter().filter(|(name, _)| kernel.args.contains(*name));
+        let values: Vec<String> = given.map(|(name, value)| format!("{name}={value}")).collect();
+        if values.is_empty() { String::new() } else { format!(", when {}", values.join(", ")) }
+    }
+}
+
+/// What `access` does, as a verb.
+pub(super) fn verb(access: &Use) -> &'static str {
+    if access.is_write() { "writes" } else { "reads" }
+}
+
+/// Adds the latest step that concerns one of `names`, if there is one.
+pub(super) fn with_step(error: Diagnostic, kernel: &Kernel, names: &[Name]) -> Diagnostic {
+    match kernel.history.latest_first().find(|step| names.iter().any(|&name| step.concerns(name))) {
+        Some(step) => error.note(format!("the step at fault is most likely {step}")),
+        None => error,
+    }
+}

@@ -1,0 +1,40 @@
+//! Refusing kernels that would not compute what their definition says.
+//!
+//! Each refusal rests on a concrete iteration. What cannot be decided, because an index, a bound or
+//! a condition is not affine, is allowed.
+
+mod bounds;
+mod evidence;
+mod races;
+mod reordering;
+mod timeline;
+mod unwritten;
+mod values;
+
+use warpwright_ir::{Item, Result, Space};
+use warpwright_prepare::access::written_memories;
+
+use self::timeline::Timeline;
+pub use self::unwritten::check_temporaries_are_written;
+use self::values::Values;
+
+/// Checks the kernel of `space`, whose linearization is `items`.
+pub(crate) fn check(space: &Space, items: &[Item]) -> Result<()> {
+    bounds::check(space)?;
+    let timeline = Timeline::new(space.kernel(), items);
+    let (is_parallel, is_reordered) =
+        (races::is_possible(space.kernel()), reordering::is_possible(space, &timeline));
+    if !is_parallel && !is_reordered {
+        return Ok(());
+    }
+    let memories = written_memories(space, &timeline.order)?;
+    let values = Values::new(space, &memories);
+    if is_parallel {
+        races::check(space, &timeline, &memories, &values)?;
+        unwritten::check_copies(space, &memories)?;
+    }
+    if is_reordered {
+        reordering::check(space, &timeline, &memories, &values)?;
+    }
+    Ok(())
+}

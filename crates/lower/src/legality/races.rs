@@ -1,0 +1,137 @@
+//! Races between the parallel iterations of one statement. Barriers order those of different ones.
+
+use std::cell::OnceCell;
+
+use rustc_hash::FxHashSet;
+use warpwright_ir::{
+    Action, AddressSpace, Comparison, Diagnostic, Kernel, LoopTag, Name, NameSet, Result, Scope,
+    Space,
+};
+use warpwright_poly::Set;
+use warpwright_prepare::access::{
+    Memory, Pair, Use, UseKind, parallel_loops, pinned_loops, primed, race_id,
+};
+
+use super::evidence::{Witness, verb, with_step};
+use super::timeline::Timeline;
+use super::values::Values;
+
+/// Whether the kernel has parallel iterations at all.
+pub(super) fn is_possible(kernel: &Kernel) -> bool {
+    kernel.loops.values().any(|entry| entry.tag.is_some_and(LoopTag::is_concurrent))
+}
+
+/// Refuses a store that another iteration of its statement reads, or overwrites with another value.
+pub(super) fn check<'a>(
+    space: &'a Space<'a>,
+    timeline: &Timeline,
+    memories: &[Memory<'a>],
+    values: &Values<'a>,
+) -> Result<()> {
+    let checker = Checker { space, timeline, values };
+    let mut cleared = FxHashSet::default();
+    let has_ilp =
+        space.kernel().loops.values().any(|entry| entry.tag.is_some_and(LoopTag::is_per_statement));
+    for memory in memories.iter().filter(|memory| has_ilp || memory.space != AddressSpace::Private)
+    {
+        for uses in memory.uses.chunk_by(|a, b| a.position == b.position) {
+            for write in uses.iter().filter(|access| access.is_write()) {
+                let loops = parallel_loops(space.kernel(), write.statement, memory.space);
+                let is_own = OnceCell::new();
+                let is_own = || {
+                    *is_own.get_or_init(|| loops.is_subset(&pinned_loops(space, &write.indices)))
+                };
+                for other in uses
+                    .iter()
+                    .filter(|other| other.kind != UseKind::Bound && write.conflicts_with(other))
+                {
+                    let is_plain = loops.is_empty()
+                        || (other.name == write.name && other.indices == write.indices && is_own());
+                    if !is_plain
+                        && (other.is_write() || cleared.insert((write.class(), other.class())))
+                    {
+                        checker.pair(memory, &loops, write, other)?;
+                    }
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+struct Checker<'a, 'b> {
+    space: &'a Space<'a>,
+    timeline: &'b Timeline,
+    values: &'b Values<'a>,
+}
+
+impl<'a> Checker<'a, '_> {
+    /// Checks two uses in one statement, whose iterations of `loops` share `memory`.
+    fn pair(
+        &self,
+        memory: &Memory,
+        loops: &NameSet,
+        write: &Use<'a>,
+        other: &Use<'a>,
+    ) -> Result<()> {
+        let (kernel, statement) = (self.space.kernel(), write.statement);
+        let scope = if memory.space == AddressSpace::Global { Scope::Global } else { Scope::Local };
+        if matches!(statement.action, Action::Code(_))
+            || statement.waives_sync(statement.id, scope)
+            || kernel.is_silenced(&race_id(statement))
+        {
+            return Ok(());
+        }
+        let pair = Pair::new(self.space, write, other)?;
+        if !pair.is_exact {
+            return Ok(());
+        }
+        let is_group = |name: Name| matches!(kernel.loop_tag(name), Some(LoopTag::Group(_)));
+        let unshared = statement.within.iter().filter(|&name| {
+            kernel.loop_tag(name).is_some_and(LoopTag::is_hardware) && !loops.contains(name)
+        });
+        let pair =
+            pair.in_same(unshared.chain(self.timeline.host_loops(write.position).iter().copied()));
+        // Groups keep no pace with each other. Lanes do, because barriers part their iterations.
+        let in_step = pair.in_same(self.timeline.loops(write.position).iter().copied());
+        for name in loops {
+            let differ = Comparison::NotEqual.set(name.into(), primed(name).into());
+            let mut racing: Set =
+                if is_group(name) { &pair } else { &in_step }.narrowed(&differ).set;
+            if std::ptr::eq(write, other) && !racing.is_empty()? {
+                racing = racing.intersect(&self.values.may_differ(statement)?);
+            }
+            if let Some(witness) = Witness::find(&racing)? {
+                return Err(refusal(kernel, name, write, other, &witness));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn refusal(
+    kernel: &Kernel,
+    parallel: Name,
+    write: &Use,
+    other: &Use,
+    witness: &Witness,
+) -> Diagnostic {
+    let statement = write.statement;
+    let tag = kernel.loop_tag(parallel).map(|tag| tag.to_string()).unwrap_or_default();
+    let message = format!(
+        "`{}` has a race between iterations of `{parallel}`, which is tagged `{tag}`",
+        write.name
+    );
+    let error = statement.blame(Diagnostic::error(message)).note(format!(
+        "{} writes `{}`, and {} {} it{}",
+        witness.first(statement),
+        witness.element(&write.expr()),
+        witness.second(statement),
+        verb(other),
+        witness.arguments(kernel)
+    ));
+    with_step(error, kernel, &[parallel]).help(format!(
+        "leave `{parallel}` sequential, or use a reduction or `{{atomic}}`; if the race is meant, add `{}` to `silenced_warnings`",
+        race_id(statement)
+    ))
+}

@@ -1,0 +1,331 @@
+//! Dependences that run against the order of the `for` blocks as they were written.
+
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+use warpwright_ir::{
+    AddressSpace, Diagnostic, Expr, Kernel, LoopTag, Name, NameMap, NameSet, Op, Result, Scope,
+    Space, Statement, WrittenLoop,
+};
+use warpwright_poly::{Aff, Atom, Conj, Constraint, Set};
+use warpwright_prepare::access::{
+    Footprint, FootprintIndex, Memory, Pair, Use, UseKind, pinned_loops, primed, race_id,
+};
+
+use super::evidence::{Witness, verb, with_step};
+use super::timeline::Timeline;
+use super::values::Values;
+
+/// Whether steps may have changed the order of any written iterations.
+pub(super) fn is_possible(space: &Space, timeline: &Timeline) -> bool {
+    let (mut iterations, mut owners) = (NameMap::<&Expr>::default(), NameMap::<Name>::default());
+    let mut previous: Option<&Statement> = None;
+    !timeline.order.iter().all(|&position| {
+        let statement = &*space.kernel().statements[position];
+        if previous.replace(statement).is_some_and(|other| {
+            other.written_nest == statement.written_nest && other.within == statement.within
+        }) {
+            return true;
+        }
+        // Neither parted nor fused: each written loop has one form, and each loop serves one written loop.
+        let mut is_intact = |written: &'_ WrittenLoop| {
+            let loops = written.iteration.names();
+            loops
+                .iter()
+                .filter(|&name| statement.within.contains(name))
+                .all(|name| *owners.entry(name).or_insert(written.name) == written.name)
+        };
+        statement.written_nest.iter().all(|written| {
+            *iterations.entry(written.name).or_insert(&written.iteration) == &written.iteration
+                && is_intact(written)
+        }) && counts_upward(space, &statement.written_nest, timeline.loops(position))
+    })
+}
+
+/// Whether `loops`, outermost first, are the digits of the iterations of `nest`, highest first.
+fn counts_upward(space: &Space, nest: &[WrittenLoop], loops: &[Name]) -> bool {
+    let mut loops = loops.iter();
+    nest.iter().all(|written| {
+        let Some(iteration) = written.iteration.to_aff() else { return false };
+        let mut digits: Vec<&(Atom, i64)> = iteration
+            .terms()
+            .iter()
+            .filter(|(atom, _)| atom.any_var(&|name| space.kernel().is_loop(name)))
+            .collect();
+        digits.sort_by_key(|(_, weight)| -weight);
+        digits
+            .iter()
+            .all(|(atom, weight)| *weight > 0 && loops.any(|&name| *atom == Atom::Var(name)))
+            && (digits.len() <= 1
+                || pinned_loops(space, [&written.iteration]).len() == digits.len())
+    })
+}
+
+/// Refuses two accesses to one element, one of them a store, that now happen the other way round.
+pub(super) fn check<'a>(
+    space: &'a Space<'a>,
+    timeline: &Timeline,
+    memories: &[Memory<'a>],
+    values: &Values<'a>,
+) -> Result<()> {
+    for memory in memories {
+        let first = &memory.uses[0];
+        let in_one_nest = memory.uses.iter().all(|other| {
+            other.statement.within == first.statement.within
+                && other.statement.written_nest == first.statement.written_nest
+        });
+        let is_scratch = !memory.is_argument && is_defined_first(memory);
+        if (in_one_nest && is_scratch && first.indices.is_empty())
+            || memory.uses.iter().all(|access| access.statement.written_nest.is_empty())
+        {
+            continue;
+        }
+        let mut settled = memory.owning_loops(space);
+        if is_scratch {
+            let starts_afresh = |&name: &Name| {
+                memory.uses.iter().all(|access| {
+                    access.statement.within.contains(name)
+                        && !access.indices.iter().any(|index| index.mentions(name))
+                })
+            };
+            settled.extend(first.statement.within.iter().filter(starts_afresh));
+        }
+        let is_settled = |written: &WrittenLoop| {
+            written
+                .iteration
+                .names()
+                .iter()
+                .all(|name| settled.contains(name) || !space.kernel().is_loop(name))
+        };
+        if !memory.uses.iter().all(|access| access.statement.written_nest.iter().all(is_settled)) {
+            Checker { space, timeline, values, memory, settled }.check_classes()?;
+        }
+    }
+    Ok(())
+}
+
+/// Whether a store comes before every read, so that no value is carried in from an earlier iteration.
+fn is_defined_first(memory: &Memory) -> bool {
+    let leading = memory.uses.iter().take_while(|access| access.kind == UseKind::Write);
+    let covers_all =
+        |write: &Use| {
+            write.statement.predicates.iter().all(|test| {
+                memory.uses.iter().all(|other| other.statement.predicates.contains(test))
+            })
+        };
+    let is_else = |write: &Use| {
+        write.statement.predicates.last().is_some_and(|test| test.op() == Some(&Op::Not))
+    };
+    leading.enumerate().any(|(number, write)| covers_all(write) || (number > 0 && is_else(write)))
+}
+
+struct Checker<'a, 'b> {
+    space: &'a Space<'a>,
+    timeline: &'b Timeline,
+    values: &'b Values<'a>,
+    memory: &'b Memory<'a>,
+    /// Loops between whose iterations no value passes through this memory.
+    settled: NameSet,
+}
+
+impl<'a> Checker<'a, '_> {
+    fn check_classes(&self) -> Result<()> {
+        let footprints = Footprint::of_all(self.space, self.memory);
+        // The first and the last use of each class.
+        let mut classes = IndexMap::<_, (&Use, &Use, &Footprint), FxBuildHasher>::default();
+        for (access, footprint) in self
+            .memory
+            .uses
+            .iter()
+            .zip(&footprints)
+            .filter(|(access, _)| access.kind != UseKind::Bound)
+        {
+            classes
+                .entry((access.class(), update_of(access)))
+                .or_insert((access, access, footprint))
+                .1 = access;
+        }
+        let mut writes = FootprintIndex::default();
+        for (number, (first, _, footprint)) in classes.values().enumerate() {
+            if first.is_write() {
+                writes.insert(footprint, number);
+            }
+        }
+        let mut done = FxHashSet::default();
+        for (number, (.., footprint)) in classes.values().enumerate() {
+            for (source, sink) in
+                writes.candidates(footprint).flat_map(|write| [(write, number), (number, write)])
+            {
+                if done.insert((source, sink)) {
+                    self.check_pair(classes[source].1, classes[sink].0)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses an iteration of `source` that was written before one of `sink`, and now runs after it.
+    fn check_pair(&self, source: &Use<'a>, sink: &Use<'a>) -> Result<()> {
+        let kernel = self.space.kernel();
+        let commute = update_of(source).is_some() && update_of(source) == update_of(sink);
+        if !source.conflicts_with(sink) || commute || self.is_waived(source, sink) {
+            return Ok(());
+        }
+        let (Some(written), pair) =
+            (self.written_before(source, sink), Pair::new(self.space, source, sink)?)
+        else {
+            return Ok(());
+        };
+        if !pair.is_exact {
+            return Ok(());
+        }
+        let shared = source.statement.within.intersection(&sink.statement.within);
+        let is_written = |name| {
+            [source, sink].iter().any(|access| {
+                access.statement.written_nest.iter().any(|written| written.iteration.mentions(name))
+            })
+        };
+        let has_no_order =
+            |name| !is_written(name) && !kernel.loop_tag(name).is_some_and(LoopTag::is_concurrent);
+        let pair = pair.in_same(shared.iter().filter(|&name| {
+            has_no_order(name)
+                || (self.settled.contains(name)
+                    && !kernel.loop_tag(name).is_some_and(LoopTag::is_hardware))
+        }));
+        let space = self.memory.space;
+        let pair = pair.on_same(|tag| {
+            space == AddressSpace::Private
+                || (space == AddressSpace::Local && matches!(tag, LoopTag::Group(_)))
+        })?;
+        let mut reversed = pair.set.intersect(&written).intersect(&self.now_after(source, sink));
+        if std::ptr::eq(source, sink) && !reversed.is_empty()? {
+            reversed = reversed.intersect(&self.values.may_differ(source.statement)?);
+        }
+        Witness::find(&reversed)?
+            .map_or(Ok(()), |witness| Err(refusal(kernel, source, sink, &witness)))
+    }
+
+    fn is_waived(&self, source: &Use, sink: &Use) -> bool {
+        let kernel = self.space.kernel();
+        let scope =
+            if self.memory.space == AddressSpace::Global { Scope::Global } else { Scope::Local };
+        let waives = |a: &Statement, b: &Statement| {
+            a.waives_sync(b.id, scope) || kernel.is_silenced(&race_id(a))
+        };
+        waives(source.statement, sink.statement)
+            || waives(sink.statement, source.statement)
+            || kernel.is_silenced(&order_id(source.name))
+    }
+
+    /// The pairs in which `source` comes first as written, unless an iteration is not affine.
+    fn written_before(&self, source: &Use, sink: &Use) -> Option<Set> {
+        let (own, others) = (&source.statement.written_nest[..], &sink.statement.written_nest[..]);
+        let common = own.iter().zip(others).take_while(|(a, b)| a.name == b.name).count();
+        let kernel = self.space.kernel();
+        let iteration = |written: &WrittenLoop, statement: &Statement| {
+            written
+                .iteration
+                .to_aff_over(&|name| statement.within.contains(name) || kernel.args.contains(name))
+        };
+        let mut levels = Vec::new();
+        for (a, b) in
+            own.iter().zip(others).take(common).filter(|(a, _)| !self.is_meant_parallel(a))
+        {
+            let second = iteration(b, sink.statement)?
+                .substitute(&|name| kernel.is_loop(name).then(|| primed(name).into()));
+            levels.push((iteration(a, source.statement)?, second));
+        }
+        // Separate blocks run one after the other.
+        let is_apart = |nest: &[WrittenLoop], other: &[WrittenLoop]| {
+            nest.get(common)
+                .is_some_and(|next| other.iter().all(|written| written.name != next.name))
+        };
+        let in_sequence = is_apart(own, others)
+            && is_apart(others, own)
+            && self.timeline.precedes(source.position, sink.position);
+        Some(lexically_less(levels, in_sequence))
+    }
+
+    /// Whether the block's iterations exchange values in lock step by design, as lanes do through a
+    /// temporary, and as any parallel loop does in a kernel with barriers.
+    fn is_meant_parallel(&self, written: &WrittenLoop) -> bool {
+        let kernel = self.space.kernel();
+        let in_step = |tag: LoopTag| {
+            if self.timeline.has_stated_barrier {
+                tag.is_concurrent()
+            } else {
+                tag.is_hardware() && !self.memory.is_argument
+            }
+        };
+        written
+            .iteration
+            .names()
+            .iter()
+            .filter(|&name| kernel.is_loop(name))
+            .all(|name| kernel.loop_tag(name).is_some_and(in_step))
+    }
+
+    /// The pairs in which `source` runs after `sink`.
+    fn now_after(&self, source: &Use, sink: &Use) -> Set {
+        let loops =
+            self.timeline.loops(source.position).iter().zip(self.timeline.loops(sink.position));
+        let levels =
+            loops.take_while(|(a, b)| a == b).map(|(&name, _)| (primed(name).into(), name.into()));
+        lexically_less(levels, self.timeline.precedes(sink.position, source.position))
+    }
+}
+
+/// The points at which the left values come before the right ones, or equal them if `or_equal`.
+fn lexically_less(levels: impl IntoIterator<Item = (Aff, Aff)>, or_equal: bool) -> Set {
+    let (mut parts, mut equal) = (Vec::new(), Conj::universe());
+    for (left, right) in levels {
+        parts.push(equal.clone().with(Constraint::lt(&left, &right)));
+        equal.add(Constraint::equal(left, right));
+    }
+    Set::from_parts(parts.into_iter().chain(or_equal.then_some(equal)))
+}
+
+/// The operation, if `access` is the `x` of `x = x + …`, `x*…`, `min` or `max`. Such updates commute.
+fn update_of<'k>(access: &Use<'k>) -> Option<&'k Op> {
+    let ([assignee], Some(value)) = (access.statement.assignees(), access.statement.value()) else {
+        return None;
+    };
+    let commutes = |op: &&Op| {
+        matches!(op, Op::Sum | Op::Product)
+            || matches!(op, Op::Call(name) if matches!(name.as_str(), "min" | "max"))
+    };
+    let mut uses = value.args().iter().filter(|arg| arg.mentions(access.name));
+    let is_update =
+        uses.next() == Some(assignee) && uses.next().is_none() && *assignee == access.expr();
+    value.op().filter(commutes).filter(|_| is_update)
+}
+
+fn order_id(array: Name) -> String {
+    format!("loop_order({array})")
+}
+
+fn refusal(kernel: &Kernel, source: &Use, sink: &Use, witness: &Witness) -> Diagnostic {
+    let (first, second) = (source.statement, sink.statement);
+    let blocks: NameSet = first
+        .written_nest
+        .iter()
+        .chain(second.written_nest.iter())
+        .map(|written| written.name)
+        .collect();
+    let message = format!(
+        "`{}` has a dependence against the new order of the loops written as {blocks}",
+        source.name
+    );
+    let error = second.blame(Diagnostic::error(message)).note(format!(
+        "as written, {} {} `{}` before {} {} it; now it comes after{}",
+        witness.first(first),
+        verb(source),
+        witness.element(&source.expr()),
+        witness.second(second),
+        verb(sink),
+        witness.arguments(kernel)
+    ));
+    with_step(error, kernel, &first.within.union(&second.within)).help(format!(
+        "keep the written order; if it does not matter, add `{}` to `silenced_warnings`",
+        order_id(source.name)
+    ))
+}

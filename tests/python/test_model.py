@@ -346,3 +346,12 @@ def test_globs_take_sets_of_characters() -> None:
 def test_a_complex_literal_infers_double_precision() -> None:
     unit = lp.make_kernel("{[i]: 0<=i<n}}", "y[i] = x[i] + 1j")  # isl allows the second brace
     assert run(unit, x=np.ones(1, np.float32)).dtype == np.complex128
+
+
+def test_variables_added_by_a_copy_are_completed() -> None:
+    empty = lp.make_kernel("{[i]: 0<=i<3}", []).default_entrypoint
+    kernel = empty.copy(args=[lp.GlobalArg(name, np.float64, lp.auto) for name in "xy"])
+    kernel = kernel.copy(instructions=[lp.Assignment("y[i]", "2*x[i]", within_inames="i")])
+    assert_array_equal(run(kernel, x=np.arange(3.0)), [0, 2, 4])
+    with pytest.raises(lp.LoopyError, match="`x`"):
+        run(kernel)

@@ -38,14 +38,14 @@ fn infer_unknown_types(
 #[pyfunction]
 #[pyo3(signature = (subject, /))]
 fn preprocess(py: Python<'_>, subject: Subject) -> PyResult<Model> {
-    guarded(py, || Ok(subject.map_unit(warpwright_prepare::preprocess)?))
+    guarded(py, || Ok(subject.completed()?.map_unit(warpwright_prepare::preprocess)?))
 }
 
 /// Decides the order of execution of a kernel that may call `callables`, or of a unit's entry points.
 #[pyfunction]
 #[pyo3(signature = (subject, callables, /))]
 fn linearize(py: Python<'_>, subject: Subject, callables: &Object<'_>) -> PyResult<Model> {
-    guarded(py, || match subject {
+    guarded(py, || match subject.completed()? {
         Subject::Kernel(kernel) => {
             let callables = optional(callables, to_callables)?.unwrap_or_default();
             Ok(Model::Kernel(linearize_kernel(kernel, callables)?))

@@ -8,7 +8,7 @@ use warpwright_transform::Step;
 use crate::convert::{Object, from_keywords};
 use crate::error::Error;
 use crate::guard::guarded;
-use crate::record::{KernelArg, Model, Subject, UnitArg};
+use crate::record::{KernelArg, Model, Subject};
 
 /// Adds this file's functions to the module.
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -49,13 +49,13 @@ fn map_kernels(py: Python<'_>, subject: Subject, change: &Object<'_>) -> PyResul
 
 /// The translation unit whose only entry point is `kernel`.
 #[pyfunction]
-fn make_program(kernel: UnitArg) -> Model {
-    Model::Unit(kernel.0)
+fn make_program(kernel: Subject) -> Model {
+    Model::Unit(kernel.into_unit())
 }
 
 /// A copy of `unit` in which `kernel` is added, or replaces the one of its name.
 #[pyfunction]
 #[pyo3(signature = (unit, kernel, /))]
-fn with_kernel(unit: UnitArg, kernel: KernelArg) -> Model {
-    Model::Unit(unit.0.with_kernel(kernel.0))
+fn with_kernel(unit: Subject, kernel: KernelArg) -> Model {
+    Model::Unit(unit.into_unit().with_kernel(kernel.0))
 }

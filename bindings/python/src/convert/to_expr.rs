@@ -92,7 +92,8 @@ struct Reader<'a, 'py> {
 impl<'py> Reader<'_, 'py> {
     fn read(&self, method: &str) -> Result<Expr> {
         let binary = |op, left, right| self.operation(Op::Binary(op), &[left, right]);
-        let bitwise = |op| self.folded(|left, right| Expr::node(Op::Binary(op), [left, right]));
+        let bitwise =
+            |op| self.folded(method, |left, right| Expr::node(Op::Binary(op), [left, right]));
         match method {
             "map_variable" => Ok(Expr::Var(to_name(&self.field("name")?)?)),
             "map_tagged_variable" => {
@@ -123,8 +124,8 @@ impl<'py> Reader<'_, 'py> {
             "map_logical_or" => self.chain(method).map(|any| joined(Op::Or, any, truth(false))),
             "map_logical_not" => self.operation(Op::Not, &["child"]),
             "map_if" => self.operation(Op::If, &["condition", "then", "else_"]),
-            "map_min" => self.folded(|left, right| Expr::call("minimum", [left, right])),
-            "map_max" => self.folded(|left, right| Expr::call("maximum", [left, right])),
+            "map_min" => self.folded(method, |left, right| Expr::call("minimum", [left, right])),
+            "map_max" => self.folded(method, |left, right| Expr::call("maximum", [left, right])),
             "map_type_cast" => self.operation(Op::Cast(to_type(&self.field("type")?)?), &["child"]),
             "map_reduction" => self.reduction(),
             "map_sub_array_ref" => {
@@ -196,9 +197,9 @@ impl<'py> Reader<'_, 'py> {
         }
     }
 
-    /// The children, joined in pairs as a balanced tree.
-    fn folded(&self, join: impl Fn(Expr, Expr) -> Expr) -> Result<Expr> {
-        let mut level = self.children("children")?;
+    /// The operands of an associative operation, joined in pairs as a balanced tree.
+    fn folded(&self, method: &str, join: impl Fn(Expr, Expr) -> Expr) -> Result<Expr> {
+        let mut level = self.chain(method)?;
         while level.len() > 1 {
             level = level.chunks(2).filter_map(|pair| pair.iter().cloned().reduce(&join)).collect();
         }

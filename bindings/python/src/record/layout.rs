@@ -23,7 +23,7 @@ pub fn to_shape(value: &Object<'_>) -> Result<Shape> {
     } else if is_auto(value)? {
         Ok(Shape::Auto)
     } else {
-        map_items(&as_tuple(value)?, |length| optional(length, to_expr)).map(Shape::Known)
+        map_items(&as_tuple(value)?, |length| optional(length, to_size)).map(Shape::Known)
     }
 }
 
@@ -46,8 +46,13 @@ pub fn to_axis_exprs(value: &Object<'_>) -> Result<Option<Vec<Expr>>> {
     } else if let Ok(text) = value.cast::<PyString>() {
         Ok(Some(parse_exprs(text.to_str()?)?))
     } else {
-        map_items(&as_tuple(value)?, to_expr).map(Some)
+        map_items(&as_tuple(value)?, to_size).map(Some)
     }
+}
+
+/// Reads a length or a stride, in which the type of a numpy integer has no meaning.
+fn to_size(value: &Object<'_>) -> Result<Expr> {
+    to_expr(value).map(|size| size.as_int().map_or(size, Expr::Int))
 }
 
 fn as_tuple<'py>(value: &Object<'py>) -> Result<Object<'py>> {
@@ -79,7 +84,7 @@ pub fn to_strides(value: &Object<'_>) -> Result<Option<Vec<AxisTag>>> {
         return Ok(strides.map(|strides| strides.into_iter().map(AxisTag::Stride).collect()));
     }
     let stride = |stride: &Object<'_>| {
-        Ok(if is_auto(stride)? { AxisTag::AutoStride } else { AxisTag::Stride(to_expr(stride)?) })
+        Ok(if is_auto(stride)? { AxisTag::AutoStride } else { AxisTag::Stride(to_size(stride)?) })
     };
     map_items(value, stride).map(Some)
 }

@@ -93,7 +93,7 @@ impl Fields for Draft {
         match name {
             "id" => {
                 self.id_is_prefix = !value.is_instance_of::<PyString>();
-                statement.id = optional(value, to_name)?.unwrap_or(statement.id);
+                statement.id = optional(value, to_name)?.unwrap_or(NO_ID.into());
             }
             "within_inames" => set_within(statement, to_name_set(value)?),
             "within_inames_is_final" => statement.within_is_final = value.is_truthy()?,

@@ -1,9 +1,10 @@
 //! Arguments that may be a kernel or a translation unit.
 
 use pyo3::prelude::*;
-use warpwright_ir::{Kernel, Unit};
+use warpwright_ir::{Kernel, Role, Shape, Unit};
 
 use super::{Model, to_model};
+use crate::guard::guarded;
 
 /// A kernel or a unit, to be given back as the same sort.
 #[allow(missing_docs)]
@@ -15,10 +16,31 @@ pub enum Subject {
 /// A kernel, or the only entry point of a unit.
 pub struct KernelArg(pub Kernel);
 
-/// A unit, or a kernel as the only entry point of one.
+/// A unit, or a kernel as the only entry point of one, [completed](Subject::completed).
 pub struct UnitArg(pub Unit);
 
 impl Subject {
+    /// The unit, or the one whose only entry point is the kernel.
+    pub fn into_unit(self) -> Unit {
+        match self {
+            Subject::Kernel(kernel) => kernel.into(),
+            Subject::Unit(unit) => unit,
+        }
+    }
+
+    /// The same, with what direct edits left open of its variables inferred.
+    pub fn completed(self) -> warpwright_ir::Result<Subject> {
+        Ok(match self {
+            Subject::Kernel(kernel) if has_open_variables(&kernel) => {
+                Subject::Kernel(completed(&kernel)?)
+            }
+            Subject::Unit(unit) if unit.kernels().any(has_open_variables) => {
+                Subject::Unit(unit.map_kernels(completed)?)
+            }
+            complete => complete,
+        })
+    }
+
     /// Replaces the kernel, or each kernel of the unit.
     pub fn map_kernels(
         &self,
@@ -72,9 +94,26 @@ impl<'py> FromPyObject<'_, 'py> for UnitArg {
     type Error = PyErr;
 
     fn extract(value: Borrowed<'_, 'py, PyAny>) -> PyResult<UnitArg> {
-        Ok(UnitArg(match value.extract()? {
-            Subject::Kernel(kernel) => kernel.into(),
-            Subject::Unit(unit) => unit,
-        }))
+        let subject: Subject = value.extract()?;
+        guarded(value.py(), || Ok(UnitArg(subject.completed()?.into_unit())))
     }
+}
+
+fn has_open_variables(kernel: &Kernel) -> bool {
+    kernel.history.has_direct_edit()
+        && kernel.variables().any(|variable| {
+            variable.shape == Shape::Auto
+                || matches!(
+                    variable.role,
+                    Role::Array { is_input: None, .. } | Role::Array { is_output: None, .. }
+                )
+        })
+}
+
+/// The kernel with the shapes and directions of variables that were added after `make_kernel`.
+fn completed(kernel: &Kernel) -> warpwright_ir::Result<Kernel> {
+    let mut kernel = kernel.clone();
+    warpwright_front::infer_input_output(&mut kernel)?;
+    warpwright_front::infer_shapes(&mut kernel)?;
+    Ok(kernel)
 }

@@ -17,11 +17,6 @@ cl_tools = pytest.importorskip("pyopencl.tools")
 X = np.arange(10, dtype=np.float32)
 
 
-@pytest.fixture(scope="module")
-def queue() -> Any:
-    return cl.CommandQueue(cl.create_some_context(interactive=False))
-
-
 def doubler(*arguments: Any) -> Any:
     return lp.make_kernel("{[i]: 0<=i<n}", "y[i] = 2*x[i]", [*arguments, ...])
 

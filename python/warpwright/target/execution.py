@@ -117,7 +117,7 @@ class KernelInfo:
 
     @cached_property
     def c_kernels(self) -> list[SimpleNamespace]:
-        """The `name`, `code` and `handle` (address, `cl_kernel` or `CUfunction`) of each routine."""
+        """Each routine's `name`, `code` and `handle` (address, `cl_kernel` or `CUfunction`)."""
         return [
             SimpleNamespace(name=name, code=self.code, handle=handle)
             for name, handle in self._variant.functions()

@@ -38,15 +38,18 @@ const PACKAGE_CLASSES: [(&str, &str, Class); 6] = [
 ];
 
 impl Class {
-    #[inline]
+    #[inline(always)]
     pub(super) fn of(object: &Bound<'_, PyAny>) -> PyResult<Self> {
+        let numpy = Numpy::get(object.py())?;
+        let is_array = object.get_type_ptr().cast() == numpy.array_class.as_ptr();
+        if is_array { Ok(Self::NumpyArray) } else { Self::remembered(object, numpy) }
+    }
+
+    fn remembered(object: &Bound<'_, PyAny>, numpy: &Numpy) -> PyResult<Self> {
         // Holding the classes keeps their addresses from being reused.
         static SEEN: Mutex<Vec<(Py<PyType>, Class)>> = Mutex::new(Vec::new());
         let seen = || SEEN.lock().unwrap_or_else(PoisonError::into_inner);
-        let (numpy, class) = (Numpy::get(object.py())?, object.get_type_ptr().cast());
-        if class == numpy.array_class.as_ptr() {
-            return Ok(Self::NumpyArray);
-        }
+        let class = object.get_type_ptr().cast();
         if let Some(&(_, known)) = seen().iter().find(|(seen, _)| seen.as_ptr() == class) {
             return Ok(known);
         }

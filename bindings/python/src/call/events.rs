@@ -72,7 +72,7 @@ fn opencl_array<'a, 'py>(
     passed: &'a Passed<'_, 'py>,
     slot: usize,
 ) -> Option<&'a Bound<'py, PyAny>> {
-    passed.arrays[slot].as_ref().filter(|(_, home)| *home == Home::OpenCl).map(|(array, _)| array)
+    passed.array(slot).filter(|(_, home)| *home == Home::OpenCl).map(|(array, _)| array)
 }
 
 fn events_of<'py>(array: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyList>> {

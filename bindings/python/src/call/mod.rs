@@ -17,13 +17,15 @@ mod outputs;
 mod passed;
 mod site;
 
+use std::sync::{Arc, Mutex};
+
 use passed::{Keywords, Passed};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 use site::{Backend, Choice, Site, Sites, stream_of};
 use warpwright_ir::{Diagnostic, Name};
 use warpwright_runtime::device::Queue;
-use warpwright_runtime::executor::{Plan, Signature};
+use warpwright_runtime::executor::{Call, Frame, Plan, Signature};
 
 use crate::error::{Error, type_error};
 use crate::record::UnitArg;
@@ -41,6 +43,20 @@ pub struct Executor {
     keywords: Keywords,
     sites: Sites,
     returns_dict: bool,
+    workspace: Mutex<Workspace>,
+}
+
+/// What one call leaves for the next.
+struct Workspace {
+    call: Call,
+    frame: Frame,
+    last: Option<(Arc<Site>, Arc<Plan>)>,
+}
+
+impl Workspace {
+    fn new(signature: &Signature) -> Self {
+        Self { call: Call::new(signature), frame: Frame::default(), last: None }
+    }
 }
 
 #[pymethods]
@@ -57,8 +73,10 @@ impl Executor {
         let kernel = entrypoint
             .map_or_else(|| unit.default_entrypoint(), |name| unit.kernel(name.into()))
             .map_err(raise)?;
+        let signature = Signature::of(kernel).map_err(raise)?;
         Ok(Self {
-            keywords: Keywords::new(py, Signature::of(kernel).map_err(raise)?),
+            workspace: Mutex::new(Workspace::new(&signature)),
+            keywords: Keywords::new(py, signature),
             returns_dict: kernel.settings.options.return_dict,
             sites: Sites::new(unit.clone(), kernel.name, Choice::new(device)?),
         })
@@ -71,30 +89,21 @@ impl Executor {
         args: &Bound<'py, PyTuple>,
         kwargs: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyTuple>> {
-        let (py, passed) = (args.py(), &mut Passed::new(&self.keywords.signature));
-        match args.len() {
-            0 => {}
-            1 => passed.queue = Some(args.get_item(0)?).filter(|queue| !queue.is_none()),
-            _ => return Err(site::positional_arguments()),
+        match self.workspace.try_lock() {
+            Ok(mut workspace) => self.call(&mut workspace, args, kwargs),
+            // Another thread is in a long call.
+            Err(_) => self.call(&mut Workspace::new(&self.keywords.signature), args, kwargs),
         }
-        if let Some(kwargs) = kwargs {
-            passed.read(&self.keywords, kwargs)?;
-        }
-        let (site, mut queue) = self.sites.choose(py, passed)?;
-        let plan = site.executor.plan(&passed.call).map_err(raise)?;
-        let _temporaries = outputs::allocate(py, passed, &plan)?;
-        let event = run_in_order(py, &site, &plan, passed, &mut queue)?;
-        (event, outputs::collect(py, passed, &plan, self.returns_dict)?).into_pyobject(py)
     }
 
     /// The types that these arguments give to those of the kernel that have none.
     fn _open_types<'py>(&self, arguments: &Bound<'py, PyDict>) -> PyResult<Bound<'py, PyDict>> {
         let (py, signature) = (arguments.py(), &self.keywords.signature);
-        let mut passed = Passed::new(signature);
+        let call = &mut Call::new(signature);
+        let mut passed = Passed::new(signature, call);
         passed.read(&self.keywords, arguments)?;
         let types = PyDict::new(py);
-        for (argument, given) in
-            signature.arguments().iter().zip(signature.open_types(&passed.call))
+        for (argument, given) in signature.arguments().iter().zip(signature.open_types(passed.call))
         {
             if let Some(given) = given {
                 types.set_item(
@@ -116,8 +125,43 @@ impl Executor {
                 open[slot] = given.filter(|_| signature.arguments()[slot].dtype.is_none());
             }
         }
-        let (site, _) = self.sites.choose(types.py(), &mut Passed::new(signature))?;
+        let (py, call) = (types.py(), &mut Call::new(signature));
+        let passed = &mut Passed::new(signature, call);
+        let site =
+            self.sites.site(py, self.sites.choose(py, passed, &mut Queue::default())?, passed)?;
         Ok(built::Variant::new(self.sites.unit(), site.executor.variant(&open).map_err(raise)?))
+    }
+}
+
+impl Executor {
+    fn call<'py>(
+        &self,
+        Workspace { call, frame, last }: &mut Workspace,
+        args: &Bound<'py, PyTuple>,
+        kwargs: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Bound<'py, PyTuple>> {
+        let (py, queue) = (args.py(), &mut Queue::default());
+        let passed = &mut Passed::new(&self.keywords.signature, call);
+        match args.len() {
+            0 => {}
+            1 => passed.queue = Some(args.get_item(0)?).filter(|queue| !queue.is_none()),
+            _ => return Err(site::positional_arguments()),
+        }
+        if let Some(kwargs) = kwargs {
+            passed.read(&self.keywords, kwargs)?;
+        }
+        let device = self.sites.choose(py, passed, queue)?;
+        let (site, plan) = match last {
+            Some(same) if same.0.device == device && same.1.serves(passed.call) => same,
+            _ => {
+                let site = self.sites.site(py, device, passed)?;
+                let plan = site.executor.plan(passed.call).map_err(raise)?;
+                last.insert((site, plan))
+            }
+        };
+        let _temporaries = outputs::allocate(py, passed, plan)?;
+        let event = run_in_order(py, site, plan, passed, frame, queue)?;
+        (event, outputs::collect(py, passed, plan, self.returns_dict)?).into_pyobject(py)
     }
 }
 
@@ -128,15 +172,16 @@ fn run_in_order<'py>(
     site: &Site,
     plan: &Plan,
     passed: &Passed<'_, 'py>,
+    frame: &mut Frame,
     queue: &mut Queue,
 ) -> PyResult<Option<Bound<'py, PyAny>>> {
     let blocks =
         plan.is_long() || passed.on_host.is_some() && !matches!(site.backend, Backend::Cpu);
-    let run = |queue: &mut Queue| {
-        let call = &passed.call;
+    let mut run = |queue: &mut Queue| {
+        let call = &*passed.call;
         // SAFETY: the plan is this call's, and `passed` keeps its arrays alive. Their packages order
         // the reuse of memory after the work on their queues.
-        let mut run = || unsafe { plan.run(call, queue) };
+        let mut run = || unsafe { plan.run(call, frame, queue) };
         if blocks { py.detach(run) } else { run() }.map_err(raise)
     };
     match (&site.backend, passed.other_package) {

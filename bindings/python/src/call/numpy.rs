@@ -140,7 +140,7 @@ impl Numpy {
 
 /// # Safety
 /// `array` must be a numpy array, and no Python code may run while the view is in use.
-#[inline]
+#[inline(always)]
 pub(super) unsafe fn view<'a>(array: &'a Bound<'_, PyAny>) -> PyResult<ArrayView<'a>> {
     // SAFETY: the caller vouches for the class. An array without axes has null lengths and strides.
     unsafe {
@@ -164,7 +164,7 @@ pub(super) unsafe fn view<'a>(array: &'a Bound<'_, PyAny>) -> PyResult<ArrayView
 
 /// # Safety
 /// `dtype` must be a numpy dtype.
-#[inline]
+#[inline(always)]
 unsafe fn element_type(dtype: &Bound<'_, PyAny>) -> PyResult<Type> {
     use Scalar::*;
     const LONG: [Scalar; 2] =

@@ -27,8 +27,7 @@ pub(super) fn allocate<'py>(
             _ => new_array(py, passed, array, home)?,
         };
         passed.call.supply(array.slot, place);
-        passed.arrays[array.slot] = Some((object, home));
-        passed.on_host = passed.on_host.or(home.is_host().then_some(home));
+        passed.hold(array.slot, object, home);
     }
     let Some(allocator) = &passed.allocator else { return Ok(Vec::new()) };
     let temporary = |&bytes: &usize| {
@@ -48,9 +47,12 @@ pub(super) fn collect<'py>(
     plan: &Plan,
     by_name: bool,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let output = |&(_, slot): &(Name, usize)| passed.arrays[slot].as_ref().map(|(array, _)| array);
+    let output = |&(_, slot): &(Name, usize)| passed.array(slot).map(|(array, _)| array);
     let outputs = plan.variant().outputs();
-    let mut values = PyTuple::new(py, outputs.iter().map(output))?;
+    let mut values = match outputs {
+        [only] => (output(only),).into_pyobject(py)?,
+        _ => PyTuple::new(py, outputs.iter().map(output))?,
+    };
     if passed.out_host == Some(true) && passed.on_device.is_some() {
         values = helper!(py, "on_host")?.call1((values, &passed.queue))?.cast_into()?;
     }

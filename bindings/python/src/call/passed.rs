@@ -1,6 +1,9 @@
 //! Converts a call's keywords into the runtime's description of it.
 
+use std::ptr;
+
 use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyComplex, PyDict, PyString};
 use rustc_hash::FxHashMap;
@@ -11,6 +14,7 @@ use warpwright_runtime::executor::{ArrayView, Call, Place, Signature};
 use super::classes::Class;
 use super::device_arrays::{Described, Home, opencl_handle};
 use super::{helper, numpy, raise};
+use crate::imports::imported;
 
 /// What a keyword stands for.
 #[derive(Clone, Copy)]
@@ -55,14 +59,18 @@ impl Keywords {
 
     #[inline]
     fn find(&self, name: &Bound<'_, PyAny>) -> PyResult<Keyword> {
-        let known = |name: &Bound<'_, PyAny>| {
-            self.by_address.get(&(name.as_ptr() as usize)).map(|&(_, keyword)| keyword)
-        };
-        if let Some(keyword) = known(name) {
-            return Ok(keyword);
-        }
+        self.known(name).map_or_else(|| self.find_by_text(name), Ok)
+    }
+
+    #[inline]
+    fn known(&self, name: &Bound<'_, PyAny>) -> Option<Keyword> {
+        self.by_address.get(&(name.as_ptr() as usize)).map(|&(_, keyword)| keyword)
+    }
+
+    #[cold]
+    fn find_by_text(&self, name: &Bound<'_, PyAny>) -> PyResult<Keyword> {
         let text = name.cast::<PyString>()?.to_cow()?;
-        match known(&PyString::intern(name.py(), &text)) {
+        match self.known(&PyString::intern(name.py(), &text)) {
             Some(keyword) => Ok(keyword),
             None => self
                 .signature
@@ -76,9 +84,9 @@ impl Keywords {
 /// The arguments of one call.
 pub(super) struct Passed<'a, 'py> {
     pub(super) signature: &'a Signature,
-    pub(super) call: Call,
-    /// The array in each slot.
-    pub(super) arrays: SmallVec<[Option<(Bound<'py, PyAny>, Home)>; 8]>,
+    pub(super) call: &'a mut Call,
+    /// By slot, as far as the last array.
+    arrays: SmallVec<[Option<(Bound<'py, PyAny>, Home)>; 8]>,
     /// The slot and home of the first array on a device.
     pub(super) on_device: Option<(usize, Home)>,
     /// Another package with arrays on the same GPU.
@@ -94,12 +102,14 @@ pub(super) struct Passed<'a, 'py> {
 }
 
 impl<'a, 'py> Passed<'a, 'py> {
-    #[inline]
-    pub(super) fn new(signature: &'a Signature) -> Self {
+    /// Starts `call` anew.
+    #[inline(always)]
+    pub(super) fn new(signature: &'a Signature, call: &'a mut Call) -> Self {
+        call.clear();
         Self {
             signature,
-            call: Call::new(signature),
-            arrays: signature.arguments().iter().map(|_| None).collect(),
+            call,
+            arrays: SmallVec::new(),
             on_device: None,
             other_package: None,
             on_host: None,
@@ -114,7 +124,18 @@ impl<'a, 'py> Passed<'a, 'py> {
     /// A keyword whose value is `None` counts as left out.
     #[inline]
     pub(super) fn read(&mut self, keywords: &Keywords, given: &Bound<'py, PyDict>) -> PyResult<()> {
-        for (name, value) in given {
+        let (mut position, mut name, mut value) = (0, ptr::null_mut(), ptr::null_mut());
+        // SAFETY: it is a dict, and each entry is taken before any Python code can run.
+        while let Some((name, value)) = unsafe {
+            (ffi::PyDict_Next(given.as_ptr(), &mut position, &mut name, &mut value) != 0).then(
+                || {
+                    (
+                        Bound::from_borrowed_ptr(given.py(), name),
+                        Bound::from_borrowed_ptr(given.py(), value),
+                    )
+                },
+            )
+        } {
             match keywords.find(&name)? {
                 _ if value.is_none() => {}
                 Keyword::Slot(slot) => {
@@ -132,25 +153,58 @@ impl<'a, 'py> Passed<'a, 'py> {
         Ok(())
     }
 
+    /// The array in `slot`.
+    #[inline]
+    pub(super) fn array(&self, slot: usize) -> Option<&(Bound<'py, PyAny>, Home)> {
+        self.arrays.get(slot)?.as_ref()
+    }
+
+    /// Keeps the array in `slot` alive for the call.
+    #[inline(always)]
+    pub(super) fn hold(&mut self, slot: usize, array: Bound<'py, PyAny>, home: Home) {
+        while self.arrays.len() <= slot {
+            self.arrays.push(None);
+        }
+        self.arrays[slot] = Some((array, home));
+        if home.is_host() && self.on_host != Some(Home::TorchOnHost) {
+            self.on_host = Some(home);
+        }
+    }
+
     pub(super) fn name(&self, slot: usize) -> Name {
         self.signature.arguments()[slot].name
     }
 
-    #[inline]
+    #[inline(always)]
     fn argument(&mut self, slot: usize, value: Bound<'py, PyAny>) -> PyResult<()> {
-        let takes_array = self.signature.arguments()[slot].array.is_some();
-        let described = match Class::of(&value)? {
-            Class::NumpyArray => return self.numpy_array(slot, value, takes_array),
+        let (class, takes_array) =
+            (Class::of(&value)?, self.signature.arguments()[slot].array.is_some());
+        if class != Class::NumpyArray || !takes_array {
+            return self.other_argument(slot, value, class, takes_array);
+        }
+        // SAFETY: it is a numpy array, and the view is used at once.
+        self.call.array(slot, unsafe { numpy::view(&value) }?);
+        self.hold(slot, value, Home::Numpy);
+        Ok(())
+    }
+
+    fn other_argument(
+        &mut self,
+        slot: usize,
+        value: Bound<'py, PyAny>,
+        class: Class,
+        takes_array: bool,
+    ) -> PyResult<()> {
+        let described = match class {
+            Class::NumpyArray => return self.numpy_value(slot, value),
             Class::NumpyNumber(dtype) if !takes_array => {
                 // SAFETY: its class is that of this dtype.
                 self.call.number(slot, unsafe { numpy::scalar_value(&value, dtype) }, Some(dtype));
                 return Ok(());
             }
             Class::NumpyNumber(_) | Class::NumpyRecord => {
-                return self.argument(
-                    slot,
-                    value.py().import("numpy")?.call_method1("asarray", (value,))?,
-                );
+                return self
+                    .argument(slot, imported!(value.py(), "numpy", "asarray")?.call1((value,))?);
             }
             Class::OpenClImage => {
                 self.call.image(slot, opencl_handle(&value)?);
@@ -168,19 +222,10 @@ impl<'a, 'py> Passed<'a, 'py> {
         self.note_array(slot, value, described.home)
     }
 
-    #[inline]
-    fn numpy_array(
-        &mut self,
-        slot: usize,
-        array: Bound<'py, PyAny>,
-        takes_array: bool,
-    ) -> PyResult<()> {
+    /// A numpy array for an argument that is passed by value.
+    fn numpy_value(&mut self, slot: usize, array: Bound<'py, PyAny>) -> PyResult<()> {
         // SAFETY: it is a numpy array, and the view is used at once.
         match unsafe { numpy::view(&array) }? {
-            view if takes_array => {
-                self.call.array(slot, view);
-                return self.note_array(slot, array, Home::Numpy);
-            }
             ArrayView {
                 shape: [],
                 dtype: Type::Scalar(dtype),
@@ -202,11 +247,9 @@ impl<'a, 'py> Passed<'a, 'py> {
 
     #[inline]
     fn note_array(&mut self, slot: usize, array: Bound<'py, PyAny>, home: Home) -> PyResult<()> {
-        self.arrays[slot] = Some((array, home));
+        self.hold(slot, array, home);
         match self.on_device {
-            _ if home.is_host() => {
-                self.on_host = self.on_host.filter(|&known| known != Home::Numpy).or(Some(home))
-            }
+            _ if home.is_host() => {}
             None => self.on_device = Some((slot, home)),
             Some((_, first)) if first == home => {}
             Some((_, first)) if first.gpu() == home.gpu() => self.other_package = Some(home),

@@ -8,6 +8,7 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use warpwright_ir::{Name, Unit};
+use warpwright_runtime::device::cpu::Cpu;
 use warpwright_runtime::device::cuda::{Cuda, add_package_folder};
 use warpwright_runtime::device::opencl::OpenCl;
 use warpwright_runtime::device::{DeviceResult, Queue};
@@ -81,6 +82,22 @@ impl Choice {
 pub(super) struct Site {
     pub(super) executor: Executor,
     pub(super) backend: Backend,
+    pub(super) device: DeviceKey,
+}
+
+/// Tells devices apart.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum DeviceKey {
+    Cpu,
+    Cuda(usize),
+    /// A context and a device.
+    OpenCl(usize, usize),
+}
+
+impl DeviceKey {
+    fn opencl((context, device): (*mut c_void, *mut c_void)) -> Self {
+        Self::OpenCl(context as usize, device as usize)
+    }
 }
 
 pub(super) enum Backend {
@@ -112,111 +129,111 @@ impl Sites {
         &self,
         py: Python<'py>,
         passed: &mut Passed<'_, 'py>,
-    ) -> PyResult<(Arc<Site>, Queue)> {
+        queue: &mut Queue,
+    ) -> PyResult<DeviceKey> {
         let home = passed.on_device.map(|(_, home)| home);
         let needs_opencl = passed.queue.is_some() || home == Some(Home::OpenCl);
-        match (&self.choice, home.and_then(Home::gpu)) {
-            (Choice::WhereArraysLive | Choice::Cpu, None) if !needs_opencl => {
-                Ok((self.cpu()?, Queue::default()))
+        match (&self.choice, home.and_then(|home| Some((home, home.gpu()?)))) {
+            (Choice::WhereArraysLive | Choice::Cpu, None) if !needs_opencl => Ok(DeviceKey::Cpu),
+            (Choice::OpenCl { .. } | Choice::WhereArraysLive, None) => {
+                self.choose_opencl(py, passed, queue)
             }
-            (Choice::OpenCl { .. } | Choice::WhereArraysLive, None) => self.opencl(py, passed),
             (&Choice::Cuda(chosen), None) if !needs_opencl => {
-                Ok((self.cuda(py, chosen.unwrap_or(0))?, Queue::default()))
+                Ok(DeviceKey::Cuda(chosen.unwrap_or(0)))
             }
-            (Choice::Cuda(Some(chosen)), Some(gpu)) if *chosen != gpu => {
+            (&Choice::Cuda(Some(chosen)), Some((_, gpu))) if chosen != gpu => {
                 Err(self.misplaced(passed))
             }
-            (Choice::Cuda(_) | Choice::WhereArraysLive, Some(gpu)) if !needs_opencl => Ok((
-                self.cuda(py, gpu)?,
-                home.map_or(Ok(Queue::default()), |home| stream_of(py, home))?,
-            )),
+            (Choice::Cuda(_) | Choice::WhereArraysLive, Some((home, gpu))) if !needs_opencl => {
+                *queue = stream_of(py, home)?;
+                Ok(DeviceKey::Cuda(gpu))
+            }
             _ => Err(self.misplaced(passed)),
         }
     }
 
-    #[inline]
-    fn cpu(&self) -> PyResult<Arc<Site>> {
-        self.site(|known| matches!(known, Backend::Cpu), || Ok(Backend::Cpu))
-    }
-
-    #[inline]
-    fn cuda(&self, py: Python<'_>, gpu: usize) -> PyResult<Arc<Site>> {
-        let open =
-            || find_drivers(py).and_then(|()| Cuda::open(gpu).map(Backend::Cuda).map_err(raise));
-        self.site(|known| matches!(known, Backend::Cuda(device) if device.number() == gpu), open)
-    }
-
-    fn opencl<'py>(
+    /// The executor for the device that [`Sites::choose`] found for `passed`.
+    pub(super) fn site(
         &self,
-        py: Python<'py>,
-        passed: &mut Passed<'_, 'py>,
-    ) -> PyResult<(Arc<Site>, Queue)> {
-        let is_at = |place| move |known: &Backend| matches!(known, Backend::OpenCl(device) if device.place() == place);
-        let own = if let Choice::OpenCl { device, queue } = &self.choice {
-            Some((device, queue))
-        } else {
-            None
-        };
-        let of_arrays = || {
-            let (array, _) = passed.arrays[passed.on_device?.0].as_ref()?;
-            array.getattr(intern!(py, "queue")).ok().filter(|queue| !queue.is_none())
-        };
-        passed.queue = passed
-            .queue
-            .clone()
-            .or_else(|| Some(own?.1.as_ref()?.bind(py).clone()))
-            .or_else(of_arrays);
-        let Some(queue) = &passed.queue else {
-            let Some((device, _)) = own.filter(|_| passed.on_device.is_none()) else {
-                return Err(PyTypeError::new_err(
-                    "the arrays have no queue: pass one as the first argument",
-                ));
-            };
-            return Ok((
-                self.site(is_at(device.place()), || Ok(Backend::OpenCl(device.clone())))?,
-                Queue::default(),
-            ));
-        };
-        if Class::of(queue)? != Class::OpenClQueue {
-            return Err(positional_arguments());
-        }
-        find_drivers(py)?;
-        let handle = opencl_handle(queue)? as *mut c_void;
-        // SAFETY: it is a command queue, which `passed` keeps alive for the call.
-        unsafe {
-            let open = || OpenCl::from_queue(handle).map(Backend::OpenCl).map_err(raise);
-            Ok((
-                self.site(is_at(OpenCl::place_of(handle).map_err(raise)?), open)?,
-                Queue::foreign(handle),
-            ))
-        }
-    }
-
-    #[inline]
-    fn site(
-        &self,
-        is_wanted: impl Fn(&Backend) -> bool,
-        open: impl FnOnce() -> PyResult<Backend>,
+        py: Python<'_>,
+        device: DeviceKey,
+        passed: &Passed<'_, '_>,
     ) -> PyResult<Arc<Site>> {
         let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(site) = known().iter().find(|site| is_wanted(&site.backend)) {
+        if let Some(site) = known().iter().find(|site| site.device == device) {
             return Ok(site.clone());
         }
-        let site = Arc::new(self.new_site(open()?)?);
+        let (backend, opened) = self.open(py, device, passed)?;
+        let executor =
+            Executor::for_entrypoint(&self.unit, self.entrypoint, opened).map_err(raise)?;
+        let site = Arc::new(Site { executor: executor.within(Arc::new(Console)), backend, device });
         known().push(site.clone());
         Ok(site)
     }
 
-    #[cold]
-    fn new_site(&self, backend: Backend) -> PyResult<Site> {
-        let device: Arc<dyn Device> = match &backend {
-            Backend::Cpu => open_device("cpu").map_err(raise)?,
-            Backend::Cuda(device) => device.clone(),
-            Backend::OpenCl(device) => Arc::new(device.clone()),
+    fn choose_opencl<'py>(
+        &self,
+        py: Python<'py>,
+        passed: &mut Passed<'_, 'py>,
+        queue: &mut Queue,
+    ) -> PyResult<DeviceKey> {
+        if passed.queue.is_none() {
+            passed.queue = self.default_queue(py, passed);
+        }
+        match (&passed.queue, &self.choice) {
+            (Some(named), _) if Class::of(named)? == Class::OpenClQueue => {
+                find_drivers(py)?;
+                let handle = opencl_handle(named)? as *mut c_void;
+                // SAFETY: it is a command queue, which `passed` keeps alive for the call.
+                unsafe {
+                    *queue = Queue::foreign(handle);
+                    OpenCl::place_of(handle).map(DeviceKey::opencl).map_err(raise)
+                }
+            }
+            (Some(_), _) => Err(positional_arguments()),
+            (None, Choice::OpenCl { device, .. }) if passed.on_device.is_none() => {
+                Ok(DeviceKey::opencl(device.place()))
+            }
+            (None, _) => Err(PyTypeError::new_err(
+                "the arrays have no queue: pass one as the first argument",
+            )),
+        }
+    }
+
+    /// The executor's pyopencl queue, or else that of the first device array.
+    fn default_queue<'py>(
+        &self,
+        py: Python<'py>,
+        passed: &Passed<'_, 'py>,
+    ) -> Option<Bound<'py, PyAny>> {
+        if let Choice::OpenCl { queue: Some(queue), .. } = &self.choice {
+            return Some(queue.bind(py).clone());
+        }
+        let (array, _) = passed.array(passed.on_device?.0)?;
+        array.getattr(intern!(py, "queue")).ok().filter(|queue| !queue.is_none())
+    }
+
+    fn open(
+        &self,
+        py: Python<'_>,
+        device: DeviceKey,
+        passed: &Passed<'_, '_>,
+    ) -> PyResult<(Backend, Arc<dyn Device>)> {
+        let opencl = match (device, &passed.queue, &self.choice) {
+            (DeviceKey::Cuda(gpu), ..) => {
+                find_drivers(py)?;
+                let gpu = Cuda::open(gpu).map_err(raise)?;
+                return Ok((Backend::Cuda(gpu.clone()), gpu));
+            }
+            (DeviceKey::OpenCl(..), Some(queue), _) => {
+                // SAFETY: choosing the device found it to be a command queue.
+                unsafe { OpenCl::from_queue(opencl_handle(queue)? as *mut c_void) }
+                    .map_err(raise)?
+            }
+            (DeviceKey::OpenCl(..), None, Choice::OpenCl { device, .. }) => device.clone(),
+            _ => return Ok((Backend::Cpu, Arc::new(Cpu::default()))),
         };
-        let executor =
-            Executor::for_entrypoint(&self.unit, self.entrypoint, device).map_err(raise)?;
-        Ok(Site { executor: executor.within(Arc::new(Console)), backend })
+        Ok((Backend::OpenCl(opencl.clone()), Arc::new(opencl)))
     }
 
     #[cold]

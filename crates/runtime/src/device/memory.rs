@@ -17,6 +17,7 @@ pub enum Address {
 impl Address {
     /// The place `bytes` further on.
     #[must_use]
+    #[inline]
     pub fn shifted(self, bytes: isize) -> Self {
         match self {
             Self::Pointer(pointer) => Self::Pointer(pointer.wrapping_add_signed(bytes)),
@@ -27,6 +28,7 @@ impl Address {
     }
 
     /// The pointer or the `cl_mem`, as a kernel takes it.
+    #[inline]
     pub fn handle(self) -> usize {
         match self {
             Self::Pointer(handle) | Self::Object { handle, .. } => handle,
@@ -34,6 +36,7 @@ impl Address {
     }
 
     /// The pointer, or the offset in the memory object.
+    #[inline]
     pub fn position(self) -> usize {
         match self {
             Self::Pointer(position) | Self::Object { offset: position, .. } => position,

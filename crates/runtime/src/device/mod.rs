@@ -115,16 +115,19 @@ pub struct Grid {
 
 impl Grid {
     /// Whether there is nothing to run.
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.groups.contains(&0) || self.lanes.contains(&0)
     }
 
     /// The number of groups.
+    #[inline]
     pub fn group_count(&self) -> u64 {
         self.groups.iter().fold(1, |count, &size| count.saturating_mul(size))
     }
 
     /// The number of lanes in a group.
+    #[inline]
     pub fn lane_count(&self) -> u64 {
         self.lanes.iter().fold(1, |count, &size| count.saturating_mul(size))
     }

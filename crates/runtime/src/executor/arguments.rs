@@ -9,7 +9,7 @@ use warpwright_ir::{
 };
 
 use super::device_array::{check_length, dense_bytes};
-use super::{ArrayView, Call, DeviceArray, Executor, Layout, Place, Plan, wrong_value};
+use super::{ArrayView, Call, DeviceArray, Executor, Frame, Layout, Place, Plan, wrong_value};
 use crate::device::{DeviceError, Queue};
 
 /// The outputs that a call did not write in place, by name.
@@ -171,6 +171,7 @@ impl Executor {
             plan.run_checking(
                 checks_indices || plan.variant.always_checks,
                 &call,
+                &mut Frame::default(),
                 &mut Queue::default(),
             )
         }?;

@@ -1,6 +1,5 @@
-//! The arguments of one call, collected without allocating.
+//! The arguments of one call.
 
-use smallvec::SmallVec;
 use warpwright_ir::{Constant, Scalar, Type};
 
 use super::{Layout, Signature};
@@ -8,9 +7,9 @@ use crate::device::Address;
 
 /// What a caller passes, by the slots of a [`Signature`].
 pub struct Call {
-    slots: SmallVec<[Slot; 8]>,
+    slots: Vec<Slot>,
     /// All that a plan depends on, but for the values of sizes: which slots are filled, types, shapes and strides.
-    form: SmallVec<[i64; 32]>,
+    form: Vec<i64>,
     temporaries: Vec<Address>,
 }
 
@@ -52,6 +51,7 @@ pub struct ArrayView<'a> {
 }
 
 #[derive(Clone, Copy)]
+#[repr(u8)]
 pub(super) enum Slot {
     Missing,
     Number {
@@ -74,12 +74,20 @@ pub(super) enum Slot {
 
 impl Call {
     /// A call without arguments.
-    #[inline]
     pub fn new(signature: &Signature) -> Self {
-        let mut call =
-            Self { slots: SmallVec::new(), form: SmallVec::new(), temporaries: Vec::new() };
-        call.slots.resize(signature.arguments().len(), Slot::Missing);
-        call
+        Self {
+            slots: vec![Slot::Missing; signature.arguments().len()],
+            form: Vec::new(),
+            temporaries: Vec::new(),
+        }
+    }
+
+    /// Forgets its arguments, and keeps its memory for the next ones.
+    #[inline]
+    pub fn clear(&mut self) {
+        self.slots.iter_mut().for_each(|slot| *slot = Slot::Missing);
+        self.form.clear();
+        self.temporaries.clear();
     }
 
     /// Passes a number. It is converted to the argument's type; `dtype` serves an argument that has none.
@@ -90,7 +98,7 @@ impl Call {
     }
 
     /// Passes an array. A host array without axes also serves as a struct or vector value.
-    #[inline]
+    #[inline(always)]
     pub fn array(&mut self, slot: usize, view: ArrayView<'_>) {
         let ArrayView { dtype, shape, strides, place, is_writable, may_repack } = view;
         assert!(

@@ -1,7 +1,7 @@
 //! Runs kernels: builds one variant for each set of argument types, checks each call, and launches it.
 //!
 //! [`Executor::run`] is the safe interface. Bindings describe their arrays in a [`Call`], ask for its
-//! [`Plan`], allocate the outputs that it lists, and run it.
+//! [`Plan`], allocate the outputs that it lists, and run it in a [`Frame`].
 
 mod arguments;
 mod arrays;
@@ -30,6 +30,7 @@ pub use device_array::DeviceArray;
 pub use environment::{Environment, Terminal};
 pub use layout::Layout;
 pub use plan::Plan;
+pub use run::Frame;
 pub use signature::{Argument, Part, Signature};
 pub use variant::Variant;
 use warpwright_ir::{Diagnostic, ErrorKind, Name, Result, Type, Unit};

@@ -65,6 +65,7 @@ impl Plan {
     }
 
     /// The kernel that it runs.
+    #[inline]
     pub fn variant(&self) -> &Arc<Variant> {
         &self.variant
     }
@@ -86,8 +87,9 @@ impl Plan {
         self.is_long
     }
 
+    /// Whether it is the plan for `call` too, on the same executor.
     #[inline]
-    pub(super) fn serves(&self, call: &Call) -> bool {
+    pub fn serves(&self, call: &Call) -> bool {
         let is_same = |&(slot, size): &(usize, Constant)| matches!(*call.slot(slot), Slot::Number { value, .. } if value == size);
         self.form == call.form() && self.given_sizes.iter().all(is_same)
     }

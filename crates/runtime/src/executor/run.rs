@@ -1,10 +1,8 @@
 //! Runs a planned call.
 
 use std::borrow::Cow;
-use std::ffi::c_void;
-use std::ptr;
+use std::{ptr, slice};
 
-use smallvec::SmallVec;
 use warpwright_ir::{Constant, Diagnostic, Result, Scalar, Sizes};
 use warpwright_lower::{HostStep, Parameter};
 
@@ -12,9 +10,19 @@ use super::call::Slot;
 use super::code::Code;
 use super::index_checks::Table;
 use super::launches::{LaunchSize, check_indexable, past_index_type, refusal};
-use super::staging::{Placements, Staged, place_arrays};
+use super::staging::{Placements, Staged};
 use super::{Call, Place, Plan, PlannedArray, wrong_type, wrong_value};
 use crate::device::{Address, Buffer, DeviceError, DeviceKind, Launch, Passing, Queue};
+
+/// The working memory of a run. Keeping one for the next run saves its allocations.
+#[derive(Default)]
+pub struct Frame {
+    /// The variant's cells, and then those of the arrays' offsets if any is not zero.
+    cells: Vec<Cell>,
+    placements: Placements,
+    /// The address of each value of one launch.
+    values: Vec<usize>,
+}
 
 /// The value of one parameter.
 #[derive(Clone, Copy, Default)]
@@ -67,12 +75,8 @@ impl Cell {
     }
 
     #[inline]
-    fn address(&self) -> *const c_void {
-        if self.elsewhere == 0 {
-            ptr::from_ref(&self.bytes).cast()
-        } else {
-            self.elsewhere as *const c_void
-        }
+    fn address(&self) -> usize {
+        if self.elsewhere == 0 { ptr::from_ref(&self.bytes) as usize } else { self.elsewhere }
     }
 }
 
@@ -84,9 +88,9 @@ impl Plan {
     /// as described, and stay alive until the device has finished. Indices that the kernel reads from
     /// data must be within bounds, and its hand-written code must be sound.
     #[inline]
-    pub unsafe fn run(&self, call: &Call, queue: &mut Queue) -> Result<()> {
+    pub unsafe fn run(&self, call: &Call, frame: &mut Frame, queue: &mut Queue) -> Result<()> {
         // SAFETY: the caller vouches for the call.
-        unsafe { self.run_checking(self.variant.always_checks, call, queue) }
+        unsafe { self.run_checking(self.variant.always_checks, call, frame, queue) }
     }
 
     /// # Safety
@@ -96,22 +100,24 @@ impl Plan {
         &self,
         checks_indices: bool,
         call: &Call,
+        frame: &mut Frame,
         queue: &mut Queue,
     ) -> Result<()> {
         let variant = &*self.variant;
         let checks = if checks_indices { variant.index_checks()? } else { None };
         let table = checks.map(|checks| Table::new(checks, self, queue)).transpose()?;
-        let cells = SmallVec::from_slice(&self.cells);
-        let mut run = Run { plan: self, queue, cells, staged: Vec::new(), temporaries: Vec::new() };
+        frame.cells.clear();
+        frame.cells.extend_from_slice(&self.cells);
+        let mut run = Run { plan: self, queue, frame, staged: Vec::new(), temporaries: Vec::new() };
         if let Some(table) = &table {
-            run.cells[variant.table_cell()] = Cell::memory(table.address(), self.kind);
+            run.frame.cells[variant.table_cell()] = Cell::memory(table.address(), self.kind);
         }
         run.take_values(call)?;
         // SAFETY: the caller vouches for the call.
         unsafe {
             run.take_arrays(call)?;
             run.take_temporaries(call)?;
-            let code = variant.code_with(checks, run.cells.len() > self.cells.len())?;
+            let code = variant.code_with(checks, run.frame.cells.len() > self.cells.len())?;
             run.steps(code, &variant.program.plan, &mut Cow::Borrowed(&self.sizes))?;
             table.map_or(Ok(()), |table| table.report(self, run.queue))?;
             run.staged.iter().try_for_each(|staged| staged.copy_back(&*variant.device, run.queue))
@@ -123,8 +129,7 @@ impl Plan {
 struct Run<'a> {
     plan: &'a Plan,
     queue: &'a mut Queue,
-    /// The variant's cells, and then those of the arrays' offsets if any is not zero.
-    cells: SmallVec<[Cell; 12]>,
+    frame: &'a mut Frame,
     staged: Vec<Staged<'a>>,
     temporaries: Vec<Buffer>,
 }
@@ -133,7 +138,7 @@ impl Run<'_> {
     #[inline]
     fn take_values(&mut self, call: &Call) -> Result<()> {
         for &(slot, cell) in &self.plan.values {
-            self.cells[cell] = match *call.slot(slot) {
+            self.frame.cells[cell] = match *call.slot(slot) {
                 Slot::Number { value, .. } => {
                     Cell::number(&self.plan.variant.program.parameters[cell], value)?
                 }
@@ -149,13 +154,14 @@ impl Run<'_> {
 
     #[inline]
     unsafe fn take_arrays(&mut self, call: &Call) -> Result<()> {
-        let (plan, mut placements) = (self.plan, Placements::new());
+        let plan = self.plan;
         let device = &*plan.variant.device;
         // SAFETY: the caller vouches for the arrays.
-        unsafe { place_arrays(plan, call, &mut placements) }?;
-        for (array, &(place, needs_copy)) in
-            plan.arrays.iter().zip(&placements).filter(|(array, _)| !array.extent.is_empty())
+        unsafe { self.frame.placements.find(plan, call) }?;
+        for (position, array) in
+            plan.arrays.iter().enumerate().filter(|(_, array)| !array.extent.is_empty())
         {
+            let (place, needs_copy) = self.frame.placements.of_array(position);
             let zero = match place {
                 _ if needs_copy => {
                     // SAFETY: as above.
@@ -174,7 +180,7 @@ impl Run<'_> {
                 }?;
             }
             let base = zero.shifted(-array.origin);
-            self.cells[array.cell] = Cell::memory(base, plan.kind);
+            self.frame.cells[array.cell] = Cell::memory(base, plan.kind);
             if let Address::Object { offset: offset @ 1.., .. } = base {
                 self.shift(array, offset as isize)?;
             }
@@ -191,8 +197,8 @@ impl Run<'_> {
             ((bytes + array.origin + array.extent.end) / item_bytes) as i128,
             index_type,
         )?;
-        self.cells.resize(variant.shift_cell(variant.formals.len()), Cell::default());
-        self.cells[variant.shift_cell(array.cell)] =
+        self.frame.cells.resize(variant.shift_cell(variant.formals.len()), Cell::default());
+        self.frame.cells[variant.shift_cell(array.cell)] =
             Cell::holding(index_type, Constant::Int((bytes / item_bytes) as i64));
         Ok(())
     }
@@ -214,7 +220,8 @@ impl Run<'_> {
                 // SAFETY: the planned size has room for the initial values.
                 unsafe { variant.device.upload(self.queue, address, &values.bytes) }?;
             }
-            self.cells[variant.formals.len() + position] = Cell::memory(address, self.plan.kind);
+            self.frame.cells[variant.formals.len() + position] =
+                Cell::memory(address, self.plan.kind);
         }
         Ok(())
     }
@@ -249,7 +256,7 @@ impl Run<'_> {
                     ));
                 }
                 sizes.to_mut().set(name, value);
-                self.cells[cell] = Cell::holding(index_type, Constant::Int(value));
+                self.frame.cells[cell] = Cell::holding(index_type, Constant::Int(value));
                 // SAFETY: as above.
                 unsafe { self.steps(code, body, sizes) }?;
             }
@@ -277,15 +284,20 @@ impl Run<'_> {
             ));
             return Err(refusal(program.routines[position].name, variant.device.info(), limit));
         }
-        let (mut values, mut passing) =
-            (SmallVec::<[_; 16]>::new(), Cow::Borrowed(&routine.passing[..]));
-        for (parameter, &cell) in routine.cells.iter().enumerate() {
-            values.push(self.cells[cell].address());
-            if self.cells[cell].is_shared_pointer {
+        let (Frame { cells, values, .. }, mut passing) =
+            (&mut *self.frame, Cow::Borrowed(&routine.passing[..]));
+        values.clear();
+        values.extend(routine.cells.iter().map(|&cell| cells[cell].address()));
+        if self.plan.kind == DeviceKind::OpenCl {
+            for (parameter, _) in
+                routine.cells.iter().enumerate().filter(|&(_, &cell)| cells[cell].is_shared_pointer)
+            {
                 passing.to_mut()[parameter] = Passing::SharedPointer;
             }
         }
-        let launch = Launch { grid, values: &values, passing: &passing, scratch_bytes, work };
+        // SAFETY: addresses have the size and alignment of pointers.
+        let values = unsafe { slice::from_raw_parts(values.as_ptr().cast(), values.len()) };
+        let launch = Launch { grid, values, passing: &passing, scratch_bytes, work };
         // SAFETY: the cells hold the routine's parameters, checked against its shapes.
         Ok(unsafe { routine.function.launch(self.queue, &launch) }?)
     }

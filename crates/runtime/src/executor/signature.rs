@@ -71,6 +71,7 @@ impl Signature {
     }
 
     /// The argument in each slot.
+    #[inline]
     pub fn arguments(&self) -> &[Argument] {
         &self.arguments
     }

@@ -3,7 +3,6 @@
 use std::ops::Range;
 use std::slice;
 
-use smallvec::SmallVec;
 use warpwright_ir::{Diagnostic, Result};
 
 use super::{Call, Place, Plan, PlannedArray, wrong_value};
@@ -11,7 +10,6 @@ use crate::device::cpu::allocate_host;
 use crate::device::{Address, Buffer, Device, DeviceKind, Queue};
 
 /// The memory that an array spans. Positions in different spaces never meet.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Span {
     space: usize,
     start: usize,
@@ -20,75 +18,78 @@ struct Span {
 }
 
 /// Where each of a plan's arrays is, and whether the kernel needs a copy of it.
-pub(super) type Placements = SmallVec<[(Place, bool); 8]>;
-
-/// # Safety
-/// The call's memory objects must be valid.
-#[inline]
-pub(super) unsafe fn place_arrays(
-    plan: &Plan,
-    call: &Call,
-    placements: &mut Placements,
-) -> Result<()> {
-    let mut spans = SmallVec::<[Span; 8]>::new();
-    for (position, array) in plan.arrays.iter().enumerate() {
-        let place = call
-            .place(array.slot)
-            .ok_or_else(|| Diagnostic::bug(format_args!("`{}` was not supplied", array.name)))?;
-        if array.extent.is_empty() {
-            placements.push((place, false));
-            continue;
-        }
-        let (space, zero, is_usable) = match place {
-            Place::Host(zero) => (0, zero, plan.kind == DeviceKind::Cpu),
-            Place::Device(Address::Pointer(zero)) => {
-                (usize::from(plan.kind != DeviceKind::Cpu), zero, true)
-            }
-            Place::Device(address) => {
-                // SAFETY: the caller vouches for the object.
-                let whole = unsafe { check_object(&*plan.variant.device, array, address) }?;
-                (
-                    whole.handle(),
-                    whole.position(),
-                    address.position() % array.layout.item_bytes == 0,
-                )
-            }
-        };
-        placements.push((
-            place,
-            !is_usable || zero & (array.alignment - 1) != 0 || array.repacked.is_some(),
-        ));
-        if !array.is_missing {
-            let (start, end) = (
-                zero.wrapping_add_signed(array.extent.start),
-                zero.wrapping_add_signed(array.extent.end),
-            );
-            spans.push(Span { space, start, end, array: position });
-        }
-    }
-    spans.sort_unstable();
-    for (position, first) in spans.iter().enumerate() {
-        for second in spans[position + 1..]
-            .iter()
-            .take_while(|next| next.space == first.space && next.start < first.end)
-        {
-            separate(&plan.arrays, first, second, placements)?;
-        }
-    }
-    Ok(())
+#[derive(Default)]
+pub(super) struct Placements {
+    of_arrays: Vec<(Place, bool)>,
+    spans: Vec<Span>,
 }
 
-/// Generated code takes its arrays not to overlap, so an input that meets an output is copied.
-fn separate(
-    arrays: &[PlannedArray],
-    first: &Span,
-    second: &Span,
-    placements: &mut Placements,
-) -> Result<()> {
+impl Placements {
+    /// # Safety
+    /// The call's memory objects must be valid.
+    #[inline]
+    pub(super) unsafe fn find(&mut self, plan: &Plan, call: &Call) -> Result<()> {
+        self.of_arrays.clear();
+        self.spans.clear();
+        for (position, array) in plan.arrays.iter().enumerate() {
+            let place = call.place(array.slot);
+            let place = place.ok_or_else(|| {
+                Diagnostic::bug(format_args!("`{}` was not supplied", array.name))
+            })?;
+            let (space, zero, is_usable) = match place {
+                Place::Host(zero) => (0, zero, plan.kind == DeviceKind::Cpu),
+                Place::Device(Address::Pointer(zero)) => {
+                    (usize::from(plan.kind != DeviceKind::Cpu), zero, true)
+                }
+                Place::Device(_) if array.extent.is_empty() => (0, 0, true),
+                Place::Device(address) => {
+                    // SAFETY: the caller vouches for the object.
+                    let whole = unsafe { check_object(&*plan.variant.device, array, address) }?;
+                    (
+                        whole.handle(),
+                        whole.position(),
+                        address.position() % array.layout.item_bytes == 0,
+                    )
+                }
+            };
+            let is_aligned = zero & (array.alignment - 1) == 0;
+            self.of_arrays.push((place, !is_usable || !is_aligned || array.repacked.is_some()));
+            if !array.is_missing && !array.extent.is_empty() {
+                let [start, end] = [array.extent.start, array.extent.end]
+                    .map(|bytes| zero.wrapping_add_signed(bytes));
+                self.spans.push(Span { space, start, end, array: position });
+            }
+        }
+        self.separate(&plan.arrays)
+    }
+
+    #[inline]
+    pub(super) fn of_array(&self, position: usize) -> (Place, bool) {
+        self.of_arrays[position]
+    }
+
+    /// Generated code takes its arrays not to overlap, so an input that meets an output is copied.
+    #[inline]
+    fn separate(&mut self, arrays: &[PlannedArray]) -> Result<()> {
+        self.spans.sort_unstable_by_key(|span| (span.space, span.start));
+        for (position, first) in self.spans.iter().enumerate() {
+            let meets = |next: &&Span| next.space == first.space && next.start < first.end;
+            for second in self.spans[position + 1..].iter().take_while(meets) {
+                if let Some(input) = overlapped_input(arrays, first, second)? {
+                    self.of_arrays[input].1 = true;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The one of two arrays whose elements the kernel may change through the other.
+fn overlapped_input(arrays: &[PlannedArray], first: &Span, second: &Span) -> Result<Option<usize>> {
     let (a, b) = (&arrays[first.array], &arrays[second.array]);
     let distance = (second.start - first.start) as isize - b.extent.start + a.extent.start;
     if !(a.is_written || b.is_written) || !a.layout.may_overlap(&b.layout, distance) {
-        return Ok(());
+        return Ok(None);
     }
     if a.is_written && b.is_written {
         return Err(wrong_value(format!(
@@ -96,8 +97,7 @@ fn separate(
             a.name, b.name
         )));
     }
-    placements[if a.is_written { second.array } else { first.array }].1 = true;
-    Ok(())
+    Ok(Some(if a.is_written { second.array } else { first.array }))
 }
 
 /// Refuses a memory object that cannot serve for `array`. Returns the address in the outermost object.

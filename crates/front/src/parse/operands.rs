@@ -39,14 +39,24 @@ impl Parser<'_> {
 
     /// Items with commas between them, up to and past the bracket `close`.
     fn list(&mut self, close: char, item: fn(&mut Self) -> Result<Expr>) -> Result<Operands> {
-        let mut items = Operands::new();
+        let (start, mut items) = (self.start, Operands::new());
         while !self.eat(close) {
             items.push(item(self)?);
             if !self.at(close) && !self.eat(',') {
-                return Err(self.unexpected(&format!("`,` or `{close}`")));
+                return Err(self.unclosed(start, close));
             }
         }
         Ok(items)
+    }
+
+    /// Lines run on inside brackets, so the fault may lie well before the token.
+    #[cold]
+    fn unclosed(&self, start: usize, close: char) -> Diagnostic {
+        let error = self.unexpected(&format!("`,` or `{close}`"));
+        if !self.source().text[start..self.start].contains('\n') {
+            return error;
+        }
+        error.at(&self.since(start), format!("this has no `{close}` yet"))
     }
 
     fn parenthesized(&mut self) -> Result<Expr> {
@@ -170,6 +180,9 @@ impl Parser<'_> {
             ("if", ..) => Err(self.error_since(start, "`if` takes a condition and two values")),
             (_, Some(ty), [Expr::Int(value)]) => Ok(Expr::constant(ty, Constant::Int(*value))),
             (_, Some(ty), [Expr::Float(value)]) => Ok(Expr::constant(ty, Constant::Float(*value))),
+            (_, Some(ty), [only]) if matches!(only.op(), Some(Op::Constant(own, _)) if *own == ty) => {
+                Ok(only.clone())
+            }
             (_, Some(ty), [_]) => self.node(start, Op::Cast(ty.into()), args),
             _ => self.node(start, Op::Call(name), args),
         }

@@ -1,4 +1,7 @@
 //! The front ends, from text to kernel.
 
+mod errors;
 mod expressions;
+mod fuzz;
 mod inference;
+mod verifier;

@@ -1,0 +1,5 @@
+      subroutine s(a)
+      a = 1                                                           + 2*a + 1
+      end
+
+subroutine s(a)

@@ -312,6 +312,25 @@ def test_limits_are_checked_before_the_launch(where: str) -> None:
         output(staged, where, x=np.zeros(4))
 
 
+def test_a_group_of_a_thousand_lanes(where: str) -> None:
+    wide = lp.split_iname(doubler(), "i", 1024, outer_tag="g.0", inner_tag="l.0")
+    assert_array_equal(output(wide, where, x=np.arange(3000.0)), 2 * np.arange(3000.0))
+
+
+def test_lanes_with_large_private_arrays_are_right_or_refused(where: str) -> None:
+    knl = kernel(
+        "{[lane, i, j]: 0<=lane<64 and 0<=i,j<100000}",
+        "for lane\n t[i] = lane\n y[lane] = sum(j, t[7*j % 100000])\nend",
+        lp.TemporaryVariable("t", np.int32, shape=100000, address_space=lp.AddressSpace.PRIVATE),
+    )
+    try:
+        y = output(lp.tag_inames(knl, "lane:l.0"), where)
+    except lp.LoopyError as error:
+        assert "bytes of private memory" in str(error)
+    else:
+        assert_array_equal(y, 100000 * np.arange(64))
+
+
 def test_a_huge_private_array_does_not_overflow_the_stack() -> None:
     knl = kernel("{[i, j]: 0<=i,j<4000000}", "<> t[i] = i\ny[0] = sum(j, t[3999999 - j] % 2)")
     knl = lp.set_temporary_address_space(knl, "t", "private")

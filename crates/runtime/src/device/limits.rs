@@ -15,6 +15,8 @@ pub struct Limits {
     pub local_bytes: u64,
     /// Private memory of a lane, which on the CPU is stack space.
     pub private_bytes: u64,
+    /// Private memory of all lanes of a group, which share one stack on OpenCL's CPU devices.
+    pub group_private_bytes: u64,
     /// The largest allocation.
     pub allocation_bytes: u64,
 }
@@ -31,20 +33,21 @@ impl Limits {
         for (axis, (size, limit)) in lanes.into_iter().zip(self.lanes).enumerate() {
             within(size, limit, format_args!("lanes along l.{axis}"), shrink)?;
         }
-        within(
-            Grid { groups: [1; 3], lanes }.lane_count(),
-            self.lane_count,
-            format_args!("lanes in a group"),
-            shrink,
-        )?;
+        let lane_count = Grid { groups: [1; 3], lanes }.lane_count();
+        within(lane_count, self.lane_count, format_args!("lanes in a group"), shrink)?;
+        let memories = [
+            (local_bytes, self.local_bytes, "local memory"),
+            (private_bytes, self.private_bytes, "private memory (stack space)"),
+            (
+                private_bytes.saturating_mul(lane_count),
+                self.group_private_bytes,
+                "private memory in a group",
+            ),
+        ];
         let to_global = "make its temporaries smaller, or give them the global address space";
-        within(local_bytes, self.local_bytes, format_args!("bytes of local memory"), to_global)?;
-        within(
-            private_bytes,
-            self.private_bytes,
-            format_args!("bytes of private memory (stack space)"),
-            to_global,
-        )
+        memories.into_iter().try_for_each(|(needed, limit, what)| {
+            within(needed, limit, format_args!("bytes of {what}"), to_global)
+        })
     }
 
     /// Refuses a grid with too many groups.

@@ -35,6 +35,7 @@ const LIMITS: Limits = Limits {
     local_bytes: u64::MAX,
     // Kernels run on their caller's stack too, and Rust gives a thread 2 MiB.
     private_bytes: 1 << 20,
+    group_private_bytes: u64::MAX,
     allocation_bytes: isize::MAX as u64,
 };
 

@@ -247,6 +247,7 @@ fn describe(number: usize) -> DeviceResult<(DeviceInfo, u32)> {
         lane_count: ask(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
         local_bytes: ask(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?,
         private_bytes: 512 << 10,
+        group_private_bytes: u64::MAX,
         allocation_bytes: memory as u64,
     };
     let driver = format!("CUDA {}.{}, sm_{architecture}", version / 1000, version % 1000 / 10);

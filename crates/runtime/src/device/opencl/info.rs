@@ -1,5 +1,7 @@
 //! Finds OpenCL devices, and asks what they are.
 
+use std::mem::MaybeUninit;
+
 use cl3::device::{self as cl, get_device_info};
 use cl3::info_type::InfoType;
 use cl3::platform::{self, get_platform_info};
@@ -19,11 +21,7 @@ pub(super) fn all_devices() -> DeviceResult<Vec<cl_device_id>> {
         let advice = "OpenCL has no devices: install a driver, such as pocl-opencl-icd for the CPU";
         return Err(DeviceError::Unavailable(advice.into()));
     }
-    let is_gpu = |device| {
-        ask(device, cl::CL_DEVICE_TYPE)
-            .is_ok_and(|kind| kind.to_ulong() & cl::CL_DEVICE_TYPE_GPU != 0)
-    };
-    devices.sort_by_key(|&device| !is_gpu(device));
+    devices.sort_by_key(|&device| !is_of_type(device, cl::CL_DEVICE_TYPE_GPU));
     Ok(devices)
 }
 
@@ -43,6 +41,11 @@ pub(super) fn describe(device: cl_device_id) -> DeviceResult<DeviceInfo> {
             lane_count: ask(device, cl::CL_DEVICE_MAX_WORK_GROUP_SIZE)?.to_size() as u64,
             local_bytes: ask(device, cl::CL_DEVICE_LOCAL_MEM_SIZE)?.to_ulong(),
             private_bytes: if is_nvidia { 512 << 10 } else { 1 << 20 },
+            group_private_bytes: if is_of_type(device, cl::CL_DEVICE_TYPE_CPU) {
+                thread_stack_bytes() / 8 * 7
+            } else {
+                u64::MAX
+            },
             allocation_bytes: ask(device, cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE)?.to_ulong(),
         },
     })
@@ -57,6 +60,23 @@ pub(super) fn identity(device: cl_device_id) -> DeviceResult<String> {
         lines.push(ask(device, field)?.to_string());
     }
     Ok(lines.join("\n"))
+}
+
+fn is_of_type(device: cl_device_id, kind: u64) -> bool {
+    ask(device, cl::CL_DEVICE_TYPE).is_ok_and(|kinds| kinds.to_ulong() & kind != 0)
+}
+
+/// The stack that a driver's threads get unless it asks for another.
+fn thread_stack_bytes() -> u64 {
+    let (mut attributes, mut bytes) = (MaybeUninit::uninit(), 2 << 20);
+    // SAFETY: the attributes are used only between their creation and their destruction.
+    unsafe {
+        if libc::pthread_attr_init(attributes.as_mut_ptr()) == 0 {
+            libc::pthread_attr_getstacksize(attributes.as_ptr(), &mut bytes);
+            libc::pthread_attr_destroy(attributes.as_mut_ptr());
+        }
+    }
+    bytes as u64
 }
 
 fn ask(device: cl_device_id, field: cl_uint) -> DeviceResult<InfoType> {

@@ -19,6 +19,13 @@ class LoopyTypeError(LoopyError, TypeError):
     """An operand or an argument has the wrong type."""
 
 
+class MissingSizeError(LoopyError, KeyError):
+    """A count needs a size that has no value."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
 class LoopyValueError(LoopyError, ValueError):
     """An argument has the right type, but a wrong value or shape."""
 

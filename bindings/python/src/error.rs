@@ -50,6 +50,7 @@ pub fn to_exception(py: Python<'_>, diagnostic: &Diagnostic) -> PyErr {
         ErrorKind::NotAffine => "ExpressionNotAffineError",
         ErrorKind::Type => "LoopyTypeError",
         ErrorKind::Value => "LoopyValueError",
+        ErrorKind::MissingSize => "MissingSizeError",
         ErrorKind::Limit => "LimitError",
         ErrorKind::Build => "BuildError",
         ErrorKind::Device => "DeviceError",

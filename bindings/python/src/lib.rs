@@ -16,6 +16,7 @@ mod matching;
 mod pipeline;
 mod queries;
 mod record;
+mod statistics;
 mod step;
 mod text;
 mod transform;
@@ -40,6 +41,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     pipeline::register(module)?;
     queries::register(module)?;
     record::register(module)?;
+    statistics::register(module)?;
     step::register(module)?;
     text::register(module)?;
     transform::register(module)?;

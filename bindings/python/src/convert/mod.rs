@@ -17,7 +17,7 @@ pub use names::{from_name_set, from_names, to_name, to_name_set, to_names};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
-pub use sets::{from_domain, to_assumptions, to_domain, to_set_text};
+pub use sets::{from_domain, is_islpy, to_assumptions, to_domain, to_set_text};
 pub use tags::{from_loop, from_tags, to_loop, to_tag, to_tags};
 pub use to_expr::{to_expr, to_reduction_op};
 use warpwright_ir::Preamble;

@@ -4,11 +4,13 @@
 //! explicit. The interpreter evaluates that tree and lowering prints it, so they cannot disagree
 //! on promotion.
 
+mod arithmetic;
 mod builtin;
 mod elaborate;
 mod scope;
 mod value;
 
+pub use arithmetic::Arithmetic;
 pub use builtin::{Builtin, named_constant};
 pub use elaborate::{Literals, elaborate, elaborate_as};
 pub use scope::{KernelScope, Scope};

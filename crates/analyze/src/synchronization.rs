@@ -1,0 +1,80 @@
+//! Counts launches, and the barriers that one work item meets.
+
+use rustc_hash::FxHashMap;
+use warpwright_ir::{Item, LoopTag, Name, NameSet, Result, Scope, Unit};
+use warpwright_poly::Count;
+
+use crate::census::Census;
+use crate::{CountMap, Precision, Quantity, counted_kernel};
+
+/// An event at which work items wait.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Synchronization {
+    /// The start of a sub-kernel.
+    Launch,
+    /// A barrier among the lanes of a group, or among all groups.
+    Barrier(Scope),
+}
+
+/// How often one work item of the kernel `entry` meets each sort of event.
+pub fn count_synchronization(unit: &Unit, entry: Name) -> Result<CountMap<Synchronization>> {
+    let kernel = &warpwright_prepare::linearize(&counted_kernel(unit, entry)?, &unit.callables)?;
+    let census = Census::new(kernel, &unit.callables)?;
+    let (mut counts, mut known) = (CountMap::default(), FxHashMap::default());
+    let (mut open, mut launch) = (NameSet::new(), 0);
+    for item in kernel.linearization.iter().flat_map(|items| items.iter()) {
+        let event = match item {
+            Item::Call(_) => Synchronization::Launch,
+            Item::Barrier(barrier) => Synchronization::Barrier(barrier.sync),
+            _ => {
+                match item {
+                    Item::Enter(name) => _ = open.insert(*name),
+                    Item::Leave(name) => _ = open.remove(*name),
+                    Item::Return(_) => launch += 1,
+                    _ => {}
+                }
+                continue;
+            }
+        };
+        let inside = (event == Synchronization::Barrier(Scope::Local)).then_some(launch);
+        if !known.contains_key(&(open.clone(), inside)) {
+            known.insert((open.clone(), inside), iterations(&census, &open, inside)?);
+        }
+        let times: &Quantity = &known[&(open.clone(), inside)];
+        counts.entry(event).and_modify(|total| *total = &*total + times).or_insert(times.clone());
+    }
+    census.warn_of_bounds(counts.values().map(|count| count.precision));
+    Ok(counts)
+}
+
+/// How often `loops` go round, on the host or in a group of the sub-kernel `launch`.
+fn iterations(census: &Census, loops: &NameSet, launch: Option<usize>) -> Result<Quantity> {
+    let kernel = census.kernel;
+    let points = match census.points(loops)? {
+        Ok(points) => points,
+        Err(name) => return Ok(Quantity::new(kernel, Count::zero(), Precision::Unknown(name))),
+    };
+    let mut precision = Precision::Exact;
+    let hardware = launch.into_iter().flat_map(|launch| census.grids.loops(launch));
+    for group in hardware.filter(|&name| matches!(kernel.loop_tag(name), Some(LoopTag::Group(_)))) {
+        let groups = census.space.points(&[group].into())?;
+        for name in loops {
+            let apart = census.space.points(&[name].into())?.intersect(&groups);
+            if !apart.is_subset(&*census.space.points(&[name, group].into())?)? {
+                precision = Precision::Longest(name);
+            }
+        }
+    }
+    Ok(Quantity::new(kernel, points.count(loops)?, precision))
+}
+
+impl Synchronization {
+    /// `kernel_launch`, `barrier_local` or `barrier_global`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Synchronization::Launch => "kernel_launch",
+            Synchronization::Barrier(Scope::Local) => "barrier_local",
+            Synchronization::Barrier(Scope::Global) => "barrier_global",
+        }
+    }
+}

@@ -57,18 +57,25 @@ impl FixParameters {
 pub fn fix_parameters(unit: &Unit, step: &FixParameters) -> Result<Unit> {
     for (name, _) in step.values.iter() {
         if let Some(kernel) = unit.kernels().next()
-            && !unit.kernels().any(|kernel| kernel.declares(*name))
+            && !unit.kernels().any(|kernel| knows(kernel, *name))
         {
             let message = format!("there is no parameter `{name}` to fix");
             kernel.warn(WarningKind::General, "fix_unknown_parameter", message);
         }
     }
     unit.map_kernels(|kernel| {
-        let own = step.values.iter().filter(|(name, _)| kernel.declares(*name));
+        let own = step.values.iter().filter(|(name, _)| knows(kernel, *name));
         let values: Vec<(Name, Expr)> = own.map(|(name, value)| (*name, value.0.clone())).collect();
         if values.is_empty() || !reaches_any(kernel, &step.within)? {
             return Ok(kernel.clone());
         }
         edit::fix_parameters(kernel, &values, &step.within).map(crate::step::unprepared)
     })
+}
+
+/// A parameter of a domain or a shape need not be an argument, if it is fixed in time.
+fn knows(kernel: &Kernel, name: Name) -> bool {
+    kernel.declares(name)
+        || kernel.domains.iter().any(|domain| domain.set.mentions(name))
+        || kernel.variables().flat_map(|variable| variable.exprs()).any(|expr| expr.mentions(name))
 }

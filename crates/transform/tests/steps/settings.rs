@@ -30,6 +30,14 @@ fn a_parameter_that_is_fixed_in_part_stays_and_is_assumed() {
 }
 
 #[test]
+fn a_parameter_that_is_no_argument_can_be_fixed() {
+    let mut kernel = unit(&["{[i]: 0 <= i < n}"], "y[i] = 1").default_entrypoint().unwrap().clone();
+    kernel.args.retain(|arg| !arg.is_value());
+    let fixed = apply(&kernel.into(), "fix_parameters.n = 5").unwrap();
+    assert_eq!(outputs(&fixed, &[])[&"y".into()].shape, [5]);
+}
+
+#[test]
 fn contradictions_are_refused() {
     for (steps, words) in [
         (

@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 from itertools import count, takewhile
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from warpwright.codegen.preambles import PreambleInfo, SeenFunction
 from warpwright.diagnostic import LoopyError
-from warpwright.kernel.function_interface import ValueArgDescriptor
+from warpwright.kernel.array import FixedStrideArrayDimTag
+from warpwright.kernel.function_interface import (
+    ArgDescriptor,
+    ArrayArgDescriptor,
+    ValueArgDescriptor,
+)
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Sequence
@@ -23,24 +29,52 @@ def specialize(
     function: Any, target: TargetBase, arguments: Sequence[LoopyType]
 ) -> tuple[Any, ...] | None:
     """The function's name, name in the target, argument and result types and preambles."""
-    for method in ("emit_call", "emit_call_insn"):
-        if hasattr(function, method):
-            raise LoopyError(
-                f"`{type(function).__name__}.{method}` is not implemented: define a wrapper "
-                "function in `generate_preambles`, and name it in `name_in_target`"
-            )
+    if hasattr(function, "emit_call"):
+        raise LoopyError(
+            f"`{type(function).__name__}.emit_call` is not implemented: define a wrapper "
+            "function in `generate_preambles`, and name it in `name_in_target`"
+        )
     typed, _ = function.with_types(dict(enumerate(arguments)), {})
     types = typed.arg_id_to_dtype
     if types is None or None in types.values():
         return None
-    typed, _ = typed.with_descrs(dict.fromkeys(types, ValueArgDescriptor()), {})
+    preambles = []
+    if not hasattr(function, "emit_call_insn"):
+        typed, _ = typed.with_descrs(dict.fromkeys(types, ValueArgDescriptor()), {})
+        preambles = list(typed.generate_preambles(target) or ())
     return (
         typed.name,
         typed.name_in_target or typed.name,
         [types.get(place, given) for place, given in enumerate(arguments)],
         [types[place] for place in takewhile(types.__contains__, count(-1, -1))],
-        list(typed.generate_preambles(target) or ()),
+        preambles,
     )
+
+
+def spell_call(
+    function: Any, target: TargetBase, insn: Any, operands: Sequence[tuple[LoopyType, Any]]
+) -> tuple[Any, bool, list[tuple[str, str]]]:
+    """The call that `emit_call_insn` gives, whether its value is stored, and its preambles."""
+    places = [*range(len(insn.expression.parameters)), *range(-1, -1 - len(insn.assignees), -1)]
+    types, descriptors = {}, {}
+    for place, (dtype, array) in zip(places, operands, strict=True):
+        types[place], descriptors[place] = dtype, _descriptor(array)
+    typed, _ = function.with_types(types, {})
+    typed, _ = typed.with_descrs(descriptors, {})
+    call, returns_first = typed.emit_call_insn(insn, target, _unprinted)
+    return call, returns_first, list(typed.generate_preambles(target) or ())
+
+
+def _descriptor(array: Any) -> ArgDescriptor:
+    if array is None:
+        return ValueArgDescriptor()
+    space, shape, strides = array
+    return ArrayArgDescriptor(shape, space, tuple(map(FixedStrideArrayDimTag, strides)))
+
+
+def _unprinted(expr: Any, *_context: object, **_named_context: object) -> SimpleNamespace:
+    """The `expression_to_code_mapper`. It changes nothing: the whole call is printed later."""
+    return SimpleNamespace(expr=expr)
 
 
 def neutral_element(operation: Any, types: tuple[LoopyType | None, ...]) -> tuple[Any, ...]:

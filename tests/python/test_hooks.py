@@ -115,3 +115,37 @@ def test_a_struct_has_the_name_that_it_is_registered_with() -> None:
     unit = lp.add_dtypes(kernel("y[i] = x[i].east + x[i].north"), {"x": point})
     assert "point_t" in lp.generate_code_v2(unit).device_code()
     assert_array_equal(run(unit, x=np.array([(1, 2), (3, 4)], point))[0], [3, 7])
+
+
+class StridedCopy(lp.ScalarCallable):
+    """Calls `scaled_copy` of a library, which takes lengths and strides beside its pointers."""
+
+    def with_types(self, arg_id_to_dtype: Any, clbl_inf_ctx: Any) -> Any:
+        types = {**arg_id_to_dtype, -1: arg_id_to_dtype[0]}
+        return self.copy(arg_id_to_dtype=types), clbl_inf_ctx
+
+    def emit_call_insn(self, insn: Any, target: Any, expression_to_code_mapper: Any) -> Any:
+        operands = (*insn.expression.parameters, *insn.assignees)
+        source, scale, result = (expression_to_code_mapper(each).expr for each in operands)
+        (length,), (tag,) = self.arg_id_to_descr[0].shape, self.arg_id_to_descr[0].dim_tags
+        return var("scaled_copy")(var("SIGN"), length, scale, source, tag.stride, result), False
+
+    def generate_preambles(self, target: Any) -> Any:
+        yield (
+            "copy",
+            """#define SIGN -1
+static void scaled_copy(int sign, int n, double scale, const double *from, int step, double *to)
+{ for (int k = 0; k < n; ++k) to[k] = sign*scale*from[k*step]; }""",
+        )
+
+
+@pytest.mark.parametrize("tag", ["for", "g.0"])
+def test_a_library_function_on_sub_arrays(tag: str) -> None:
+    unit = lp.make_kernel(
+        ["{[i]: 0<=i<n}", "{[j]: 1<=j<4}", "{[k]: 0<=k<3}"],
+        "[k]: y[i, k] = column([j]: a[j, i], i + 0.5)",
+        [lp.GlobalArg("a", np.float64, "4, n"), lp.GlobalArg("y", shape="n, 3"), ...],
+    )
+    unit = lp.register_callable(lp.tag_inames(unit, {"i": tag}), "column", StridedCopy("column"))
+    a = np.arange(20.0).reshape(4, 5)
+    assert_array_equal(run(unit, a=a)[0], -(a[1:] * (np.arange(5) + 0.5)).T)

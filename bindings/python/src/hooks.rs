@@ -2,18 +2,18 @@
 
 use pyo3::prelude::*;
 use warpwright_ir::{
-    Expr, Function, Kernel, Name, Preamble, PreambleGenerator, ReductionOp, Signature, Symbol,
-    SymbolMangler, Target, Type, UserReduction,
+    Expr, Function, Kernel, Name, Operand, Preamble, PreambleGenerator, ReductionOp, Shared,
+    Signature, Spelling, Statement, Symbol, SymbolMangler, Target, Type, UserReduction,
 };
 
 use crate::convert::{
-    Object, from_exprs, from_loopy_type, map_items, or_none, to_expr, to_name, to_preambles,
-    to_reduction_op, to_type, tuple,
+    Object, from_exprs, from_loopy_type, map_items, object, or_none, to_expr, to_name,
+    to_preambles, to_reduction_op, to_type, tuple,
 };
 use crate::error::Result;
 use crate::foreign::PythonObject;
 use crate::imports::{imported, is_imported};
-use crate::record::{Model, target_object};
+use crate::record::{Model, from_space, target_object};
 
 const HOOKS: &str = "warpwright._hooks";
 
@@ -42,6 +42,42 @@ impl Function for PythonObject {
             }))
         })
     }
+
+    fn spells_calls(&self) -> bool {
+        Python::attach(|py| self.0.bind(py).hasattr("emit_call_insn").unwrap_or(false))
+    }
+
+    fn spell_call(
+        &self,
+        kernel: &Kernel,
+        statement: &Statement,
+        operands: &[Operand],
+    ) -> warpwright_ir::Result<Spelling> {
+        attached(|py| {
+            let operands = tuple(py, operands.iter().map(|operand| from_operand(py, operand)))?;
+            let insn = Model::from(&Shared::from(statement.clone()));
+            let call = (&self.0, target_object(py, &kernel.settings, None)?, insn, operands);
+            let [call, returns_first, preambles]: [Object; 3] =
+                imported!(py, HOOKS, "spell_call")?.call1(call)?.extract()?;
+            Ok(Spelling {
+                call: to_expr(&call)?,
+                returns_first: returns_first.is_truthy()?,
+                preambles: to_preambles(&preambles)?,
+            })
+        })
+    }
+}
+
+/// The type, and for a sub-array the address space, the shape and the strides.
+fn from_operand<'py>(py: Python<'py>, operand: &Operand) -> Result<Object<'py>> {
+    let array = or_none(py, operand.array.as_ref(), |(space, axes)| {
+        let (shape, strides): (Vec<_>, Vec<_>) = axes.iter().cloned().unzip();
+        object(
+            py,
+            (from_space(py, Some(*space))?, from_exprs(py, &shape)?, from_exprs(py, &strides)?),
+        )
+    })?;
+    object(py, (from_loopy_type(py, operand.ty)?, array))
 }
 
 impl SymbolMangler for PythonObject {

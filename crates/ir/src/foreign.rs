@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
 use crate::matching::Matcher;
-use crate::{Expr, Kernel, Name, Result, Target, Type};
+use crate::{AddressSpace, Diagnostic, Expr, Kernel, Name, Result, Statement, Target, Type};
 
 /// A user's object. We compare, print and store it, and call the hooks that it offers.
 pub trait ForeignValue: Any + fmt::Display + Send + Sync {
@@ -45,7 +45,7 @@ pub trait ForeignValue: Any + fmt::Display + Send + Sync {
     }
 }
 
-/// A scalar function that the user implements in the target's language.
+/// A function that the user implements in the target's language.
 pub trait Function {
     /// How to call it with arguments of these types, or `None` if it does not take them.
     fn specialize(
@@ -54,6 +54,42 @@ pub trait Function {
         target: Target,
         arguments: &[Type],
     ) -> Result<Option<Signature>>;
+
+    /// Whether it [spells](Function::spell_call) its own calls. Such a function may take sub-arrays.
+    fn spells_calls(&self) -> bool {
+        false
+    }
+
+    /// How the call `statement` is written. `operands` describes its arguments, then its assignees.
+    fn spell_call(
+        &self,
+        _: &Kernel,
+        statement: &Statement,
+        _operands: &[Operand],
+    ) -> Result<Spelling> {
+        Err(Diagnostic::bug(format!("the function in `{}` does not spell its calls", statement.id)))
+    }
+}
+
+/// An argument or an assignee of a call.
+#[derive(Clone, Debug)]
+pub struct Operand {
+    /// Its type, or that of its elements.
+    pub ty: Type,
+    /// For a sub-array: where it lives, and the length and the stride of each axis.
+    pub array: Option<(AddressSpace, Vec<(Expr, Expr)>)>,
+}
+
+/// A call in the target's language.
+#[derive(Clone, Debug)]
+pub struct Spelling {
+    /// The call. Among its arguments, a sub-array or `&(element)` is a pointer, and a name that the
+    /// kernel does not declare is the target's.
+    pub call: Expr,
+    /// Whether its value is stored in the first assignee.
+    pub returns_first: bool,
+    /// The text that declares or defines the function.
+    pub preambles: Vec<Preamble>,
 }
 
 /// A user's function, for one list of argument types.

@@ -243,7 +243,9 @@ impl Inference<'_> {
         if let (Some(Op::Reduce(_)), [tuple], 1..) = (value.op(), value.args(), position) {
             return self.result_type(tuple, position);
         }
-        let value = elaborate(self, value, Literals::Narrowest)?;
+        // A user's function is typed by the elements of the sub-arrays that it takes.
+        let value = value.map_args(|arg| element(arg).clone());
+        let value = elaborate(self, &value, Literals::Narrowest)?;
         Ok(match &value.op {
             Operation::Reduce(_) => value.args.get(position).map(|member| member.ty),
             Operation::Foreign(signature) => signature.results.get(position).copied(),
@@ -269,9 +271,7 @@ impl Inference<'_> {
             callee.args.iter_mut().filter(|parameter| parameter.is_input()).zip(args)
         {
             if parameter.dtype.is_none() {
-                let element =
-                    if let Some(Op::SubArray(_)) = arg.op() { &arg.args()[0] } else { arg };
-                parameter.dtype = Some(elaborate(self, element, Literals::Narrowest)?.ty);
+                parameter.dtype = Some(elaborate(self, element(arg), Literals::Narrowest)?.ty);
             }
         }
         let callee = infer(&callee, self.callables, self.depth + 1)?;
@@ -281,6 +281,11 @@ impl Inference<'_> {
             .filter(|arg| matches!(arg.role, Role::Array { is_output: Some(true), .. }));
         outputs.nth(position).map(|output| output.require_type()).transpose()
     }
+}
+
+/// The subscript of a sub-array, or else the expression itself.
+fn element(arg: &Expr) -> &Expr {
+    if let Some(Op::SubArray(_)) = arg.op() { &arg.args()[0] } else { arg }
 }
 
 impl Scope for Inference<'_> {

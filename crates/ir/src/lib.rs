@@ -41,8 +41,8 @@ pub use domains::Domains;
 pub use expr::{BinaryOp, Comparison, Expr, MAX_DEPTH, Node, Op, Reduction, ReductionOp};
 pub use extent::Extent;
 pub use foreign::{
-    Foreign, ForeignValue, Function, Preamble, PreambleGenerator, Signature, Symbol, SymbolMangler,
-    Tag, Tags, UserReduction,
+    Foreign, ForeignValue, Function, Operand, Preamble, PreambleGenerator, Signature, Spelling,
+    Symbol, SymbolMangler, Tag, Tags, UserReduction,
 };
 pub use history::{AppliedStep, History};
 pub use host_array::HostArray;

@@ -12,6 +12,7 @@ mod inline;
 mod linearize;
 mod privatize;
 mod reduce;
+mod spelled_calls;
 mod tuples;
 
 use warpwright_ir::{
@@ -48,6 +49,8 @@ const SIMPLIFYING: &[Pass] = &[
     ("separate-arrays", |kernel, _| arguments::separate_arrays(kernel)),
     ("infer-address-spaces", |kernel, _| address_spaces::infer_address_spaces(kernel)),
     ("privatize-for-ilp", |kernel, _| privatize::privatize_for_ilp(kernel)),
+    // Addresses need the final layouts.
+    ("spell-calls", spelled_calls::spell_calls),
 ];
 
 /// The entry point `entry`, typed, preprocessed and linearized, from any state.

@@ -30,6 +30,7 @@ pub use layout::{to_offset, to_order};
 pub use subject::{KernelArg, Subject, UnitArg};
 pub use target::target_object;
 pub use unit::to_callables;
+pub use variable::from_space;
 
 use crate::convert::Object;
 use crate::error::{Result, expected, type_error};

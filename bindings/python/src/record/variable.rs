@@ -73,14 +73,7 @@ impl Fields for Variable {
                 Offset::At(offset) => from_expr(py, offset)?,
                 Offset::Auto => auto(py)?,
             },
-            ("address_space", _) => {
-                match SPACES.iter().position(|&space| Some(space) == self.space) {
-                    Some(number) => {
-                        imported!(py, "warpwright.kernel.data", "AddressSpace")?.call1((number,))?
-                    }
-                    None => auto(py)?,
-                }
-            }
+            ("address_space", _) => from_space(py, self.space)?,
             ("alignment", _) => object(py, self.alignment)?,
             ("for_atomic", _) => object(py, self.for_atomic)?,
             ("nbytes", _) => {
@@ -181,6 +174,16 @@ fn set_temporary(temporary: &mut Temporary, name: &str, value: &Object<'_>) -> R
         _ => return Ok(false),
     }
     Ok(true)
+}
+
+/// The `AddressSpace`, or `auto`.
+pub fn from_space(py: Python<'_>, space: Option<AddressSpace>) -> Result<Object<'_>> {
+    match SPACES.iter().position(|&known| Some(known) == space) {
+        Some(number) => {
+            Ok(imported!(py, "warpwright.kernel.data", "AddressSpace")?.call1((number,))?)
+        }
+        None => auto(py),
+    }
 }
 
 fn to_space(value: &Object<'_>) -> Result<Option<AddressSpace>> {

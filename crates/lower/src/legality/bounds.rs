@@ -92,6 +92,11 @@ impl<'k> Checker<'_, 'k> {
                     Ok(())
                 })
             }
+            Op::SubArray(swept) => {
+                let loops = self.statement.within.union(&swept.iter().copied().collect());
+                let mut swept = Region::of(self.space, &loops, &self.statement.predicates)?;
+                self.expr(&args[0], &mut swept)
+            }
             // These only compute a position.
             Op::Call(name) if name.starts_with("indexof") => Ok(()),
             Op::Subscript(name) => {

@@ -4,15 +4,19 @@
 //! those structs: Python's keywords and a kernel file's `steps` both deserialize into it, and
 //! applying it records it in the kernel's history.
 
+mod data;
 mod loops;
 pub mod options;
 mod record;
+mod rules;
 mod settings;
 mod statements;
 mod step;
 mod unit;
 
+pub use data::*;
 pub use loops::*;
+pub use rules::*;
 pub use settings::*;
 pub use statements::*;
 pub use step::Step;

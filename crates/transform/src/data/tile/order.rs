@@ -1,0 +1,63 @@
+//! Which statements come before and after the uses of a tile.
+
+use rustc_hash::FxHashSet;
+use warpwright_ir::{Action, Kernel, Name, NameMap, NameSet, Scope, Statement};
+
+/// The statements on which some of a few chosen ones depend, and those that depend on them.
+pub struct Order {
+    before: FxHashSet<Name>,
+    after: FxHashSet<Name>,
+    chosen: FxHashSet<Name>,
+}
+
+impl Order {
+    /// The order around the statements `chosen`, through any chain of dependencies.
+    pub fn around(kernel: &Kernel, chosen: impl IntoIterator<Item = Name>) -> Order {
+        let chosen: FxHashSet<Name> = chosen.into_iter().collect();
+        let (mut earlier, mut later) = (NameMap::<Vec<_>>::default(), NameMap::<Vec<_>>::default());
+        for statement in kernel.statements.iter() {
+            for first in &statement.depends_on {
+                earlier.entry(statement.id).or_default().push(first);
+                later.entry(first).or_default().push(statement.id);
+            }
+        }
+        Order { before: reached(&earlier, &chosen), after: reached(&later, &chosen), chosen }
+    }
+
+    /// Whether some chosen statement depends on `id`.
+    pub fn is_before(&self, id: Name) -> bool {
+        self.before.contains(&id)
+    }
+
+    /// Whether `id` is chosen, or depends on a chosen statement.
+    pub fn is_at_or_after(&self, id: Name) -> bool {
+        self.chosen.contains(&id) || self.after.contains(&id)
+    }
+
+    /// Whether `id` is before some chosen statement, and need not wait for any.
+    pub fn is_before_all(&self, id: Name) -> bool {
+        self.is_before(id) && !self.is_at_or_after(id)
+    }
+}
+
+/// Everything at the end of one or more `edges` from `start`.
+fn reached(edges: &NameMap<Vec<Name>>, start: &FxHashSet<Name>) -> FxHashSet<Name> {
+    let mut reached = FxHashSet::default();
+    let mut pending: Vec<Name> = start.iter().copied().collect();
+    while let Some(id) = pending.pop() {
+        let next = edges.get(&id).into_iter().flatten();
+        pending.extend(next.filter(|&&next| reached.insert(next)));
+    }
+    reached
+}
+
+/// Whether `statement` makes all groups wait.
+pub fn is_global_barrier(statement: &Statement) -> bool {
+    matches!(statement.action, Action::Barrier { sync: Scope::Global, .. })
+}
+
+/// Those of `loops` whose iterations run one after another.
+pub fn sequential(kernel: &Kernel, loops: &NameSet) -> NameSet {
+    let is_concurrent = |name| kernel.loop_tag(name).is_some_and(|tag| tag.is_concurrent());
+    loops.iter().filter(|&name| !is_concurrent(name)).collect()
+}

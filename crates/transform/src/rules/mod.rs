@@ -1,0 +1,5 @@
+//! Steps on rules and expressions.
+
+mod extract;
+
+pub use extract::*;

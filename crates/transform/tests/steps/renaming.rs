@@ -104,6 +104,24 @@ fn a_statement_between_two_loops_keeps_them_apart() {
 }
 
 #[test]
+fn reductions_fuse_at_one_level_unless_one_needs_the_others_result() {
+    let groups = |body: &str| {
+        let unit = unit(&["{[i, j, k]: 0 <= i, j, k < 9}"], body);
+        let candidates = ["j", "k"].map(Name::new).into();
+        get_kennedy_unweighted_fusion_candidates(
+            unit.default_entrypoint().unwrap(),
+            &candidates,
+            "f",
+        )
+        .map(|found| found.len())
+    };
+    assert_eq!(groups("y[i] = sum(j, x[i, j]) + max(k, x[k, i])").unwrap(), 1);
+    assert_eq!(groups("y[i] = sum(j, x[i, j])\nz[0] = sum(k, k)").unwrap(), 2);
+    assert_eq!(groups("<> s = sum(j, x[j])\nz[0] = sum(k, s*x[k])").unwrap(), 2);
+    assert!(groups("y[j, k] = 1").unwrap_err().message().contains("nested within one another"));
+}
+
+#[test]
 fn every_duplication_option_lets_crossing_loops_nest() {
     let crossing = unit(&["{[i, j]: 0 <= i, j < 3}"], "x[i] = 1\ny[j] = 2\nz[i, j] = 3");
     let kernel = crossing.default_entrypoint().unwrap();

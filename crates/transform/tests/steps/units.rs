@@ -53,6 +53,16 @@ fn packed_calls_give_the_same_results() {
 }
 
 #[test]
+fn packing_gives_a_sub_array_the_callees_shape() {
+    let callee = named("flat", "{[p]: 0 <= p < 6}", "o[p] = p*v[p]");
+    let domain = "{[i, j]: 0 <= i < 2 and 0 <= j < 3}";
+    let caller = named("main", domain, "[i, j]: y[j, i] = flat([i, j]: x[j, i])");
+    let both = merge(&[caller, Unit { entrypoints: NameSet::new(), ..callee }]).unwrap();
+    let packed = apply(&both, "pack_and_unpack_args_for_call.call_name = 'flat'").unwrap();
+    assert_same_results(&unit(&[domain], "y[j, i] = (3*i + j)*x[j, i]"), &packed);
+}
+
+#[test]
 fn fused_kernels_share_loops_and_keep_temporaries_and_rules_apart() {
     let domain = "{[i]: 0 <= i < n}";
     let first = named("a", domain, "f(k) := k + 1\n<> t = f(x[i])\ny[i] = t");

@@ -1,0 +1,110 @@
+//! Many cases, on several threads.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::mem::discriminant;
+use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use warpwright::runtime::device::Device;
+
+use crate::{Case, Verdict};
+
+/// Shrinking is slow, and the first few failures say enough.
+const MOST_SHRUNK: usize = 8;
+
+/// What came of a range of seeds.
+#[derive(Default)]
+pub struct Report {
+    /// How many cases ran and agreed.
+    pub agreed: usize,
+    /// How many were refused, by the wording of the refusal.
+    pub refusals: BTreeMap<String, usize>,
+    /// How often each step was in a case that agreed.
+    pub steps: BTreeMap<String, usize>,
+    /// The cases that show a fault.
+    pub failures: Vec<(Case, Verdict)>,
+}
+
+/// Tries the case of each seed on `device`. `starting` hears of each first, in case the process dies.
+pub fn campaign(
+    device: &Arc<dyn Device>,
+    seeds: Range<u64>,
+    threads: usize,
+    starting: impl Fn(u64) + Sync,
+) -> Report {
+    let state = Mutex::new((seeds, Report::default()));
+    let locked = || state.lock().unwrap_or_else(PoisonError::into_inner);
+    let work = || {
+        for seed in std::iter::from_fn(|| locked().0.next()) {
+            starting(seed);
+            let mut case = Case::generate(seed);
+            let mut verdict = case.trial(device);
+            if verdict.is_failure()
+                && !matches!(verdict, Verdict::Undefined(_))
+                && locked().1.failures.len() < MOST_SHRUNK
+            {
+                let smaller = case.clone().shrunk(|smaller| {
+                    discriminant(&smaller.trial(device)) == discriminant(&verdict)
+                });
+                // A race need not show twice.
+                if let Some(again) = Some(smaller.trial(device)).filter(Verdict::is_failure) {
+                    (case, verdict) = (smaller, again);
+                }
+            }
+            locked().1.add(case, verdict);
+        }
+    };
+    std::thread::scope(|scope| (0..threads).for_each(|_| _ = scope.spawn(work)));
+    state.into_inner().unwrap_or_else(PoisonError::into_inner).1
+}
+
+impl Report {
+    /// How many cases were refused.
+    pub fn refused(&self) -> usize {
+        self.refusals.values().sum()
+    }
+
+    fn add(&mut self, case: Case, verdict: Verdict) {
+        match verdict {
+            Verdict::Agreed => {
+                self.agreed += 1;
+                for name in case.steps.iter().filter_map(|step| step.split(' ').nth(1)) {
+                    *self.steps.entry(name.into()).or_default() += 1;
+                }
+            }
+            Verdict::Refused(reason) => {
+                let wording: Vec<&str> = reason.message().split('`').step_by(2).collect();
+                *self
+                    .refusals
+                    .entry(wording.join("…").replace(char::is_numeric, ""))
+                    .or_default() += 1;
+            }
+            failure => self.failures.push((case, failure)),
+        }
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (position, (case, verdict)) in self.failures.iter().enumerate() {
+            if position < MOST_SHRUNK {
+                writeln!(f, "# seed {}: {verdict:?}\n{case}", case.seed)?;
+            } else {
+                writeln!(
+                    f,
+                    "# seed {}: {:.150}",
+                    case.seed,
+                    format!("{verdict:?}").replace('\n', " ")
+                )?;
+            }
+        }
+        write!(
+            f,
+            "{} agreed, {} refused, {} failed",
+            self.agreed,
+            self.refused(),
+            self.failures.len()
+        )
+    }
+}

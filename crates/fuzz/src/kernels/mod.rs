@@ -1,0 +1,103 @@
+//! Random kernels that are well defined: in bounds, ordered, and free of overflow.
+
+mod domains;
+mod nests;
+mod values;
+
+use fastrand::Rng;
+
+use crate::{Case, chance, pick};
+
+/// The length of an axis that one loop indexes, with a small offset.
+const SHORT: &str = "n + m + 16";
+
+/// The length of an axis that the sum of two loops indexes.
+const LONG: &str = "2*n + 2*m + 32";
+
+/// A kernel under construction.
+struct Writer<'r> {
+    rng: &'r mut Rng,
+    case: Case,
+    /// The type of the data.
+    dtype: &'static str,
+    /// How many names have been made.
+    names: usize,
+    /// The outputs of earlier nests, with their ranks.
+    finished: Vec<(String, usize)>,
+    /// The ids that every statement of the next nest depends on.
+    after: Vec<String>,
+}
+
+/// A loop, and what it starts from.
+#[derive(Clone)]
+struct Counter {
+    name: String,
+    lowest: i64,
+}
+
+pub(crate) fn generate(rng: &mut Rng) -> Case {
+    let dtype = pick(rng, &["int32", "int32", "int64", "float32", "float64"]);
+    let mut size = || if chance(rng, 8) { rng.i64(0..2) } else { rng.i64(2..20) };
+    let case = Case { sizes: vec![("n", size()), ("m", size())], ..Case::default() };
+    let mut writer = Writer { rng, case, dtype, names: 0, finished: Vec::new(), after: Vec::new() };
+    writer.case.args.push("{ name = \"n, m\", kind = \"value\", dtype = \"int32\" }".into());
+    writer.case.args.push(format!("{{ name = \"gain\", kind = \"value\", dtype = \"{dtype}\" }}"));
+    writer.declare("a", dtype, LONG, "");
+    writer.declare("b", dtype, &format!("{SHORT}, {SHORT}"), "");
+    writer.declare("keys", "int32", SHORT, "");
+    if chance(writer.rng, 60) {
+        writer.case.lines.push("blend(p, q) := 2*a[p + 1] + b[p, q]".into());
+    }
+    for remaining in (0..pick(writer.rng, &[1, 1, 1, 2, 2, 3])).rev() {
+        writer.nest(remaining > 0);
+    }
+    writer.case
+}
+
+impl Writer<'_> {
+    fn fresh(&mut self, prefix: &str) -> String {
+        self.names += 1;
+        format!("{prefix}{}", self.names)
+    }
+
+    fn declare(&mut self, name: &str, dtype: &str, shape: &str, more: &str) {
+        self.case.args.push(format!(
+            "{{ name = \"{name}\", dtype = \"{dtype}\", shape = \"{shape}\"{more} }}"
+        ));
+    }
+
+    /// A new output with `rank` axes. It is an input too, so that untouched elements are compared.
+    fn output(&mut self, rank: usize) -> String {
+        let name = self.fresh("y");
+        let shape = if rank == 0 { "1".into() } else { vec![SHORT; rank].join(", ") };
+        self.declare(&name, self.dtype, &shape, ", is_input = true, is_output = true");
+        name
+    }
+
+    /// Writes a statement, and returns its id.
+    fn statement(&mut self, text: &str, after: &[&str], attributes: &str) -> String {
+        let id = self.fresh("s");
+        let after: Vec<&str> =
+            self.after.iter().map(String::as_str).chain(after.iter().copied()).collect();
+        let dependencies =
+            if after.is_empty() { String::new() } else { format!(", dep={}", after.join(":")) };
+        self.case.lines.push(format!("{text} {{id={id}{dependencies}{attributes}}}"));
+        id
+    }
+}
+
+impl Counter {
+    /// The counter plus `offset`, shifted so that it is never negative.
+    fn index(&self, offset: i64) -> String {
+        match offset - self.lowest.min(0) {
+            0 => self.name.clone(),
+            shift => format!("{} + {shift}", self.name),
+        }
+    }
+}
+
+/// `i, j + 2`
+fn indices(counters: &[Counter]) -> String {
+    let each: Vec<String> = counters.iter().map(|counter| counter.index(0)).collect();
+    if each.is_empty() { "0".into() } else { each.join(", ") }
+}

@@ -1,0 +1,50 @@
+//! The fuzzer's command line.
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use warpwright_fuzz::{Case, campaign};
+
+/// Runs random kernels under random steps on a device, against the interpreter.
+#[derive(Parser)]
+struct Options {
+    /// As for `warpwright run`.
+    #[arg(long, default_value = "cpu")]
+    device: String,
+    /// The first seed.
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// How many seeds.
+    #[arg(long, default_value_t = 100)]
+    count: u64,
+    /// How many cases at once.
+    #[arg(long, default_value_t = 1)]
+    threads: usize,
+    /// Name each seed as it starts, and list the refusals and the steps that ran.
+    #[arg(long)]
+    verbose: bool,
+    /// Print the first seed's kernel file, and run nothing.
+    #[arg(long)]
+    show: bool,
+}
+
+fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
+    let options = Options::parse();
+    if options.show {
+        print!("{}", Case::generate(options.seed));
+        return Ok(ExitCode::SUCCESS);
+    }
+    let device = warpwright::open_device(&options.device)?;
+    let announce = |seed| options.verbose.then(|| eprintln!("seed {seed}")).unwrap_or_default();
+    let report =
+        campaign(&device, options.seed..options.seed + options.count, options.threads, announce);
+    if options.verbose {
+        report
+            .refusals
+            .iter()
+            .for_each(|(wording, count)| println!("{count:6} refused: {wording}"));
+        println!("steps that ran: {:?}", report.steps);
+    }
+    println!("{report}");
+    Ok(if report.failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

@@ -1,0 +1,129 @@
+//! Random steps. All of them promise to keep a kernel's result, or to be refused.
+
+mod data;
+mod loops;
+mod statements;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use fastrand::Rng;
+use warpwright::ir::{ErrorKind, Statement};
+use warpwright::{Kernel, Name, Result, Target, Unit, generate_code};
+
+use crate::{Case, chance, pick};
+
+/// Proposes steps, which belong together, for the kernel as it now is.
+type Proposal = fn(&mut Chooser) -> Option<Vec<String>>;
+
+/// Draws names from a kernel.
+struct Chooser<'a> {
+    rng: &'a mut Rng,
+    kernel: &'a Kernel,
+    sizes: &'a [(&'static str, i64)],
+    /// Makes new names differ from those of earlier steps.
+    number: usize,
+}
+
+/// Adds steps to `case`. Most must leave a kernel that compiles, or few cases would run at all.
+pub(crate) fn add(rng: &mut Rng, case: &mut Case) {
+    let Ok(Ok(file)) = catch_unwind(|| case.file()) else { return };
+    let proposals = [loops::PROPOSALS, data::PROPOSALS, statements::PROPOSALS].concat();
+    let proposals: Vec<Proposal> =
+        proposals.iter().flat_map(|&(weight, proposal)| vec![proposal; weight]).collect();
+    let (mut unit, wanted) = (file.unit, rng.usize(1..9));
+    for number in 0..40 {
+        let (Ok(kernel), true) = (unit.default_entrypoint(), case.steps.len() < wanted) else {
+            return;
+        };
+        let proposal = pick(rng, &proposals);
+        let Some(steps) = proposal(&mut Chooser { rng, kernel, sizes: &case.sizes, number }) else {
+            continue;
+        };
+        let must_compile = chance(rng, 97);
+        match catch_unwind(AssertUnwindSafe(|| applied(&unit, &steps, must_compile))) {
+            Ok(Err(refusal)) if *refusal.kind() != ErrorKind::Bug => {}
+            Ok(Ok(next)) => {
+                unit = next;
+                case.steps.extend(steps);
+            }
+            // The trial meets this fault again, and reports it.
+            _ => return case.steps.extend(steps),
+        }
+    }
+}
+
+fn applied(unit: &Unit, steps: &[String], must_compile: bool) -> Result<Unit> {
+    let mut unit = unit.clone();
+    for text in steps {
+        let table: toml::Value = text.parse().map_err(warpwright::Diagnostic::bug)?;
+        unit = table
+            .try_into::<warpwright::Step>()
+            .map_err(warpwright::Diagnostic::bug)?
+            .apply(&unit)?;
+    }
+    if must_compile {
+        generate_code(&unit, Target::OpenCl)?;
+    }
+    Ok(unit)
+}
+
+/// `{ name = { options } }`.
+fn step(name: &str, options: impl AsRef<str>) -> String {
+    format!("{{ {name} = {{ {} }} }}", options.as_ref())
+}
+
+fn one(name: &str, options: impl AsRef<str>) -> Option<Vec<String>> {
+    Some(vec![step(name, options)])
+}
+
+/// `i, j`
+fn listed(names: &[Name]) -> String {
+    names.iter().map(|name| name.as_str()).collect::<Vec<_>>().join(", ")
+}
+
+impl<'a> Chooser<'a> {
+    fn any<T>(&mut self, choices: impl IntoIterator<Item = T>) -> Option<T> {
+        self.rng.choice(choices.into_iter().collect::<Vec<_>>())
+    }
+
+    fn statement(&mut self) -> Option<&'a Statement> {
+        self.any(
+            self.kernel
+                .statements
+                .iter()
+                .map(|statement| &**statement)
+                .filter(|statement| statement.value().is_some()),
+        )
+    }
+
+    /// The untagged loops of a statement and of its reductions, shuffled.
+    fn loops_of(&mut self, statement: &Statement) -> Vec<Name> {
+        let all = statement.within.union(&statement.reduced_loops());
+        let mut loops: Vec<Name> =
+            all.iter().filter(|&name| self.kernel.loop_tag(name).is_none()).collect();
+        self.rng.shuffle(&mut loops);
+        loops
+    }
+
+    /// `N` untagged loops of one statement.
+    fn loops<const N: usize>(&mut self) -> Option<[Name; N]> {
+        let statement = self.statement()?;
+        self.loops_of(statement).first_chunk().copied()
+    }
+
+    fn temporary(&mut self) -> Option<Name> {
+        self.any(self.kernel.temporaries.names())
+    }
+
+    /// Nothing, or an option that limits the step to one statement.
+    fn within(&mut self) -> String {
+        match self.statement() {
+            Some(statement) if chance(self.rng, 15) => format!(", within = 'id:{}'", statement.id),
+            _ => String::new(),
+        }
+    }
+
+    fn fresh(&self, prefix: &str) -> String {
+        format!("{prefix}_{}", self.number)
+    }
+}

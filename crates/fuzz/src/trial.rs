@@ -1,0 +1,85 @@
+//! Running one case, and judging it.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use warpwright::interpret::{self, testing};
+use warpwright::ir::ErrorKind;
+use warpwright::runtime::device::Device;
+use warpwright::{Diagnostic, Executor, Target, generate_code};
+
+use crate::Case;
+
+/// What came of a case.
+#[derive(Debug)]
+pub enum Verdict {
+    /// The device and the interpreter agree.
+    Agreed,
+    /// The compiler or the runtime refused it, with this reason.
+    Refused(Diagnostic),
+    /// The kernel as written has no result: the generator or the front end is at fault.
+    Undefined(Diagnostic),
+    /// The device gave another result.
+    Mismatch(Diagnostic),
+    /// A panic, an internal error, a failed build, or a fault while running.
+    Crashed(String),
+}
+
+impl Verdict {
+    /// Whether it shows a fault.
+    pub fn is_failure(&self) -> bool {
+        !matches!(self, Verdict::Agreed | Verdict::Refused(_))
+    }
+}
+
+impl Case {
+    /// Runs the kernel as written in the interpreter, and after its steps on `device`.
+    pub fn trial(&self, device: &Arc<dyn Device>) -> Verdict {
+        let verdict = catch_unwind(AssertUnwindSafe(|| {
+            self.compare(device).err().unwrap_or(Verdict::Agreed)
+        }));
+        warpwright::ir::take_warnings();
+        verdict.unwrap_or_else(|panic| {
+            let message = panic
+                .downcast_ref::<String>()
+                .map(String::as_str)
+                .or(panic.downcast_ref::<&str>().copied());
+            Verdict::Crashed(format!("panic: {}", message.unwrap_or_default()))
+        })
+    }
+
+    fn compare(&self, device: &Arc<dyn Device>) -> Result<(), Verdict> {
+        let file = self.file().map_err(Verdict::Undefined)?;
+        let entry = file.unit.default_entrypoint().map_err(Verdict::Undefined)?.name;
+        let mut inputs = testing::seeded_inputs(&file.unit, entry, &self.sizes, self.seed)
+            .map_err(Verdict::Undefined)?;
+        let mut expected =
+            interpret::run(&file.unit, entry, &inputs).map_err(Verdict::Undefined)?;
+
+        let unit = file.transformed().map_err(refusal)?;
+        generate_code(&unit, Target::C).map_err(refusal)?;
+        let kernel = unit.default_entrypoint().map_err(refusal)?;
+        inputs.retain(|name, _| kernel.args.contains(*name));
+        expected.retain(|name, _| kernel.args.contains(*name));
+        let run =
+            Executor::new(&unit, Arc::clone(device)).and_then(|executor| executor.run(&inputs));
+        // The interpreter met no index out of bounds, so the checks at run time must not either.
+        let actual = run.map_err(|error| {
+            if *error.kind() == ErrorKind::Index {
+                Verdict::Crashed(error.to_string())
+            } else {
+                refusal(error)
+            }
+        })?;
+        testing::compare(&expected, &actual).map_err(Verdict::Mismatch)
+    }
+}
+
+fn refusal(error: Diagnostic) -> Verdict {
+    match error.kind() {
+        ErrorKind::Bug | ErrorKind::Build | ErrorKind::Device => {
+            Verdict::Crashed(error.to_string())
+        }
+        _ => Verdict::Refused(error),
+    }
+}

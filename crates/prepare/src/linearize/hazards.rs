@@ -239,8 +239,10 @@ impl<'a> Hazards<'a> {
         let (same, carried) =
             relation.loops.split_at(relation.loops.len() - usize::from(relation.is_carried));
         pair = pair.in_same(same.iter().copied());
-        if let [carried] = *carried {
-            pair = pair.narrowed(&Constraint::lt(carried, primed(carried)).into());
+        // In local memory, statements that exchange values meet at the back edge too, as in loopy.
+        let is_exchange = self.memory == Scope::Local && first.id != second.id;
+        if let ([carried], false) = (carried, is_exchange) {
+            pair = pair.narrowed(&Constraint::lt(*carried, primed(*carried)).into());
         }
         if self.sync == Scope::Local {
             pair = pair.on_same(|tag| matches!(tag, LoopTag::Group(_)))?;

@@ -193,9 +193,12 @@ impl Realizer<'_> {
         operation: &Operation,
     ) -> Result<Vec<Expr>> {
         let (name, length) = (spread.name, &spread.length);
+        let leader =
+            self.family.add_counter(&format!("{name}_leader"), Some(spread.tag), &1.into());
+        let alone = &outer.union(&[leader].into());
         let Some(long) = length.as_constant().filter(|&length| length > LONGEST_PLAIN_SCAN) else {
             let step = self.family.add_counter(&format!("{name}_scan"), None, length);
-            self.scan_in_place(outer, step, row.at(&step.into()), operation)?;
+            self.scan_in_place(alone, step, row.at(&step.into()), operation)?;
             return Ok(row.at(&spread.index()));
         };
         let width = square_side(long);
@@ -212,7 +215,7 @@ impl Realizer<'_> {
         )?;
         self.family.store(
             &format!("{name}_first"),
-            outer,
+            alone,
             &[],
             totals.at(&Aff::constant(0)),
             operation.neutral()?,
@@ -225,7 +228,7 @@ impl Realizer<'_> {
             total,
         )?;
         let run = self.family.add_counter(&format!("{name}_run"), None, &lanes.length);
-        self.scan_in_place(outer, run, totals.at(&run.into()), operation)?;
+        self.scan_in_place(alone, run, totals.at(&run.into()), operation)?;
 
         let loops = outer.union(&[name].into());
         let result = self.family.add_buffer(

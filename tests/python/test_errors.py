@@ -34,6 +34,7 @@ def doubler(body: str = "y[i] = 2*x[i]", **keywords: Any) -> Any:
             diagnostic.TypeInferenceFailure,
             "`w`",
         ),
+        (lambda: lp.TypeCast(np.dtype("i4, f8"), 1), TypeError, "struct"),
         (lambda: lp.CTarget(fortran_abi=True), lp.LoopyError, "`fortran_abi`"),
         (lambda: lp.Assignment("a + b", "1"), lp.LoopyError, "cannot be assigned to"),
     ],

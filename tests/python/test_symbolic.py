@@ -160,6 +160,8 @@ def test_islpy_expressions() -> None:
     largest = symbolic.pw_aff_to_expr(isl.PwAff("[n] -> {[(max(n, 3))]}"))
     assert [evaluate(largest, {"n": n}) for n in (1, 7)] == [3, 7]
     assert symbolic.isl_set_from_expr(space, parse("0 <= i < n")) == isl.Set("[n] -> {[i]: 0<=i<n}")
+    ((_, count),) = isl.PwQPolynomial("[n] -> { [i] -> 1/2*n^2 + 1/2*n + floor(i/3) }").get_pieces()
+    assert evaluate(symbolic.qpolynomial_to_expr(count), {"n": 4, "i": 7}) == 12
     assert symbolic.is_expression_equal(2 * (i + 1) - i, i + 2)
     with pytest.raises(lp.diagnostic.ExpressionNotAffineError):
         symbolic.aff_from_expr(space, i * i)

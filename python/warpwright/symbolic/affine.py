@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from fractions import Fraction
 from functools import reduce
+from math import lcm
 from typing import Any
 
-from pymbolic.primitives import If
+from pymbolic.primitives import If, Variable
 
 from warpwright import _core
 from warpwright.diagnostic import ExpressionNotAffineError
@@ -22,6 +24,7 @@ __all__ = [
     "isl_set_from_expr",
     "pw_aff_to_expr",
     "pwaff_from_expr",
+    "qpolynomial_to_expr",
     "set_to_cond_expr",
     "simplify_via_aff",
 ]
@@ -62,6 +65,29 @@ def pw_aff_to_expr(pw_aff: Any, int_ok: bool = False) -> Any:
     for where, aff in reversed(pieces):
         result = If(set_to_cond_expr(where), aff_to_expr(aff), result)
     return result
+
+
+def qpolynomial_to_expr(qpoly: Any) -> Any:
+    """The expression of an `islpy.QPolynomial`, wherever its value is an integer."""
+    import islpy as isl
+
+    terms = qpoly.get_terms()
+    coefficients = [Fraction(str(term.get_coefficient_val())) for term in terms]
+    denominator = lcm(*(coefficient.denominator for coefficient in coefficients))
+    space, total = qpoly.get_domain_space(), 0
+    for coefficient, term in zip(coefficients, terms, strict=True):
+        product: Any = int(coefficient * denominator)
+        for kind in (isl.dim_type.param, isl.dim_type.set, isl.dim_type.div):
+            for position in range(term.dim(kind)):
+                if not (exponent := term.get_exp(kind, position)):
+                    continue
+                if kind == isl.dim_type.div:
+                    factor = aff_to_expr(term.get_div(position).floor())
+                else:
+                    factor = Variable(space.get_dim_name(kind, position))
+                product = product * (factor if exponent == 1 else factor**exponent)
+        total = total + product
+    return total if denominator == 1 else total // denominator
 
 
 def set_to_cond_expr(isl_set: Any) -> Any:

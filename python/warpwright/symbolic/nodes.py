@@ -8,9 +8,10 @@ import pymbolic.primitives as p
 from pytools.tag import Taggable
 
 from warpwright import _core
-from warpwright.diagnostic import LoopyError
+from warpwright.diagnostic import LoopyError, LoopyTypeError
 from warpwright.library.reduction import parse_reduction_op
 from warpwright.tags import LegacyStringInstructionTag
+from warpwright.target import TargetBase
 from warpwright.types import to_loopy_type
 
 __all__ = [
@@ -114,6 +115,8 @@ class TypeCast(LoopyExpressionBase):
 
     def __post_init__(self) -> None:
         self._normalize(type=to_loopy_type(self.type))
+        if self.type.is_composite() and not TargetBase().is_vector_dtype(self.type):
+            raise LoopyTypeError(f"nothing converts to the struct type {self.type}")
 
 
 @p.expr_dataclass()

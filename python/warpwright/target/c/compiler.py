@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from types import SimpleNamespace
+
 from warpwright._model import Value
 from warpwright.diagnostic import LoopyError
 
@@ -18,7 +20,7 @@ class CCompiler(Value):
     def __init__(
         self,
         toolchain: object = None,
-        cc: str | None = None,
+        cc: str = "gcc",
         cflags: Iterable[str] | None = None,
         ldflags: Iterable[str] | None = None,
         libraries: Iterable[str] | None = None,
@@ -34,7 +36,9 @@ class CCompiler(Value):
             """What is given, or else what a codepy toolchain has for `field`."""
             return [prefix + word for word in given or getattr(toolchain, field, ())]
 
-        self.cc = cc or getattr(toolchain, "cc", None)
+        self.cc: str = getattr(toolchain, "cc", cc)
+        #: The toolchain that was given, or else an object with its `cc`.
+        self.toolchain = toolchain or SimpleNamespace(cc=cc)
         self.flags = (
             *flags("", "cflags", cflags),
             *flags("-I", "include_dirs", include_dirs),

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use warpwright_ir::{Name, Result, Target};
+use warpwright_ir::{Name, Result};
 use warpwright_poly::{Conj, Constraint};
 
 use crate::Stmt;
@@ -66,7 +66,7 @@ impl Lowerer<'_> {
                     };
                     (guard, code)
                 }
-                Node::Barrier(_) if self.input.target == Target::C => continue,
+                Node::Barrier(_) if self.input.on_cpu() => continue,
                 Node::Barrier(barrier) => (
                     Vec::new(),
                     vec![Stmt::Barrier {
@@ -145,7 +145,7 @@ impl Lowerer<'_> {
         // All lanes must reach a barrier, and some drivers mishandle one under any condition.
         let mut guard = rest
             .first()
-            .filter(|_| !has_barrier || self.input.target == Target::C)
+            .filter(|_| !has_barrier || self.input.on_cpu())
             .map(|first| first.1.clone())
             .unwrap_or_default();
         guard.retain(|constraint| rest.iter().all(|(_, outer, _)| outer.contains(constraint)));

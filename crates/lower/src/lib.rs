@@ -34,7 +34,16 @@ struct Input<'k> {
     space: Space<'k>,
 }
 
+/// Whether lanes become loops.
+fn runs_on_cpu(target: Target) -> bool {
+    matches!(target, Target::C | Target::Ispc)
+}
+
 impl Input<'_> {
+    fn on_cpu(&self) -> bool {
+        runs_on_cpu(self.target)
+    }
+
     /// Whether the kernel may call functions of the user's.
     fn has_functions(&self) -> bool {
         self.callables.values().any(|callable| matches!(callable, Callable::Function(_)))
@@ -50,7 +59,7 @@ pub fn lower(kernel: &Kernel, callables: &Callables, target: Target) -> Result<P
     })?;
     let space = Space::new(kernel);
     legality::check(&space, items)?;
-    let forwarded = if target == Target::C { cpu::forward_indices(kernel, items) } else { None };
+    let forwarded = if runs_on_cpu(target) { cpu::forward_indices(kernel, items) } else { None };
     let space = forwarded.as_ref().map_or(space, Space::new);
     let kernel = space.kernel();
     let input = Input { kernel, callables, target, space };

@@ -42,7 +42,7 @@ impl Lowerer<'_> {
     /// There are none if nothing in it ever runs.
     pub fn range(&self, nest: &Nest, place: &Place, needs: &Needs) -> Result<Option<Conj>> {
         // All lanes of a group must pass a barrier equally often.
-        let is_uniform = nest.has_barrier && self.input.target != Target::C;
+        let is_uniform = nest.has_barrier && !self.input.on_cpu();
         let is_lane = |name| matches!(self.input.kernel.loop_tag(name), Some(LoopTag::Lane(_)));
         let is_hidden = |name| {
             name != nest.name && (nest.inner.contains(name) || (is_uniform && is_lane(name)))
@@ -175,7 +175,12 @@ impl Lowerer<'_> {
 
     /// The bounds in `range`, and the place inside a loop that keeps to them.
     pub fn bounds(&self, name: Name, range: &Conj, place: &Place) -> Result<(Bounds, Place)> {
-        let bounds = range.bounds(name);
+        let mut bounds = range.bounds(name);
+        for side in [&mut bounds.lower, &mut bounds.upper] {
+            for bound in side.iter_mut().filter(|bound| bound.has_floor()) {
+                *bound = place.known.simplify_aff(bound)?;
+            }
+        }
         if bounds.lower.is_empty() || bounds.upper.is_empty() {
             return Err(unbounded(self.input, name));
         }

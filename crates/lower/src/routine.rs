@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use warpwright_ir::typed::{Operation, Value};
-use warpwright_ir::{Expr, Item, LoopTag, Name, NameMap, Result, Scalar, Target};
+use warpwright_ir::{Expr, Item, LoopTag, Name, NameMap, Result, Scalar};
 use warpwright_poly::{Aff, Conj, Constraint};
 
 use crate::access::Layouts;
@@ -68,8 +68,8 @@ pub(crate) fn lower<'k>(
 ) -> Result<Routine> {
     let Outline { shapes, mut body } = Outline::new(input, launch.positions, launch.items)?;
     let grid = Grid::new(input, &shapes)?;
-    let on_cpu = input.target == Target::C;
-    let work = if matches!(input.target, Target::C | Target::Ispc) {
+    let on_cpu = input.on_cpu();
+    let work = if on_cpu {
         work::estimate(input, &shapes, &body, launch.host_loops)
     } else {
         Expr::Int(i64::MAX)
@@ -142,7 +142,7 @@ impl Lowerer<'_> {
         for (name, tag, start) in self.grid.loops.iter().filter(|(name, ..)| is_used[name]) {
             let number = match *tag {
                 LoopTag::Group(axis) => Operation::GroupId(axis),
-                LoopTag::Lane(axis) if self.input.target != Target::C => Operation::LaneId(axis),
+                LoopTag::Lane(axis) if !self.input.on_cpu() => Operation::LaneId(axis),
                 _ => continue,
             };
             let mut value = Value::new(self.counter, number, []);

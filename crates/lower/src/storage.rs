@@ -174,7 +174,7 @@ impl Declarer<'_> {
         alignment: &mut Option<u32>,
     ) -> Result<Storage> {
         let target = self.lowerer.input.target;
-        if target != Target::C {
+        if !self.lowerer.input.on_cpu() {
             return length.as_int().map(|_| Storage::Own).ok_or_else(|| {
                 let message = format!("the temporary `{}` has {length} elements, but {target} needs a constant number", variable.name);
                 Diagnostic::new(ErrorKind::NotStatic, message).help("bound its size with `assume` or `fix_parameters`, or make it global")

@@ -1,7 +1,7 @@
 //! A version of each lane loop for whole tiles, where its bounds are constants.
 
-use warpwright_ir::{Name, NameMap, Result};
-use warpwright_poly::{Aff, Atom, Conj, Constraint};
+use warpwright_ir::Result;
+use warpwright_poly::{Aff, Conj, Constraint};
 
 use crate::Stmt;
 use crate::guards::{Needs, is_false, mentions_any, unproved};
@@ -24,58 +24,30 @@ impl Lowerer<'_> {
     }
 }
 
-/// A condition on outer names under which the loops in `nest` run over all of their constant ranges.
+/// A condition on outer names under which the loops in `nest` are limited only by each other.
 fn whole_tile(nest: &Nest, place: &Place, needs: &Needs) -> Result<Vec<Constraint>> {
     let is_inner = |name| nest.inner.contains(name);
+    let is_outer = |name| !is_inner(name);
     let mut condition = Conj::universe();
     for need in needs.iter() {
-        let ranges = constant_ranges(need);
-        let coupled = need.constraints().iter().filter(|c| {
-            !c.equality && mentions_any(c, is_inner) && mentions_any(c, |name| !is_inner(name))
-        });
-        for worst in coupled.filter_map(|constraint| worst_case(&constraint.aff, &ranges, is_inner))
-        {
-            let narrowed = condition.clone().with(Constraint::ge(worst, 0));
-            if !narrowed.is_disjoint(&place.known)? {
-                condition = narrowed;
+        let (coupled, tile): (Vec<_>, Vec<_>) = need
+            .constraints()
+            .iter()
+            .filter(|c| mentions_any(c, is_inner))
+            .partition(|c| mentions_any(c, is_outer));
+        let tile: Conj = tile.into_iter().cloned().collect();
+        for constraint in coupled.into_iter().filter(|constraint| !constraint.equality) {
+            let terms = constraint.aff.terms().iter().filter(|(atom, _)| atom.any_var(&is_inner));
+            let inner = Aff::from_terms(terms.cloned(), 0);
+            if let (false, (Some(least), _)) = (inner.any_var(&is_outer), tile.range(&inner)?) {
+                let narrowed =
+                    condition.clone().with(Constraint::ge(&constraint.aff - &inner + least, 0));
+                if !narrowed.is_disjoint(&place.known)? {
+                    condition = narrowed;
+                }
             }
         }
     }
     let condition = unproved(condition.constraints().iter(), &place.known)?;
     Ok(if is_false(&condition) { Vec::new() } else { condition })
-}
-
-/// The least and the greatest value that constraints on one name alone allow it.
-fn constant_ranges(need: &Conj) -> NameMap<[Option<i64>; 2]> {
-    let mut ranges = NameMap::<[Option<i64>; 2]>::default();
-    for constraint in need.constraints().iter().flat_map(Constraint::inequalities) {
-        if let [(Atom::Var(name), sign)] = constraint.aff.terms() {
-            let [least, most] = ranges.entry(*name).or_default();
-            let constant = constraint.aff.constant_term();
-            if *sign > 0 {
-                *least = (*least).max(constant.checked_neg());
-            } else {
-                *most = Some(most.map_or(constant, |most| most.min(constant)));
-            }
-        }
-    }
-    ranges
-}
-
-/// The least value of `form` over the ranges of the inner names.
-fn worst_case(
-    form: &Aff,
-    ranges: &NameMap<[Option<i64>; 2]>,
-    is_inner: impl Fn(Name) -> bool,
-) -> Option<Aff> {
-    let mut worst = form.clone();
-    for (atom, coefficient) in form.terms() {
-        if let Atom::Var(name) = *atom
-            && is_inner(name)
-        {
-            let end = ranges.get(&name)?[usize::from(*coefficient < 0)]?;
-            worst -= (Aff::var(name) - end) * *coefficient;
-        }
-    }
-    (!worst.any_var(&is_inner)).then_some(worst)
 }

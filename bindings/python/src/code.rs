@@ -1,18 +1,30 @@
-//! Source code for a unit's entry points.
+//! Source code for a unit's entry points, and the command line.
+
+use std::ffi::OsString;
 
 use pyo3::prelude::*;
-use warpwright_emit::{Code, Form, Function, emit};
+use warpwright_emit::{Code, Form, Function, emit_all};
 use warpwright_ir::Diagnostic;
 use warpwright_lower::lower;
 use warpwright_prepare::prepare;
 
+use crate::call::find_drivers;
 use crate::guard::guarded;
 use crate::record::UnitArg;
 
-/// Adds this file's class and function to the module.
+/// Adds this file's class and functions to the module.
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<GeneratedCode>()?;
-    module.add_function(wrap_pyfunction!(generate, module)?)
+    module.add_function(wrap_pyfunction!(generate, module)?)?;
+    module.add_function(wrap_pyfunction!(run_command, module)?)
+}
+
+/// Runs the command line, and returns its exit status.
+#[pyfunction]
+#[pyo3(signature = (arguments, /))]
+fn run_command(py: Python<'_>, arguments: Vec<OsString>) -> PyResult<u8> {
+    find_drivers(py)?;
+    Ok(py.detach(|| warpwright::cli::main(arguments)))
 }
 
 /// The code of each entry point, in the language that it names or else in OpenCL C.
@@ -21,24 +33,17 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 fn generate(py: Python<'_>, unit: UnitArg) -> PyResult<GeneratedCode> {
     let UnitArg(unit) = unit;
     guarded(py, || {
-        if unit.entrypoints.is_empty() {
+        let programs = unit.entrypoints.iter().map(|entry| {
+            let kernel = prepare(&unit, entry)?;
+            lower(&kernel, &unit.callables, kernel.settings.target.unwrap_or_default())
+        });
+        let programs = programs.collect::<Result<Vec<_>, _>>()?;
+        let Some((first, others)) = programs.split_first() else {
             return Err(Diagnostic::error("the translation unit has no entry point")
                 .help("name one with `with_entrypoints`")
                 .into());
-        }
-        let mut all = Code { preamble: String::new(), routines: Vec::new(), host: Vec::new() };
-        for entry in &unit.entrypoints {
-            let kernel = prepare(&unit, entry)?;
-            let program =
-                lower(&kernel, &unit.callables, kernel.settings.target.unwrap_or_default())?;
-            let code = emit(&program, Form::Standalone)?;
-            if !all.preamble.contains(&code.preamble) {
-                all.preamble += &code.preamble;
-            }
-            all.routines.extend(code.routines);
-            all.host.extend(code.host);
-        }
-        Ok(GeneratedCode { code: all })
+        };
+        Ok(GeneratedCode { code: emit_all(first, others, Form::Standalone)? })
     })
 }
 

@@ -48,66 +48,67 @@ impl Printer<'_> {
         });
     }
 
-    /// GPUs swap no less than 32 bits, so a narrow value changes as part of the word around it.
+    /// Only C swaps less than 32 bits, so elsewhere a narrow value changes as part of the word around it.
     fn retry(&mut self, place: &Value, ty: Scalar, value: &Value, space: AddressSpace) {
         let size = if self.program.target == Target::C { ty.size() } else { ty.size().max(4) };
-        let word = Scalar::ALL
-            .into_iter()
-            .find(|word| word.is_unsigned() && word.size() == size)
-            .unwrap_or(Scalar::UInt64);
-        let word = self.dialect.scalars[word as usize];
-        let (name, pointer) =
-            (self.text(|printer| printer.put_type(ty.into())), self.pointer_qualifier(space));
-        let (slots, swap) =
-            (size / ty.size(), self.dialect.compare_and_swap[usize::from(size == 8)]);
-        let (member, chosen) = if slots == 1 {
-            ("value".to_owned(), "value")
-        } else {
-            (format!("value[{slots}]"), "value[ww_slot]")
-        };
-        let [old, new] =
-            ["ww_old", "ww_new"].map(|union| own_variable(place.ty, &format!("{union}.{chosen}")));
+        let word = Scalar::ALL.into_iter().find(|word| word.is_unsigned() && word.size() == size);
+        let (word, is_part) = (self.type_text(word.unwrap_or(Scalar::UInt64)), size > ty.size());
+        let pointer = format!("{}{word} *{}", self.pointer_qualifier(space), self.dialect.uniform);
         let address = self.text(|printer| printer.value(place, Unary));
         self.allow_atomics(size, false);
         self.indent();
         self.block(|printer| {
-            if slots > 1 {
-                printer.line([
-                    "const int ww_slot = (size_t) &",
-                    &address,
-                    &format!(" % {size} / {};", ty.size()),
-                ]);
+            if is_part {
+                let position = format!("ww_slot = (size_t) &{address} % {size} / {}", ty.size());
+                printer.declare_own(Scalar::Int32.into(), &position);
             }
-            let back = if slots > 1 { " - ww_slot" } else { "" };
             printer.line([
-                pointer,
-                word,
-                " *ww_word = (",
-                pointer,
-                word,
-                " *) (&",
+                &pointer,
+                "ww_word = (",
+                pointer.trim_end(),
+                ") (&",
                 &address,
-                back,
+                if is_part { " - ww_slot" } else { "" },
                 ");",
             ]);
-            printer.line(["union { ", word, " word; ", &name, " ", &member, "; } ww_old, ww_new;"]);
+            let [[old_word, old], [new_word, new]] =
+                printer.declare_words(&word, ty, size / ty.size());
+            printer.line([&new_word, " = *ww_word;"]);
             printer.indent();
             printer.put("do ");
             printer.braces(|printer| {
+                printer.line([&old_word, " = ", &new_word, ";"]);
+                printer.assign(
+                    &own_variable(place.ty, &new),
+                    &replaced(value, place, &own_variable(place.ty, &old)),
+                );
+                let swap = printer.dialect.compare_and_swap[usize::from(size == 8)];
                 printer.line([
-                    "ww_new.word = ww_old.word = *(volatile ",
-                    pointer,
-                    word,
-                    " *) ww_word;",
+                    &new_word,
+                    " = ",
+                    swap,
+                    "(ww_word, ",
+                    &old_word,
+                    ", ",
+                    &new_word,
+                    ");",
                 ]);
-                printer.assign(&new, &replaced(value, place, &old));
             });
-            printer.put_all([
-                " while (",
-                swap,
-                "(ww_word, ww_old.word, ww_new.word) != ww_old.word);\n",
-            ]);
+            printer.put_all([" while (", &new_word, " != ", &old_word, ");\n"]);
         });
+    }
+
+    /// Declares an old and a new word, each of `slots` values. Gives each one's spelling as a word and as the value.
+    fn declare_words(&mut self, word: &str, ty: Scalar, slots: usize) -> [[String; 2]; 2] {
+        let (ty, slot) = (self.type_text(ty), if slots == 1 { "0" } else { "ww_slot" });
+        if self.program.target == Target::Ispc {
+            // It has no unions, and allows casts between pointers.
+            self.line([word, " ww_old, ww_new;"]);
+            return ["ww_old", "ww_new"]
+                .map(|name| [name.into(), format!("(({ty} *uniform) &{name})[{slot}]")]);
+        }
+        self.line([&format!("union {{ {word} word; {ty} values[{slots}]; }} ww_old, ww_new;")]);
+        ["ww_old", "ww_new"].map(|name| [format!("{name}.word"), format!("{name}.values[{slot}]")])
     }
 
     fn allow_atomics(&mut self, size: usize, is_extended: bool) {

@@ -1,10 +1,10 @@
 //! Parameters, variables and tables.
 
-use warpwright_ir::{AddressSpace, ArrayKind, Expr, HostArray, Name, Scalar, Target, Type};
+use warpwright_ir::{AddressSpace, ArrayKind, HostArray, Name, Scalar, Target, Type};
 use warpwright_lower::{Declaration, Parameter, Storage};
 
 use crate::printer::Printer;
-use crate::value::Precedence::{Any, Product};
+use crate::value::Precedence::Product;
 
 impl Printer<'_> {
     pub fn tables(&mut self) {
@@ -40,9 +40,10 @@ impl Printer<'_> {
         self.declared.insert(parameter.name, (parameter.ty, space));
         let Some(kind) = parameter.array else { return self.put_type(parameter.ty) };
         let is_constant = kind == ArrayKind::Constant && !parameter.is_written;
+        let is_marked_const = is_constant && !self.dialect.pointers[2].is_empty();
         self.put_all([
             self.dialect.pointers[if is_constant { 2 } else { 1 }],
-            if parameter.is_written { "" } else { "const " },
+            if parameter.is_written || is_marked_const { "" } else { "const " },
         ]);
         self.put_type(parameter.ty);
         self.put(" *");
@@ -98,7 +99,7 @@ impl Printer<'_> {
             Storage::Initialized(values) => self.variable(declaration, qualifier, Some(values)),
             Storage::Alias(base) => self.alias(declaration, *base),
             Storage::Scratch(offset) => {
-                let ty = self.text(|printer| printer.put_type(declaration.ty));
+                let ty = self.type_text(declaration.ty);
                 let name = self.names.spelling(declaration.name);
                 self.put_all([
                     &ty,
@@ -122,17 +123,9 @@ impl Printer<'_> {
         self.put(" ");
         self.put_name(declaration.name);
         if let Some(length) = &declaration.length {
-            self.put("[");
             // C has no empty arrays.
-            match length.as_int() {
-                Some(length) => self.put_number(length.max(1)),
-                None => self.host_value(
-                    &Expr::call("max", [length.clone(), Expr::Int(1)]),
-                    Scalar::Int64,
-                    Any,
-                ),
-            }
-            self.put("]");
+            let length = self.at_least(length, 1);
+            self.put_all(["[", &length, "]"]);
         }
         if let Some(alignment) =
             declaration.alignment.filter(|_| self.program.target != Target::Ispc)
@@ -150,7 +143,7 @@ impl Printer<'_> {
 
     /// A compiler may reorder accesses of different types unless it is told that they can overlap.
     fn alias(&mut self, declaration: &Declaration, base: Name) {
-        let mut ty = self.text(|printer| printer.put_type(declaration.ty));
+        let mut ty = self.type_text(declaration.ty);
         let is_retyped =
             self.declared.get(&base).is_some_and(|&(stored, _)| stored != declaration.ty);
         if is_retyped && matches!(self.program.target, Target::C | Target::OpenCl) {
@@ -162,6 +155,18 @@ impl Printer<'_> {
         }
         let space = self.pointer_qualifier(declaration.space);
         let [name, base] = [declaration.name, base].map(|name| self.names.spelling(name));
-        self.put_all([space, &ty, " *const ", name, " = (", space, &ty, " *) ", base]);
+        self.put_all([
+            space,
+            &ty,
+            " *",
+            self.dialect.uniform,
+            "const ",
+            name,
+            " = (",
+            space,
+            &ty,
+            " *) ",
+            base,
+        ]);
     }
 }

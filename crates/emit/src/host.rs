@@ -1,34 +1,41 @@
-//! The C that calls the routines: entry points for the runtime, or one function that does a whole call.
+//! The code that calls the routines on a CPU: entry points for the runtime, or one function for a whole call.
 
-use warpwright_ir::typed::{Builtin, Operation, Value};
-use warpwright_ir::{Diagnostic, Expr, Op, Scalar, Type};
-use warpwright_lower::{GlobalTemporary, HostStep, Routine};
+use warpwright_ir::typed::{Operation, Value};
+use warpwright_ir::{Expr, Scalar, Target, Type};
+use warpwright_lower::{GlobalTemporary, HostStep, Parameter, Routine};
 
 use crate::printer::Printer;
 use crate::routine::has_scratch;
-use crate::value::Precedence::{self, Any, Unary};
+use crate::value::Precedence::Any;
 use crate::{Form, Function};
+
+const OCCA_PARAMETERS: &str =
+    "const uniform int32 *uniform loopy_dims, uniform int32 o1, uniform int32 o2, uniform int32 o3";
 
 impl Printer<'_> {
     pub fn host(&mut self, functions: &[Function]) -> Vec<Function> {
+        let routines = self.program.routines.iter().zip(functions);
         match self.form {
-            Form::Loadable => self
-                .program
-                .routines
-                .iter()
-                .zip(functions)
-                .map(|(routine, function)| self.entry(routine, &function.name))
-                .collect(),
+            Form::Loadable => {
+                routines.map(|(routine, function)| self.entry(routine, &function.name)).collect()
+            }
             Form::Standalone if self.is_one_function() => Vec::new(),
             Form::Standalone => vec![self.whole_call(functions)],
         }
     }
 
-    /// Runs a range of groups, numbered with axis 0 fastest. Only the first number is divided up.
+    fn exported(&self) -> &'static str {
+        if self.program.target == Target::Ispc { "export void " } else { "void " }
+    }
+
+    /// Runs a range of groups, numbered with axis 0 fastest.
     fn entry(&mut self, routine: &Routine, function: &str) -> Function {
-        let name = format!("{function}_entry");
+        let (name, uniform) = (format!("{function}_entry"), self.dialect.uniform);
+        let (long, scratch) = (self.type_text(Scalar::Int64), self.scratch_parameter());
+        let arguments = format!("void *{uniform}const *{uniform}ww_arguments");
         let declaration = format!(
-            "void {name}(void *const *ww_arguments, long ww_first, long ww_end, char *ww_scratch)"
+            "{}{name}({arguments}, {long} ww_first, {long} ww_end, {scratch})",
+            self.exported()
         );
         let body = self.text(|printer| {
             printer.block(|printer| {
@@ -36,7 +43,7 @@ impl Printer<'_> {
                     let ty = printer.text(|printer| printer.parameter_type(parameter));
                     let (name, gap) = (
                         printer.names.spelling(parameter.name),
-                        if parameter.array.is_some() { "" } else { " " },
+                        if parameter.array.is_some() { uniform } else { " " },
                     );
                     printer.line([
                         &ty,
@@ -56,18 +63,19 @@ impl Printer<'_> {
         Function { name, declaration, body }
     }
 
+    /// Only the first group's number is divided up; the others are counted on from it.
     fn range_of_groups(&mut self, routine: &Routine, function: &str) {
         let Some((_, wrapping)) = routine.groups.split_last() else {
             return self.call_routine(routine, function);
         };
-        let (index, mut rest) = ("long", "ww_first".to_owned());
+        let (long, mut rest) = (self.type_text(Scalar::Int64), "ww_first".to_owned());
         for (axis, count) in wrapping.iter().enumerate() {
             let count = self.text(|printer| printer.host_value(count, Scalar::Int64, Any));
-            self.line(["const long ", &format!("ww_groups_{axis} = {count};")]);
-            self.line([index, &format!(" ww_group_{axis} = {rest} % ww_groups_{axis};")]);
+            self.line([&format!("const {long} ww_groups_{axis} = {count};")]);
+            self.line([&format!("{long} ww_group_{axis} = {rest} % ww_groups_{axis};")]);
             rest = format!("{rest} / ww_groups_{axis}");
         }
-        self.line([index, &format!(" ww_group_{} = {rest};", wrapping.len())]);
+        self.line([&format!("{long} ww_group_{} = {rest};", wrapping.len())]);
         self.indent();
         self.put("for (; ww_first < ww_end; ++ww_first) ");
         self.block(|printer| {
@@ -86,8 +94,10 @@ impl Printer<'_> {
             .iter()
             .map(|parameter| self.names.spelling(parameter.name).to_owned())
             .collect();
-        arguments.extend((0..routine.groups.len()).map(|axis| format!("ww_group_{axis}")));
-        arguments.extend(has_scratch(routine).then(|| "ww_scratch".to_owned()));
+        if !self.is_task() {
+            arguments.extend((0..routine.groups.len()).map(|axis| format!("ww_group_{axis}")));
+            arguments.extend(has_scratch(routine).then(|| "ww_scratch".to_owned()));
+        }
         self.line([function, "(", &arguments.join(", "), ");"]);
     }
 
@@ -95,8 +105,13 @@ impl Printer<'_> {
         let program = self.program;
         let name = self.names.function(program.name);
         let declaration = self.text(|printer| {
-            printer.put_all(["void ", &name, "("]);
-            printer.list(&program.parameters, Printer::parameter);
+            printer.put_all([printer.exported(), &name, "("]);
+            if printer.is_task() && program.occa_mode {
+                printer.put(OCCA_PARAMETERS);
+                program.parameters.iter().for_each(|parameter| printer.occa_parameter(parameter));
+            } else {
+                printer.list(&program.parameters, Printer::parameter);
+            }
             printer.close_parameters();
         });
         let body = self.text(|printer| {
@@ -115,54 +130,88 @@ impl Printer<'_> {
         Function { name, declaration, body }
     }
 
+    /// OCCA passes scalars by reference.
+    fn occa_parameter(&mut self, parameter: &Parameter) {
+        self.put(", ");
+        if parameter.array.is_some() {
+            return self.parameter(parameter);
+        }
+        self.put("const ");
+        self.parameter_type(parameter);
+        self.put(" &");
+        self.put_name(parameter.name);
+    }
+
     fn allocate_temporary(&mut self, temporary: &GlobalTemporary) {
         let (name, ty) = (self.names.spelling(temporary.parameter.name), temporary.parameter.ty);
-        let spelled = self.text(|printer| printer.put_type(ty));
-        self.allocate(name, &spelled, &temporary.length);
+        self.allocate(name, ty, &temporary.length);
         if let Some(values) = &temporary.initializer {
             let initializers =
                 self.text(|printer| printer.initializers(values.dtype, &values.bytes));
-            let count = values.bytes.len() / ty.size().unwrap_or(1).max(1);
-            self.line([
-                self.dialect.table,
-                &spelled,
-                " ww_values_",
-                name,
-                "[] = ",
-                &initializers,
-                ";",
-            ]);
-            self.line([&format!("for (long ww_at = 0; ww_at < {count}; ++ww_at)")]);
+            let (count, ty, long) = (
+                values.shape.iter().product::<usize>(),
+                self.type_text(ty),
+                self.type_text(Scalar::Int64),
+            );
+            self.line([self.dialect.table, &ty, " ww_values_", name, "[] = ", &initializers, ";"]);
+            self.line([&format!("for ({long} ww_at = 0; ww_at < {count}; ++ww_at)")]);
             self.line(["  ", name, "[ww_at] = ww_values_", name, "[ww_at];"]);
         }
     }
 
-    fn allocate(&mut self, name: &str, ty: &str, length: &Expr) {
-        let length = length.as_int().map_or_else(
-            || Expr::call("max", [length.clone(), Expr::Int(1)]),
-            |length| Expr::Int(length.max(1)),
-        );
-        let length = self.text(|printer| printer.host_value(&length, Scalar::Int64, Unary));
-        self.line([ty, " *", name, " = __builtin_malloc(sizeof(", ty, ")*", &length, ");"]);
+    fn allocate(&mut self, name: &str, ty: Type, length: &Expr) {
+        let (ty, length) = (self.type_text(ty), self.at_least(length, 1));
+        if self.is_task() {
+            return self.line([
+                &ty,
+                " *uniform ",
+                name,
+                " = uniform new ",
+                &ty,
+                "[",
+                &length,
+                "];",
+            ]);
+        }
+        self.line([&ty, " *", name, " = __builtin_malloc(sizeof(", &ty, ")*", &length, ");"]);
         self.line(["if (!", name, ")"]);
         self.line(["  __builtin_abort();"]);
     }
 
     fn release(&mut self, name: &str) {
-        self.line(["__builtin_free(", name, ");"]);
+        self.line(if self.is_task() {
+            ["delete[] ", name, ";"]
+        } else {
+            ["__builtin_free(", name, ");"]
+        });
+    }
+
+    /// Prints code that has the routine's working memory, if it needs any.
+    pub fn with_scratch(&mut self, routine: &Routine, print: impl FnOnce(&mut Self)) {
+        if !has_scratch(routine) {
+            return print(self);
+        }
+        self.allocate("ww_scratch", Scalar::UInt8.into(), &routine.scratch_bytes);
+        print(self);
+        self.release("ww_scratch");
     }
 
     fn host_steps(&mut self, steps: &[HostStep], functions: &[Function]) {
         for step in steps {
             match step {
                 HostStep::Launch(position) => {
-                    self.launch(&self.program.routines[*position], &functions[*position].name)
+                    let launch = if self.is_task() {
+                        Printer::launch_tasks
+                    } else {
+                        Printer::launch_threads
+                    };
+                    launch(self, &self.program.routines[*position], &functions[*position].name);
                 }
                 HostStep::Loop { name, first, last, body } => {
                     let [first, last] =
                         [first, last].map(|bound| self.typed(bound, self.program.index_type));
                     let name = self.names.spelling(*name);
-                    self.loop_header(name, &first, &last, 1);
+                    self.loop_header(name, &first, &last, "1");
                     self.put(" ");
                     self.block(|printer| printer.host_steps(body, functions));
                 }
@@ -170,24 +219,31 @@ impl Printer<'_> {
         }
     }
 
-    fn launch(&mut self, routine: &Routine, function: &str) {
-        let is_parallel = !routine.groups.is_empty();
+    fn launch_tasks(&mut self, routine: &Routine, function: &str) {
+        let counts: Vec<String> =
+            routine.groups.iter().map(|count| self.at_least(count, 0)).collect();
+        let counts = if counts.is_empty() { "1".to_owned() } else { counts.join(", ") };
+        self.call_routine(routine, &format!("launch[{counts}] {function}"));
+        self.line(["sync;"]);
+    }
+
+    fn launch_threads(&mut self, routine: &Routine, function: &str) {
         if !has_scratch(routine) {
             return self.all_groups(routine, function, "#pragma omp parallel for");
         }
-        if is_parallel {
+        if !routine.groups.is_empty() {
             self.line(["#pragma omp parallel"]);
         }
         self.indent();
         self.block(|printer| {
-            printer.allocate("ww_scratch", "char", &routine.scratch_bytes);
-            printer.all_groups(routine, function, "#pragma omp for");
-            printer.release("ww_scratch");
+            printer.with_scratch(routine, |printer| {
+                printer.all_groups(routine, function, "#pragma omp for")
+            })
         });
     }
 
     fn all_groups(&mut self, routine: &Routine, function: &str, pragma: &str) {
-        let (axes, index) = (routine.groups.len(), Scalar::Int64);
+        let (axes, long) = (routine.groups.len(), Scalar::Int64);
         match axes {
             0 => {}
             1 => self.line([pragma]),
@@ -195,58 +251,15 @@ impl Printer<'_> {
         }
         for (axis, count) in routine.groups.iter().enumerate().rev() {
             let last = Value::new(
-                index,
+                long,
                 Operation::Sum,
-                [self.typed(count, index), Value::integer(index, -1)],
+                [self.typed(count, long), Value::integer(long, -1)],
             );
-            self.loop_header(&format!("ww_group_{axis}"), &Value::integer(index, 0), &last, 1);
+            self.loop_header(&format!("ww_group_{axis}"), &Value::integer(long, 0), &last, "1");
             self.put("\n");
             self.depth += 1;
         }
         self.call_routine(routine, function);
         self.depth -= axes;
-    }
-
-    /// Prints a size, computed as a `ty`.
-    pub fn host_value(&mut self, size: &Expr, ty: Scalar, context: Precedence) {
-        let value = self.typed(size, ty);
-        self.value(&value, context);
-    }
-
-    fn typed(&mut self, size: &Expr, ty: Scalar) -> Value {
-        let mut args: Vec<Value> = size.args().iter().map(|arg| self.typed(arg, ty)).collect();
-        let (result, op) = match (size.op(), size.as_variable()) {
-            _ if let Some(number) = size.as_int() => return Value::integer(ty, number),
-            (_, Some(name)) => {
-                let declared = self
-                    .declared
-                    .get(&name)
-                    .map_or(self.program.index_type.into(), |&(declared, _)| declared);
-                return Value::variable(declared, name).converted(ty.into());
-            }
-            (Some(Op::Sum), _) => (ty.into(), Operation::Sum),
-            (Some(Op::Product), _) => (ty.into(), Operation::Product),
-            (Some(Op::Neg), _) => (ty.into(), Operation::Neg),
-            (Some(Op::Binary(op)), _) => (ty.into(), Operation::Binary(*op)),
-            (Some(Op::If), _) => (ty.into(), Operation::Select),
-            (Some(Op::Compare(comparison)), _) => (Type::BOOL, Operation::Compare(*comparison)),
-            (Some(Op::And), _) => (Type::BOOL, Operation::And),
-            (Some(Op::Or), _) => (Type::BOOL, Operation::Or),
-            (Some(Op::Not), _) => (Type::BOOL, Operation::Not),
-            (Some(Op::Call(name)), _)
-                if let Some(which @ (Builtin::Min | Builtin::Max)) = Builtin::from_name(name) =>
-            {
-                let extreme =
-                    args.drain(..).reduce(|a, b| Value::new(ty, Operation::Call(which), [a, b]));
-                return extreme.unwrap_or_else(|| Value::integer(ty, 0));
-            }
-            _ => {
-                self.refuse(Diagnostic::error(format!(
-                    "the size `{size}` is not integer arithmetic on the arguments"
-                )));
-                return Value::integer(ty, 0);
-            }
-        };
-        Value::new(result, op, args)
     }
 }

@@ -6,19 +6,21 @@
 mod atomic;
 mod declare;
 mod dialect;
+mod gang;
 mod host;
 mod image;
 mod literal;
 mod names;
 mod printer;
 mod routine;
+mod sizes;
 mod statement;
 mod support;
 mod types;
 mod value;
 mod vector;
 
-use warpwright_ir::Result;
+use warpwright_ir::{Diagnostic, Result};
 use warpwright_lower::Program;
 
 use crate::printer::Printer;
@@ -65,6 +67,13 @@ pub fn emit_all(first: &Program, others: &[Program], form: Form) -> Result<Code>
     let mut printer = Printer::new(first, form);
     let (mut tables, mut routines, mut host) = (String::new(), Vec::new(), Vec::new());
     for program in std::iter::once(first).chain(others) {
+        if program.target != first.target {
+            let message = format!(
+                "`{}` is for {}, but `{}` is for {}",
+                first.name, first.target, program.name, program.target
+            );
+            return Err(Diagnostic::error(message).help("give all entry points one target"));
+        }
         printer.start(program);
         tables += &printer.text(Printer::tables);
         let own = routines.len();

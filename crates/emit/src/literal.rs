@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use warpwright_ir::{Constant, Scalar, Type};
+use warpwright_ir::{Constant, Scalar, Target, Type};
 
 use crate::printer::Printer;
 use crate::value::Precedence;
@@ -46,7 +46,15 @@ impl Printer<'_> {
             } else {
                 digits.format_finite(number)
             };
-            return self.put_all([digits, self.suffix(ty)]);
+            // Older releases of ISPC take a double's exponent only after its suffix, and only with a point.
+            return match digits.split_once('e').filter(|_| self.suffix(ty) == "d") {
+                Some((mantissa, exponent)) => self.put_all([
+                    mantissa,
+                    if mantissa.contains('.') { "d" } else { ".0d" },
+                    exponent,
+                ]),
+                None => self.put_all([digits, self.suffix(ty)]),
+            };
         }
         self.put(if number < 0.0 { "-" } else { "" });
         if ty == Scalar::Float64 {
@@ -93,16 +101,10 @@ impl Printer<'_> {
 
     /// The initializer of an array of `ty`, in lines of moderate length.
     pub fn initializers(&mut self, ty: Type, bytes: &[u8]) {
-        const LINE_LENGTH: usize = 72;
-        let mut line_start = self.out.len();
+        let mut line_start = self.out.rfind('\n').unwrap_or(0);
         self.put(if bytes.is_empty() { "{0" } else { "{" });
         self.list(bytes.chunks_exact(ty.size().unwrap_or(1).max(1)), |printer, element| {
-            if printer.out.len() > line_start + LINE_LENGTH {
-                printer.out.pop();
-                printer.put("\n    ");
-                line_start = printer.out.len();
-            }
-            printer.initializer(ty, element);
+            printer.wrapping(&mut line_start, |printer| printer.initializer(ty, element));
         });
         self.put("}");
     }
@@ -111,7 +113,8 @@ impl Printer<'_> {
     pub fn put_in_format(&mut self, text: &str) {
         for byte in text.bytes() {
             match byte {
-                b'%' => self.put("%%"),
+                // ISPC has no way to print a percent sign.
+                b'%' => self.put(if self.program.target == Target::Ispc { "mod" } else { "%%" }),
                 b'"' | b'\\' | b'?' => self.out.extend(['\\', byte.into()]),
                 b' '..=b'~' => self.out.push(byte.into()),
                 _ => _ = write!(self.out, "\\{byte:03o}"),

@@ -6,6 +6,7 @@ use warpwright_lower::Program;
 
 use crate::Form;
 use crate::dialect::Dialect;
+use crate::gang::Gang;
 use crate::names::Names;
 
 pub(crate) struct Printer<'p> {
@@ -20,6 +21,7 @@ pub(crate) struct Printer<'p> {
     pub depth: usize,
     /// The type of each variable that holds part of a very long sum in this routine.
     pub partials: Vec<Type>,
+    pub gang: Gang,
     pub support: Support,
     preambles: Vec<&'p str>,
     refusal: Option<Diagnostic>,
@@ -32,7 +34,7 @@ pub(crate) struct Support {
     directives: Vec<&'static str>,
     /// Types and functions, each after those that it uses.
     definitions: String,
-    defined: FxHashSet<(&'static str, Type)>,
+    defined: FxHashSet<(&'static str, Type, bool)>,
     uses_float64: bool,
 }
 
@@ -48,6 +50,7 @@ impl<'p> Printer<'p> {
             out: String::new(),
             depth: 0,
             partials: Vec::new(),
+            gang: Gang::default(),
             support: Support::default(),
             preambles: Vec::new(),
             refusal: None,
@@ -114,7 +117,7 @@ impl<'p> Printer<'p> {
 
     /// Puts what `print` prints before the routines, unless `label` is already there for `ty`.
     pub fn define(&mut self, label: &'static str, ty: Type, print: impl FnOnce(&mut Self)) {
-        if self.support.defined.insert((label, ty)) {
+        if self.support.defined.insert((label, ty, self.gang.is_varying)) {
             let text = self.text(print);
             self.support
                 .definitions
@@ -158,6 +161,17 @@ impl<'p> Printer<'p> {
         for (position, item) in items.into_iter().enumerate() {
             self.put(if position == 0 { "" } else { ", " });
             print(self, item);
+        }
+    }
+
+    /// Prints an item of a list, on a new line if the one that began at `line_start` would get too long.
+    pub fn wrapping(&mut self, line_start: &mut usize, print: impl FnOnce(&mut Self)) {
+        const LINE_LENGTH: usize = 96;
+        let start = self.out.len();
+        print(self);
+        if self.out.len() > *line_start + LINE_LENGTH && self.out[..start].ends_with(", ") {
+            self.out.replace_range(start - 1..start, "\n    ");
+            *line_start = start;
         }
     }
 

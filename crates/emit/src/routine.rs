@@ -10,29 +10,40 @@ impl Printer<'_> {
     pub fn routine(&mut self, routine: &Routine) -> Function {
         let is_launched =
             self.is_on_cpu() && self.form == Form::Standalone && !self.is_one_function();
-        let name = match is_launched {
-            true => self.names.function(format!("{}_inner", routine.name).into()),
-            false => self.names.function(routine.name),
-        };
+        let name = self.names.function(if is_launched {
+            format!("{}_inner", routine.name).into()
+        } else {
+            routine.name
+        });
         let declaration = self.text(|printer| {
             printer.out.reserve(256);
             printer.qualifiers(routine);
             printer.put_all([&name, "("]);
-            printer.list(&routine.parameters, Printer::parameter);
-            if printer.is_on_cpu() {
+            let mut line_start = printer.out.rfind('\n').unwrap_or(0);
+            printer.list(&routine.parameters, |printer, parameter| {
+                printer.wrapping(&mut line_start, |printer| printer.parameter(parameter))
+            });
+            if printer.is_on_cpu() && !printer.is_task() {
                 printer.group_parameters(routine);
             }
             printer.close_parameters();
         });
         let body = self.text(|printer| {
             printer.out.reserve(1024);
-            printer.block(|printer| printer.body(routine));
+            printer.block(|printer| {
+                if printer.is_task() { printer.task_body(routine) } else { printer.body(routine) }
+            });
         });
         Function { name, declaration, body }
     }
 
     pub fn is_on_cpu(&self) -> bool {
         matches!(self.program.target, Target::C | Target::Ispc)
+    }
+
+    /// Whether routines are ISPC tasks, which find their own group and working memory.
+    pub fn is_task(&self) -> bool {
+        self.program.target == Target::Ispc && self.form == Form::Standalone
     }
 
     /// Whether the only routine does all of a call, so that the host has nothing to add.
@@ -79,6 +90,7 @@ impl Printer<'_> {
                     ]);
                 }
             }
+            _ if self.is_task() => self.put("task void "),
             _ if self.form == Form::Standalone && self.is_one_function() => self.put("void "),
             _ => self.put("static inline void "),
         }
@@ -86,11 +98,22 @@ impl Printer<'_> {
 
     /// On the CPU a routine is told its group and its working memory.
     fn group_parameters(&mut self, routine: &Routine) {
-        let index = self.dialect.scalars[Scalar::Int64 as usize];
+        let (index, scratch) = (self.type_text(Scalar::Int64), self.scratch_parameter());
         let groups = (0..routine.groups.len()).map(|axis| format!("{index} ww_group_{axis}"));
-        for parameter in groups.chain(has_scratch(routine).then(|| "char *ww_scratch".to_owned())) {
+        for parameter in groups.chain(has_scratch(routine).then_some(scratch)) {
             self.put_all([if self.out.ends_with('(') { "" } else { ", " }, &parameter]);
         }
+    }
+
+    pub fn scratch_parameter(&mut self) -> String {
+        format!("{} *{}ww_scratch", self.type_text(Scalar::UInt8), self.dialect.uniform)
+    }
+
+    fn task_body(&mut self, routine: &Routine) {
+        for axis in 0..routine.groups.len() {
+            self.line([&format!("const uniform int64 ww_group_{axis} = taskIndex{axis};")]);
+        }
+        self.with_scratch(routine, |printer| printer.body(routine));
     }
 
     fn body(&mut self, routine: &Routine) {

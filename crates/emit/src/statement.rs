@@ -17,8 +17,11 @@ impl Printer<'_> {
     fn statement(&mut self, stmt: &Stmt) {
         match stmt {
             Stmt::Let { name, value } => {
-                let name = self.names.spelling(*name);
-                self.define_constant(name, value);
+                let spelling = self.names.spelling(*name);
+                self.declaring(*name, [value], |printer| printer.define_constant(spelling, value));
+            }
+            Stmt::Store { place, value, mode } if self.is_in_gang() => {
+                self.gang_store(place, value, *mode)
             }
             Stmt::Store { place, value, mode: StoreMode::Atomic } => {
                 self.atomic_store(place, value)
@@ -120,28 +123,41 @@ impl Printer<'_> {
                 self.line([self.dialect.unroll[0], &factor.to_string()])
             }
             LoopHint::Simd if self.program.target == Target::C => self.line(["#pragma omp simd"]),
+            LoopHint::Simd if self.program.target == Target::Ispc && self.gang_loop(nest) => return,
             LoopHint::Simd | LoopHint::Plain => {}
         }
         let name = self.names.spelling(nest.name);
-        self.loop_header(name, &nest.first, &nest.last, nest.step);
+        self.declaring(nest.name, [&nest.first, &nest.last], |printer| {
+            printer.loop_header(
+                name,
+                &nest.first,
+                &nest.last,
+                itoa::Buffer::new().format(nest.step),
+            );
+        });
         self.controlled(&nest.body);
     }
 
     /// `for (…)`, with no line end.
-    pub fn loop_header(&mut self, name: &str, first: &Value, last: &Value, step: i64) {
+    pub fn loop_header(&mut self, name: &str, first: &Value, last: &Value, step: &str) {
         self.indent();
         self.put("for (");
         self.put_type(first.ty);
         self.put_all([" ", name, " = "]);
         self.widened(first, Any);
-        let end = successor(last);
-        self.put_all(["; ", name, if end.is_some() { " < " } else { " <= " }]);
-        self.widened(end.as_ref().unwrap_or(last), Precedence::Sum);
-        if step == 1 {
-            self.put_all(["; ++", name, ")"]);
+        self.put("; ");
+        self.loop_condition(name, last);
+        self.put_all(if step == "1" {
+            ["; ++", name, "", "", ")"]
         } else {
-            self.put_all(["; ", name, " += ", &step.to_string(), ")"]);
-        }
+            ["; ", name, " += ", step, ")"]
+        });
+    }
+
+    pub fn loop_condition(&mut self, name: &str, last: &Value) {
+        let end = successor(last);
+        self.put_all([name, if end.is_some() { " < " } else { " <= " }]);
+        self.widened(end.as_ref().unwrap_or(last), Precedence::Sum);
     }
 
     /// The body of a loop, or of a condition with no `else`.
@@ -198,6 +214,7 @@ impl Printer<'_> {
         let long = if self.program.target == Target::Cuda { "ll" } else { "l" };
         for number in &numbers {
             match number.ty.element() {
+                _ if self.program.target == Target::Ispc => self.put(" %"),
                 Some(Scalar::Float32 | Scalar::Float64) => self.put(" %g"),
                 Some(Scalar::Int64) => self.put_all([" %", long, "d"]),
                 Some(Scalar::UInt64) => self.put_all([" %", long, "u"]),

@@ -6,22 +6,25 @@ use crate::dialect::{Dialect, Vectors};
 use crate::printer::Printer;
 
 impl Printer<'_> {
+    /// Prints the type as a declaration needs it.
     pub fn put_type(&mut self, ty: Type) {
+        self.put(if self.gang.is_varying { "varying " } else { self.dialect.uniform });
+        self.put_type_name(ty);
+    }
+
+    pub fn type_text(&mut self, ty: impl Into<Type>) -> String {
+        self.text(|printer| printer.put_type(ty.into()))
+    }
+
+    pub fn put_type_name(&mut self, ty: Type) {
         self.note_type(ty);
         match ty {
             Type::Scalar(scalar) if scalar.is_complex() => {
                 self.define("type", ty, |printer| {
-                    let real =
-                        printer.dialect.scalars[scalar.precision().unwrap_or(scalar) as usize];
-                    printer.line([
-                        "typedef struct ",
-                        scalar.name(),
-                        " { ",
-                        real,
-                        " real, imag; } ",
-                        scalar.name(),
-                        ";",
-                    ]);
+                    let real = printer.type_text(scalar.precision().unwrap_or(scalar));
+                    printer.put_struct("", scalar.name(), |printer| {
+                        printer.put_all(["{ ", &real, " real, imag; }"])
+                    });
                 });
                 self.put(scalar.name());
             }
@@ -44,7 +47,7 @@ impl Printer<'_> {
     /// `(type) `
     pub fn put_cast(&mut self, ty: Type) {
         self.put("(");
-        self.put_type(ty);
+        self.put_type_name(ty);
         self.put(") ");
     }
 
@@ -60,7 +63,7 @@ impl Printer<'_> {
                 self.put_all([SHORT[scalar as usize], "x"]);
                 self.put_number(lanes);
             }
-            Type::Struct(_) | Type::Opaque(_) => self.put_type(ty),
+            Type::Struct(_) | Type::Opaque(_) => self.put_type_name(ty),
         }
     }
 
@@ -86,7 +89,7 @@ impl Printer<'_> {
     fn define_vector(&mut self, scalar: Scalar, lanes: u8) {
         let stored = usize::from(lanes).next_power_of_two();
         let name = self.text(|printer| printer.put_vector_name(scalar, lanes));
-        let lane = self.text(|printer| printer.put_type(scalar.into()));
+        let lane = self.type_text(scalar);
         match self.vectors(Type::Vector(scalar, lanes)) {
             Vectors::BuiltIn => {}
             Vectors::Extension => {
@@ -101,22 +104,25 @@ impl Printer<'_> {
             Vectors::Structs => {
                 let members: Vec<String> =
                     (0..stored).map(|position| format!("s{position:x}")).collect();
-                let aligned = format!("__align__({}) ", (stored * scalar.size()).min(16));
-                let aligned = if self.program.target == Target::Cuda { &aligned } else { "" };
-                self.line([
-                    "typedef struct ",
-                    aligned,
-                    &name,
-                    " { ",
-                    &lane,
-                    " ",
-                    &members.join(", "),
-                    "; } ",
-                    &name,
-                    ";",
-                ]);
+                self.put_struct("", &name, |printer| {
+                    printer.put_all(["{ ", &lane, " ", &members.join(", "), "; }"])
+                });
             }
         }
+    }
+
+    /// Defines a struct whose name is a type by itself.
+    fn put_struct(&mut self, attributes: &str, name: &str, members: impl FnOnce(&mut Self)) {
+        let needs_typedef = matches!(self.program.target, Target::C | Target::OpenCl);
+        self.put_all([
+            if needs_typedef { "typedef " } else { "" },
+            "struct ",
+            attributes,
+            name,
+            " ",
+        ]);
+        members(self);
+        self.put_all(if needs_typedef { [" ", name, ";\n"] } else { ["", "", ";\n"] });
     }
 
     fn define_struct(&mut self, layout: &StructType) {
@@ -131,32 +137,26 @@ impl Printer<'_> {
                 .iter()
                 .any(|field| !field.offset.is_multiple_of(alignment_of(field.ty)));
         let name = self.names.spelling(layout.name);
-        self.put_all([
-            "typedef struct ",
-            if is_packed { "__attribute__((packed)) " } else { "" },
-            name,
-            " ",
-        ]);
-        self.braces(|printer| {
-            let mut end = 0;
-            for field in &layout.fields {
-                printer.padding(end, field.offset);
-                printer.indent();
-                printer.put_type(field.ty);
-                printer.put(" ");
-                printer.put_name(field.name);
-                printer.put(";\n");
-                end = field.offset + field.ty.size().unwrap_or(0);
-            }
-            printer.padding(end, layout.size);
+        let attributes = if is_packed { "__attribute__((packed)) " } else { "" };
+        self.put_struct(attributes, name, |printer| {
+            printer.braces(|printer| printer.members(layout))
         });
-        self.put_all([" ", name, ";\n"]);
+    }
+
+    fn members(&mut self, layout: &StructType) {
+        let mut end = 0;
+        for field in &layout.fields {
+            self.padding(end, field.offset);
+            let name = self.names.spelling(field.name);
+            self.declare_own(field.ty, name);
+            end = field.offset + field.ty.size().unwrap_or(0);
+        }
+        self.padding(end, layout.size);
     }
 
     fn padding(&mut self, from: usize, to: usize) {
         if from < to {
-            let byte = self.dialect.scalars[Scalar::UInt8 as usize];
-            self.line([byte, &format!(" ww_padding_{from}[{}];", to - from)]);
+            self.declare_own(Scalar::UInt8.into(), &format!("ww_padding_{from}[{}]", to - from));
         }
     }
 }

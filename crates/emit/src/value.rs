@@ -8,7 +8,7 @@ use crate::literal::is_negative;
 use crate::printer::Printer;
 
 /// Compilers recurse over the terms of a sum, and limit nested calls. Longer sums go in pieces.
-const MOST_TERMS: usize = 512;
+pub(crate) const MOST_TERMS: usize = 512;
 const MOST_NESTED_CALLS: usize = 48;
 
 /// How tightly an expression binds. Bit operators share a level, so they are always set apart.
@@ -49,7 +49,7 @@ impl Printer<'_> {
                 self.put("]");
             }
             Operation::Element(name) => self.read_image(*name, value),
-            Operation::Symbol(text) if text.starts_with("ww_") => self.put(text),
+            Operation::Symbol(text) if text.contains("ww_") => self.put(text),
             Operation::Symbol(text) => {
                 self.allow_users_text();
                 let is_word = text.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
@@ -94,6 +94,9 @@ impl Printer<'_> {
             Operation::Call(builtin) => self.builtin(*builtin, value, context),
             Operation::Sum | Operation::Product if args.len() > self.longest_chain(value.ty) => {
                 self.in_pieces(value)
+            }
+            Operation::Binary(_) if let Some(bits) = as_bit_operation(value) => {
+                self.value(&bits, context)
             }
             _ if !self.has_operator(value) => self.call_for(value),
             // C computes with narrow integers as `int`s.
@@ -374,9 +377,26 @@ impl Printer<'_> {
     }
 }
 
-/// A variable that the printer declares itself. Its name starts with `ww_`.
+/// A variable that the printer declares itself. Its text has a name that starts with `ww_`.
 pub(crate) fn own_variable(ty: Type, name: &str) -> Value {
     Value::new(ty, Operation::Symbol(Name::new(name)), [])
+}
+
+/// A floor division or remainder by a power of two, as a shift or a mask.
+fn as_bit_operation(value: &Value) -> Option<Value> {
+    let ty = value.ty.as_scalar().filter(|ty| !ty.is_unsigned())?;
+    let divisor =
+        u64::try_from(value.args[1].as_int()?).ok().filter(|divisor| divisor.is_power_of_two())?;
+    let (op, operand) = match value.op {
+        Operation::Binary(BinaryOp::FloorDivide) => (BinaryOp::ShiftRight, divisor.ilog2().into()),
+        Operation::Binary(BinaryOp::Remainder) => (BinaryOp::BitAnd, divisor as i64 - 1),
+        _ => return None,
+    };
+    Some(Value::new(
+        ty,
+        Operation::Binary(op),
+        [value.args[0].clone(), Value::integer(ty, operand)],
+    ))
 }
 
 /// `c`, if `value` is the constant `-c` and `c` has the same type.

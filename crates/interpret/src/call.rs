@@ -1,18 +1,19 @@
 //! Calls of one kernel by another. The callee works in place on its caller's sub-arrays.
 
-use warpwright_ir::typed::{KernelScope, Literals, Scope, Value, elaborate, elaborate_as};
+use warpwright_ir::typed::{KernelScope, Literals, Value, elaborate, elaborate_as};
 use warpwright_ir::{
-    Diagnostic, ErrorKind, Expr, Kernel, Name, NameMap, NameSet, Op, Result, Space, Variable,
+    Diagnostic, ErrorKind, Expr, Kernel, Name, NameMap, NameSet, Op, Result, Shared, Space,
+    Variable,
 };
 
 use crate::evaluate::Evaluator;
 use crate::frame::Frame;
 use crate::memory::{Addresses, View};
-use crate::plan::Reductions;
+use crate::plan::{Plan, Reductions};
 use crate::scan::{Scan, Span};
 
 pub(crate) struct KernelCall {
-    callee: Name,
+    callee: Box<Plan>,
     pub operands: Vec<Operand>,
 }
 
@@ -27,19 +28,25 @@ pub(crate) struct Operand {
 }
 
 impl KernelCall {
-    /// The callee's outputs are the assignees, and its inputs are the arguments, each in order.
+    /// The callee's inputs are the arguments, and its outputs are the assignees, each in order. Its
+    /// untyped arguments take their types from this call.
     pub fn new(
         scope: &KernelScope,
+        callers: &[Name],
         callee: &Kernel,
         assignees: &[Expr],
         args: &[Expr],
     ) -> Result<KernelCall> {
-        let mut operands = Vec::new();
+        if callers.contains(&callee.name) {
+            return Err(Diagnostic::error(format!("the kernel `{}` calls itself", callee.name)));
+        }
+        let (mut operands, mut typed) = (Vec::new(), callee.clone());
         for (given, is_output, what) in [(args, false, "arguments"), (assignees, true, "results")] {
-            let wanted = |variable: &&Variable| {
+            let wanted = |variable: &&mut Shared<Variable>| {
                 if is_output { variable.is_output() } else { variable.is_input() }
             };
-            let parameters: Vec<&Variable> = callee.variables().filter(wanted).collect();
+            let parameters: Vec<&mut Shared<Variable>> =
+                typed.args.iter_mut().filter(wanted).collect();
             if given.len() != parameters.len() {
                 let message = format!(
                     "`{}` has {} {what}, but the call has {}",
@@ -53,7 +60,7 @@ impl KernelCall {
                 operands.push(Operand::new(scope, parameter, expr)?);
             }
         }
-        Ok(KernelCall { callee: callee.name, operands })
+        Ok(KernelCall { callee: Box::new(Plan::new(&typed, scope.callables, callers)?), operands })
     }
 
     pub fn plan_sweeps(&mut self, space: &Space, within: &NameSet) -> Result<()> {
@@ -70,34 +77,29 @@ impl KernelCall {
     }
 
     pub fn run(&self, caller: &mut Evaluator, reductions: &Reductions) -> Result<()> {
-        let plan = caller.frame.machine.plan(self.callee)?;
         let mut given = NameMap::default();
         for operand in &self.operands {
-            let parameter = plan.kernel.find_variable(operand.parameter)?;
+            let parameter = self.callee.kernel.find_variable(operand.parameter)?;
             given.insert(operand.parameter, operand.view(caller, reductions, parameter)?);
         }
         let machine = &mut *caller.frame.machine;
-        if machine.callers.contains(&self.callee) {
-            return Err(Diagnostic::error(format!("the kernel `{}` calls itself", self.callee)));
-        }
         let top = machine.memory.top();
-        machine.callers.push(self.callee);
-        Frame::new(machine, &plan, given)?.run(&plan.body)?;
-        machine.callers.pop();
+        Frame::new(machine, &self.callee, given)?.run(&self.callee.body)?;
         machine.memory.free_from(top);
         Ok(())
     }
 }
 
 impl Operand {
-    fn new(scope: &KernelScope, parameter: &Variable, expr: &Expr) -> Result<Operand> {
-        let place = |expr| elaborate(scope, expr, Literals::Meeting(None));
-        let (value, swept) = match expr.op() {
-            Some(Op::SubArray(swept)) => (place(&expr.args()[0])?, Some(swept.to_vec())),
+    fn new(scope: &KernelScope, parameter: &mut Variable, expr: &Expr) -> Result<Operand> {
+        let place = |expr| elaborate(scope, expr, Literals::Narrowest);
+        let (value, swept) = match (expr.op(), parameter.dtype) {
+            (Some(Op::SubArray(swept)), _) => (place(&expr.args()[0])?, Some(swept.to_vec())),
             _ if parameter.is_output() => (place(expr)?, Some(Vec::new())),
-            _ => (elaborate_as(scope, expr, scope.type_of(parameter)?)?, None),
+            (_, Some(ty)) => (elaborate_as(scope, expr, ty)?, None),
+            (_, None) => (elaborate_as(scope, expr, place(expr)?.ty)?, None),
         };
-        if parameter.dtype != Some(value.ty) {
+        if *parameter.dtype.get_or_insert(value.ty) != value.ty {
             let message = format!(
                 "`{expr}` is {}, which is not the type of the argument `{}`",
                 value.ty, parameter.name

@@ -15,15 +15,15 @@ use crate::plan::{Reductions, Task, Work};
 use crate::reduce::{combine, neutral};
 use crate::tally::{Event, Recorder};
 
-pub(crate) struct Evaluator<'e, 'm, 'u> {
-    pub frame: &'e mut Frame<'m, 'u>,
+pub(crate) struct Evaluator<'e, 'm> {
+    pub frame: &'e mut Frame<'m>,
     reductions: &'e Reductions,
     /// The loops of the reductions that are being evaluated.
     reducing: &'e [Name],
 }
 
-impl<'e, 'm, 'u> Evaluator<'e, 'm, 'u> {
-    pub fn new(frame: &'e mut Frame<'m, 'u>, reductions: &'e Reductions) -> Self {
+impl<'e, 'm> Evaluator<'e, 'm> {
+    pub fn new(frame: &'e mut Frame<'m>, reductions: &'e Reductions) -> Self {
         Evaluator { frame, reductions, reducing: &[] }
     }
 

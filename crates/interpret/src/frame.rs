@@ -1,11 +1,9 @@
 //! One run of a kernel: its loops, and the variables that it sees.
 
-use std::rc::Rc;
-
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use warpwright_ir::{
-    Diagnostic, ErrorKind, HostArray, Name, NameMap, NameSet, Result, Type, Unit, Variable,
+    Diagnostic, ErrorKind, HostArray, Name, NameMap, NameSet, Result, Type, Variable,
 };
 
 use crate::Outputs;
@@ -20,39 +18,14 @@ use crate::tally::Recorder;
 pub(crate) type Point = SmallVec<[i64; 6]>;
 
 /// What the frames of one call share.
-pub(crate) struct Machine<'u> {
-    unit: &'u Unit,
-    plans: NameMap<Rc<Plan>>,
-    iterations_left: u64,
+pub(crate) struct Machine {
     pub memory: Memory,
-    /// The kernels that are running, outermost first.
-    pub callers: Vec<Name>,
+    pub iterations_left: u64,
     pub recorder: Option<Recorder>,
 }
 
-impl<'u> Machine<'u> {
-    pub fn new(unit: &'u Unit, iterations_left: u64) -> Machine<'u> {
-        Machine {
-            unit,
-            plans: NameMap::default(),
-            iterations_left,
-            memory: Memory::default(),
-            callers: Vec::new(),
-            recorder: None,
-        }
-    }
-
-    pub fn plan(&mut self, name: Name) -> Result<Rc<Plan>> {
-        if !self.plans.contains_key(&name) {
-            self.plans
-                .insert(name, Rc::new(Plan::new(self.unit.kernel(name)?, &self.unit.callables)?));
-        }
-        Ok(self.plans[&name].clone())
-    }
-}
-
-pub(crate) struct Frame<'m, 'u> {
-    pub machine: &'m mut Machine<'u>,
+pub(crate) struct Frame<'m> {
+    pub machine: &'m mut Machine,
     pub plan: &'m Plan,
     arguments: NameMap<View>,
     /// Each copy of each temporary, from its first use on.
@@ -64,8 +37,8 @@ pub(crate) struct Frame<'m, 'u> {
     pub totals: FxHashMap<(Name, Point), Option<Vec<Datum>>>,
 }
 
-impl<'m, 'u> Frame<'m, 'u> {
-    pub fn new(machine: &'m mut Machine<'u>, plan: &'m Plan, given: NameMap<View>) -> Result<Self> {
+impl<'m> Frame<'m> {
+    pub fn new(machine: &'m mut Machine, plan: &'m Plan, given: NameMap<View>) -> Result<Self> {
         Ok(Frame {
             arguments: complete(&plan.kernel, given, &mut machine.memory)?,
             machine,

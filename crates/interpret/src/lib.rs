@@ -20,10 +20,12 @@ pub mod testing;
 
 use std::collections::BTreeMap;
 
-use warpwright_ir::{Diagnostic, HostArray, Name, Result, State, Unit, expand_rules, infer_types};
+use warpwright_ir::{Diagnostic, HostArray, Name, Result, State, Unit};
 
 pub use crate::bind::{sizes_of, with_types};
 use crate::frame::{Frame, Machine};
+use crate::memory::Memory;
+use crate::plan::Plan;
 use crate::tally::Recorder;
 pub use crate::tally::{Event, Tallies, Tally};
 
@@ -67,10 +69,13 @@ fn run_with(
     iterations: u64,
     recorder: &mut Option<Recorder>,
 ) -> Result<Outputs> {
-    let unit = infer_types(&bind::with_types(&unit.map_kernels(expand_rules)?, entry, arguments)?)?;
-    let mut machine = Machine::new(&unit, iterations);
-    machine.recorder = recorder.take();
-    let plan = machine.plan(entry)?;
+    let unit = with_types(unit, entry, arguments)?;
+    let plan = Plan::new(unit.kernel(entry)?, &unit.callables, &[])?;
+    let mut machine = Machine {
+        memory: Memory::default(),
+        iterations_left: iterations,
+        recorder: recorder.take(),
+    };
     let given = bind::load(&plan.kernel, arguments, &mut machine.memory)?;
     let mut frame = Frame::new(&mut machine, &plan, given)?;
     frame.run(&plan.body)?;

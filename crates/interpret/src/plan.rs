@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use warpwright_ir::typed::{KernelScope, Literals, Operation, Value, elaborate, elaborate_as};
 use warpwright_ir::{
     Action, Callable, Callables, Diagnostic, Expr, Item, Kernel, Name, NameMap, NameSet, Op,
-    Result, Shared, Space, Statement, Type, nest,
+    Result, Shared, Space, Statement, Type, expand_rules, infer_kernel_types, nest,
 };
 
 use crate::call::KernelCall;
@@ -63,11 +63,17 @@ pub(crate) enum Work {
 }
 
 impl Plan {
-    pub fn new(kernel: &Kernel, callables: &Callables) -> Result<Plan> {
+    /// The plan of `kernel`, which is called through `callers`.
+    pub fn new(kernel: &Kernel, callables: &Callables, callers: &[Name]) -> Result<Plan> {
+        let (kernel, callers) = (
+            &infer_kernel_types(&expand_rules(kernel)?, callables)?,
+            [callers, &[kernel.name]].concat(),
+        );
         let mut staging = Staging::new(kernel);
         let scope = KernelScope { kernel, callables };
         for statement in kernel.statements.iter() {
-            let task = Task::new(&scope, statement).map_err(|error| statement.blame(error))?;
+            let task =
+                Task::new(&scope, &callers, statement).map_err(|error| statement.blame(error))?;
             staging.add(statement, task);
         }
         let Staging { ordered, mut tasks, staged, .. } = staging;
@@ -104,7 +110,11 @@ impl Plan {
 
 impl Task {
     /// Barriers and no-ops have no task.
-    fn new(scope: &KernelScope, statement: &Shared<Statement>) -> Result<Option<Task>> {
+    fn new(
+        scope: &KernelScope,
+        callers: &[Name],
+        statement: &Shared<Statement>,
+    ) -> Result<Option<Task>> {
         let work = match &statement.action {
             Action::Barrier { .. } | Action::Nop => return Ok(None),
             Action::Code(_) => {
@@ -113,9 +123,9 @@ impl Task {
                 ));
             }
             Action::Assign { assignee, value, .. } => {
-                Work::new(scope, std::slice::from_ref(assignee), value)?
+                Work::new(scope, callers, std::slice::from_ref(assignee), value)?
             }
-            Action::Call { assignees, value } => Work::new(scope, assignees, value)?,
+            Action::Call { assignees, value } => Work::new(scope, callers, assignees, value)?,
         };
         let predicates =
             statement.predicates.iter().map(|predicate| elaborate_as(scope, predicate, Type::BOOL));
@@ -130,11 +140,22 @@ impl Task {
 }
 
 impl Work {
-    fn new(scope: &KernelScope, assignees: &[Expr], value: &Expr) -> Result<Work> {
+    fn new(
+        scope: &KernelScope,
+        callers: &[Name],
+        assignees: &[Expr],
+        value: &Expr,
+    ) -> Result<Work> {
         if let Some(Op::Call(name)) = value.op()
             && let Some(Callable::Kernel(callee)) = scope.callables.get(name)
         {
-            return Ok(Work::Call(KernelCall::new(scope, callee, assignees, value.args())?));
+            return Ok(Work::Call(KernelCall::new(
+                scope,
+                callers,
+                callee,
+                assignees,
+                value.args(),
+            )?));
         }
         let places = assignees.iter().map(|place| elaborate(scope, place, Literals::Meeting(None)));
         let places: Vec<Value> = places.collect::<Result<_>>()?;

@@ -22,6 +22,7 @@ use std::sync::{Arc, Mutex};
 use passed::{Keywords, Passed};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
+pub use site::find_drivers;
 use site::{Backend, Choice, Site, Sites, stream_of};
 use warpwright_ir::{Diagnostic, Name};
 use warpwright_runtime::device::Queue;

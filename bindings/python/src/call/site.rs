@@ -23,7 +23,8 @@ use super::{helper, raise};
 /// Where the user asked an executor to run.
 pub(super) enum Choice {
     WhereArraysLive,
-    Cpu,
+    /// On the CPU, through this device's compiler.
+    Cpu(Arc<dyn Device>),
     /// On this GPU, or else on that of the arrays.
     Cuda(Option<usize>),
     /// On the call's queue, or else on this queue or device.
@@ -60,21 +61,21 @@ impl Choice {
     }
 
     fn named(py: Python<'_>, name: &str) -> PyResult<Self> {
-        if name == "cpu" {
-            return Ok(Self::Cpu);
+        if !matches!(name, "cpu" | "ispc") {
+            find_drivers(py)?;
         }
-        find_drivers(py)?;
         if name == "cuda" {
             // Opening a GPU takes memory on it, and the arrays may turn out to be on another.
             return Cuda::count().map(|_| Self::Cuda(None)).map_err(raise);
         }
-        let device: Arc<dyn std::any::Any + Send + Sync> = open_device(name).map_err(raise)?;
+        let opened = open_device(name).map_err(raise)?;
+        let device: &dyn std::any::Any = &*opened;
         let opencl = device
             .downcast_ref::<OpenCl>()
             .map(|device| Self::OpenCl { device: device.clone(), queue: None });
         Ok(opencl
             .or(device.downcast_ref::<Cuda>().map(|gpu| Self::Cuda(Some(gpu.number()))))
-            .unwrap_or(Self::Cpu))
+            .unwrap_or(Self::Cpu(opened)))
     }
 }
 
@@ -134,7 +135,7 @@ impl Sites {
         let home = passed.on_device.map(|(_, home)| home);
         let needs_opencl = passed.queue.is_some() || home == Some(Home::OpenCl);
         match (&self.choice, home.and_then(|home| Some((home, home.gpu()?)))) {
-            (Choice::WhereArraysLive | Choice::Cpu, None) if !needs_opencl => Ok(DeviceKey::Cpu),
+            (Choice::WhereArraysLive | Choice::Cpu(_), None) if !needs_opencl => Ok(DeviceKey::Cpu),
             (Choice::OpenCl { .. } | Choice::WhereArraysLive, None) => {
                 self.choose_opencl(py, passed, queue)
             }
@@ -220,6 +221,7 @@ impl Sites {
         passed: &Passed<'_, '_>,
     ) -> PyResult<(Backend, Arc<dyn Device>)> {
         let opencl = match (device, &passed.queue, &self.choice) {
+            (_, _, Choice::Cpu(chosen)) => return Ok((Backend::Cpu, chosen.clone())),
             (DeviceKey::Cuda(gpu), ..) => {
                 find_drivers(py)?;
                 let gpu = Cuda::open(gpu).map_err(raise)?;
@@ -239,7 +241,7 @@ impl Sites {
     #[cold]
     fn misplaced(&self, passed: &Passed<'_, '_>) -> PyErr {
         let device = match self.choice {
-            Choice::Cpu => "the CPU".into(),
+            Choice::Cpu(_) => "the CPU".into(),
             Choice::Cuda(Some(gpu)) => format!("CUDA's GPU {gpu}"),
             Choice::Cuda(None) => "CUDA".into(),
             Choice::OpenCl { .. } | Choice::WhereArraysLive => "OpenCL".into(),
@@ -270,7 +272,7 @@ pub(super) fn stream_of(py: Python<'_>, home: Home) -> PyResult<Queue> {
 }
 
 /// Tells the runtime of the libraries that came with Python packages.
-fn find_drivers(py: Python<'_>) -> PyResult<()> {
+pub fn find_drivers(py: Python<'_>) -> PyResult<()> {
     static DONE: PyOnceLock<()> = PyOnceLock::new();
     let find = || {
         helper!(py, "find_drivers")?

@@ -23,6 +23,7 @@ pub(super) static C: Dialect = Dialect {
     nan: "__builtin_nanf(\"\")",
     vectors: Vectors::Extension,
     inline: "static inline ",
+    uniform: "",
     restrict: "restrict ",
     local: "",
     table: "static const ",

@@ -23,6 +23,7 @@ pub(super) static CUDA: Dialect = Dialect {
     nan: "__builtin_nanf(\"\")",
     vectors: Vectors::Structs,
     inline: "static __device__ inline ",
+    uniform: "",
     restrict: "__restrict__ ",
     local: "__shared__ ",
     table: "__device__ const ",

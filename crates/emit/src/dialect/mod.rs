@@ -2,8 +2,10 @@
 
 mod c;
 mod cuda;
+mod ispc;
 mod opencl;
 
+pub(crate) use ispc::is_from_c;
 use warpwright_ir::{Scalar, Target};
 
 /// A function's name in a target: a prefix to our name for it, and a suffix for `float32`.
@@ -20,6 +22,8 @@ pub(crate) struct Dialect {
     pub vectors: Vectors,
     /// What precedes a helper function.
     pub inline: &'static str,
+    /// What precedes a type that is the same for all lanes, and what follows an array parameter's `*`.
+    pub uniform: &'static str,
     pub restrict: &'static str,
     /// What qualifies a variable in local memory, and a table.
     pub local: &'static str,
@@ -63,7 +67,8 @@ pub(crate) enum Vectors {
 impl Dialect {
     pub fn of(target: Target) -> &'static Dialect {
         match target {
-            Target::C | Target::Ispc => &c::C,
+            Target::C => &c::C,
+            Target::Ispc => &ispc::ISPC,
             Target::OpenCl => &opencl::OPENCL,
             Target::Cuda => &cuda::CUDA,
         }

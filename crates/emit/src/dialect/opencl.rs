@@ -15,6 +15,7 @@ pub(super) static OPENCL: Dialect = Dialect {
     nan: "NAN",
     vectors: Vectors::BuiltIn,
     inline: "static inline ",
+    uniform: "",
     restrict: "restrict ",
     local: "__local ",
     table: "__constant ",

@@ -7,12 +7,14 @@
 //! |---|---|
 //! | `$T`, `$R`, `$U` | the type; that of a complex number's parts; an unsigned type as wide as `$T` and `int` |
 //! | `$I`, `$B`, `$F` | `int`; the number of bits; the suffix of float literals |
+//! | `$P`, `$C64`, `$C128` | the type without `uniform` or `varying`; the two complex types |
 //! | `$INFINITY`, `$NAN` | those constants |
 //! | `$name`, `$.name` | the function `name` on `$T`, and on `$R` |
 
 use warpwright_ir::typed::{Builtin, Operation, Value};
 use warpwright_ir::{BinaryOp, Diagnostic, Name, Scalar, Target, Type};
 
+use crate::dialect::is_from_c;
 use crate::printer::Printer;
 use crate::value::Precedence;
 
@@ -72,6 +74,14 @@ impl Printer<'_> {
         if let Some((prefix, single)) = (self.dialect.function)(label, ty) {
             return self.put_all([prefix, label, if ty == Scalar::Float32 { single } else { "" }]);
         }
+        if self.program.target == Target::Ispc && is_from_c(label, ty) {
+            return self.put_function_from_c(label, ty);
+        }
+        self.define_from_template(label, ty);
+        self.put_helper_name(label, ty.into());
+    }
+
+    pub fn define_from_template(&mut self, label: &'static str, ty: Scalar) {
         self.define(label, ty.into(), |printer| {
             match [printer.dialect.templates]
                 .into_iter()
@@ -84,7 +94,6 @@ impl Printer<'_> {
                 ))),
             }
         });
-        self.put_helper_name(label, ty.into());
     }
 
     pub fn put_conversion_between_complex(&mut self, from: Scalar, to: Scalar) {
@@ -125,6 +134,7 @@ impl Printer<'_> {
     pub fn put_helper_name(&mut self, label: &str, ty: Type) {
         self.put_all(["ww_", label, "_"]);
         self.put_type_suffix(ty);
+        self.put(if self.gang.is_varying { "_varying" } else { "" });
     }
 
     fn expand(&mut self, template: &'static str, ty: Scalar) {
@@ -137,6 +147,7 @@ impl Printer<'_> {
             let (word, rest) = piece.split_at(end.unwrap_or(piece.len()));
             match word {
                 "T" => self.put_type(ty.into()),
+                "P" => self.put_type_name(ty.into()),
                 "R" => self.put_type(real.into()),
                 "U" => self
                     .put_type(if ty.size() == 8 { Scalar::UInt64 } else { Scalar::UInt32 }.into()),

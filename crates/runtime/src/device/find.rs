@@ -8,14 +8,16 @@ use super::opencl::OpenCl;
 use super::{Device, DeviceError, DeviceInfo, DeviceKind, DeviceResult};
 
 /// Opens `cpu`, `cuda`, `cuda:N`, `opencl` or `opencl:N`, numbered as by [`list_devices`].
+/// `ispc` is the CPU with kernels in that language.
 pub fn open_device(name: &str) -> DeviceResult<Arc<dyn Device>> {
     let (kind, number) = name.split_once(':').unwrap_or((name, "0"));
     match (kind, number.parse()) {
         ("cpu", Ok(0)) => Ok(Arc::new(Cpu::default())),
+        ("ispc", Ok(0)) => Ok(Arc::new(Cpu::with_ispc()?)),
         ("opencl", Ok(number)) => Ok(OpenCl::open(number)?),
         ("cuda", Ok(number)) => Ok(Cuda::open(number)?),
         _ => Err(DeviceError::Unavailable(format!(
-            "there is no device called `{name}`: use `cpu`, `opencl`, `opencl:N`, `cuda` or `cuda:N`"
+            "there is no device called `{name}`: use `cpu`, `ispc`, `opencl`, `opencl:N`, `cuda` or `cuda:N`"
         ))),
     }
 }

@@ -26,6 +26,7 @@ pub use memory::{Address, Buffer, ObjectInfo};
 pub use queue::Queue;
 pub use source::Source;
 pub(crate) use source::setting;
+use warpwright_ir::Target;
 
 /// A processor with its compiler and its memory.
 ///
@@ -33,6 +34,15 @@ pub(crate) use source::setting;
 pub trait Device: Any + Send + Sync {
     /// What the device is, and what it can do.
     fn info(&self) -> &DeviceInfo;
+
+    /// The language of its source text.
+    fn target(&self) -> Target {
+        match self.info().kind {
+            DeviceKind::Cpu => Target::C,
+            DeviceKind::OpenCl => Target::OpenCl,
+            DeviceKind::Cuda => Target::Cuda,
+        }
+    }
 
     /// Compiles `source`, or takes its binary from the disk cache, and loads it.
     fn build(&self, source: &Source) -> DeviceResult<Arc<dyn Module>>;

@@ -33,10 +33,10 @@ pub use plan::Plan;
 pub use run::Frame;
 pub use signature::{Argument, Part, Signature};
 pub use variant::Variant;
-use warpwright_ir::{Diagnostic, ErrorKind, Name, Result, Type, Unit};
+use warpwright_ir::{Diagnostic, ErrorKind, Name, Result, Target, Type, Unit};
 
 use crate::device::cpu::{Compiler, Cpu};
-use crate::device::{Device, DeviceError, DeviceKind};
+use crate::device::{Device, DeviceError};
 
 /// Calls that alternate between more shapes than this are checked anew each time.
 const RECENT_PLANS: usize = 16;
@@ -67,9 +67,7 @@ impl Executor {
         mut device: Arc<dyn Device>,
     ) -> Result<Self> {
         let kernel = unit.kernel(entrypoint)?;
-        if let (DeviceKind::Cpu, Some(command)) =
-            (device.info().kind, &kernel.settings.compiler.command)
-        {
+        if let (Target::C, Some(command)) = (device.target(), &kernel.settings.compiler.command) {
             let command = shlex::split(command).unwrap_or_else(|| vec![command.clone()]);
             device = Arc::new(Cpu::new(Compiler { command, ..Compiler::default() }));
         }

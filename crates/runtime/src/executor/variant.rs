@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use warpwright_ir::{
     ArrayKind, AxisLayout, Callable, Callables, Diagnostic, ErrorKind, Expr, Kernel, Name, NameMap,
-    NameSet, Offset, Result, Shared, Target, Type, Unit, Variable,
+    NameSet, Offset, Result, Shared, Type, Unit, Variable,
 };
 use warpwright_lower::{HostStep, Parameter, Program};
 
@@ -53,8 +53,7 @@ impl Variant {
             warpwright_prepare::prepare(&with_types(unit, signature, types), signature.kernel())
                 .map_err(advise)?;
         warpwright_lower::check_temporaries_are_written(&kernel)?;
-        let program =
-            warpwright_lower::lower(&kernel, &unit.callables, target_of(device.info().kind))?;
+        let program = warpwright_lower::lower(&kernel, &unit.callables, device.target())?;
         let formal = |parameter: &Parameter| {
             let variable = kernel.find_variable(parameter.name)?;
             let axes = variable.rank().and_then(|_| variable.layout().ok());
@@ -186,14 +185,6 @@ impl Variant {
             Some(built) => Ok(built),
             None => slowly(&*self.environment, build).map(|built| place.get_or_init(|| built)),
         }
-    }
-}
-
-fn target_of(kind: DeviceKind) -> Target {
-    match kind {
-        DeviceKind::Cpu => Target::C,
-        DeviceKind::OpenCl => Target::OpenCl,
-        DeviceKind::Cuda => Target::Cuda,
     }
 }
 

@@ -6,7 +6,9 @@ use std::time::Instant;
 
 use warpwright_interpret::testing::with_seeded_inputs;
 use warpwright_interpret::{Arguments, Outputs, with_types};
-use warpwright_ir::{Constant, Diagnostic, HostArray, Kernel, Name, Result, Scalar, Unit};
+use warpwright_ir::{
+    Constant, Diagnostic, HostArray, Kernel, Name, Result, Scalar, Unit, infer_types,
+};
 use warpwright_runtime::{Executor, open_device};
 
 use super::check::{Check, describe, sizes_among};
@@ -50,7 +52,8 @@ pub(super) fn run(options: &Options) -> Result<()> {
     let start = Instant::now();
     let unit = file.transformed()?;
     let entry = unit.default_entrypoint()?.name;
-    let unit = with_types(&unit, entry, &given)?;
+    // Sizes keep the type that inference gives them, whatever the numbers on the command line look like.
+    let unit = with_types(&infer_types(&unit)?, entry, &given)?;
     let executor = Executor::new(&unit, device.clone())?;
     executor.variant(&vec![None; executor.signature().arguments().len()])?.code()?;
     let compile_time = start.elapsed();

@@ -132,7 +132,7 @@ fn mistakes_have_their_own_status(folder: &Path) {
     );
     assert!(
         warpwright(folder, &["run", "twice.toml", "--set", "n=2.5"], 1)
-            .contains("`n` must be int32")
+            .contains("`n` must be int32, but is 2.5")
     );
 }
 

@@ -24,6 +24,8 @@ const FLAGS: &[&str] = &[
     "-Werror=implicit-function-declaration",
 ];
 
+const ISPC_FLAGS: &[&str] = &["-O2", "--pic", "--addressing=64", "--woff"];
+
 /// `-Bsymbolic` keeps a kernel that is named like a function of the process from being replaced by it.
 const LIBRARY_FLAGS: &[&str] = if cfg!(target_os = "macos") {
     &["-shared", "-fPIC"]
@@ -31,7 +33,7 @@ const LIBRARY_FLAGS: &[&str] = if cfg!(target_os = "macos") {
     &["-shared", "-fPIC", "-Wl,-Bsymbolic"]
 };
 
-/// A C compiler that takes gcc's options.
+/// A C compiler that takes gcc's options, or ISPC.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Compiler {
     /// The program and its leading arguments. By default `$CC`, or else `cc`.
@@ -58,6 +60,22 @@ impl Default for Compiler {
 }
 
 impl Compiler {
+    /// `$ISPC`, or else `ispc`. The C compiler links what it makes.
+    pub fn ispc() -> Self {
+        Self {
+            command: setting("ISPC")
+                .and_then(|words| shlex::split(&words))
+                .unwrap_or_else(|| vec!["ispc".into()]),
+            flags: ISPC_FLAGS.iter().map(|&flag| flag.into()).collect(),
+            libraries: Vec::new(),
+            extension: "ispc".into(),
+        }
+    }
+
+    pub(super) fn is_ispc(&self) -> bool {
+        self.extension == "ispc"
+    }
+
     /// What the compiler says of its version, then which file it is.
     pub(super) fn identity(&self) -> DeviceResult<String> {
         let program = self.program()?;
@@ -81,24 +99,37 @@ impl Compiler {
                 (folder.join(format!("{stem}.{}", self.extension)), folder.join("kernel.so"));
             fs::write(&input, &source.text)
                 .map_err(DeviceError::during(format!("write `{}`", input.display())))?;
-            let mut command = self.start()?;
-            command.args(&self.flags).args(LIBRARY_FLAGS).arg(&input).arg("-o").arg(&output);
-            let ran =
-                command.args(&source.options).args(&self.libraries).env("TMPDIR", folder).output();
-            let ran = ran.map_err(self.cannot_run())?;
-            if !ran.status.success() {
-                let log = String::from_utf8_lossy(&[ran.stdout, ran.stderr].concat()).into_owned();
-                let log = format!(
-                    "{}({})",
-                    log.replace(&format!("{}/", folder.display()), ""),
-                    ran.status
-                );
-                let words =
-                    [&self.command[..], &self.flags, &source.options, &self.libraries].concat();
-                return Err(source.build_error(format!("`{}`", words.join(" ")), &log));
+            if self.is_ispc() {
+                let (object, linker) = (folder.join("kernel.o"), Self::default());
+                self.run(source, [&input, &object], &[], &source.options)?;
+                linker.run(source, [&object, &output], LIBRARY_FLAGS, &[])?;
+            } else {
+                self.run(source, [&input, &output], LIBRARY_FLAGS, &source.options)?;
             }
             fs::read(output).map_err(DeviceError::during("read the compiler's output"))
         })
+    }
+
+    /// Makes `output` from `input`, which lie in one temporary folder.
+    fn run(
+        &self,
+        source: &Source,
+        [input, output]: [&Path; 2],
+        flags: &[&str],
+        options: &[String],
+    ) -> DeviceResult<()> {
+        let folder = input.parent().unwrap_or(input);
+        let mut command = self.start()?;
+        command.args(&self.flags).args(flags).arg(input).arg("-o").arg(output);
+        let ran = command.args(options).args(&self.libraries).env("TMPDIR", folder).output();
+        let ran = ran.map_err(self.cannot_run())?;
+        if ran.status.success() {
+            return Ok(());
+        }
+        let log = String::from_utf8_lossy(&[ran.stdout, ran.stderr].concat()).into_owned();
+        let log = format!("{}({})", log.replace(&format!("{}/", folder.display()), ""), ran.status);
+        let words = [&self.command[..], &self.flags, options, &self.libraries].concat();
+        Err(source.build_error(format!("`{}`", words.join(" ")), &log))
     }
 
     fn start(&self) -> DeviceResult<Command> {
@@ -115,9 +146,11 @@ impl Compiler {
             env::var_os("PATH").unwrap_or_default()
         };
         env::split_paths(&folders).map(|folder| folder.join(name)).find(|path| path.is_file()).ok_or_else(|| {
-            DeviceError::Unavailable(format!(
-                "the C compiler `{name}` was not found: install gcc or clang, or set CC to a compiler"
-            ))
+            DeviceError::Unavailable(if self.is_ispc() {
+                format!("the compiler `{name}` was not found: install ISPC, or set ISPC to its path")
+            } else {
+                format!("the C compiler `{name}` was not found: install gcc or clang, or set CC to a compiler")
+            })
         })
     }
 

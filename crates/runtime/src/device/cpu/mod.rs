@@ -18,6 +18,7 @@ use std::sync::Arc;
 pub use compiler::Compiler;
 use library::Library;
 pub use pool::thread_count;
+use warpwright_ir::Target;
 
 use super::source::Build;
 use super::{
@@ -58,6 +59,12 @@ impl Cpu {
         Self { compiler, info }
     }
 
+    /// The CPU with kernels in ISPC, if that compiler is installed.
+    pub fn with_ispc() -> DeviceResult<Self> {
+        let compiler = Compiler::ispc();
+        compiler.identity().map(|_| Self::new(compiler))
+    }
+
     pub(super) fn list() -> DeviceResult<Vec<DeviceInfo>> {
         let Self { compiler, info } = Self::default();
         let driver = compiler.identity()?.lines().next().unwrap_or_default().to_owned();
@@ -89,6 +96,10 @@ pub(crate) fn allocate_host(bytes: usize) -> DeviceResult<Buffer> {
 impl Device for Cpu {
     fn info(&self) -> &DeviceInfo {
         &self.info
+    }
+
+    fn target(&self) -> Target {
+        if self.compiler.is_ispc() { Target::Ispc } else { Target::C }
     }
 
     fn build(&self, source: &Source) -> DeviceResult<Arc<dyn Module>> {

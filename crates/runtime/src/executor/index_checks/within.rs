@@ -25,18 +25,15 @@ impl Function for Within {
             Target::OpenCl => ("", "__global ", "long"),
             Target::Cuda => ("static __device__ ", "", "long long"),
             Target::C => ("static inline ", "", "long long"),
-            Target::Ispc => {
-                return Err(Diagnostic::error(
-                    "indices cannot be checked on ISPC: unset WARPWRIGHT_CHECK",
-                ));
-            }
+            Target::Ispc => ("static inline uniform ", "uniform ", "int64"),
         };
+        let uniform = if target == Target::Ispc { "uniform " } else { "" };
         let (name, table) = (Name::new(Self::NAME), Self::table_type());
         let code = format!(
             "typedef {space}{long} *{table};
-{qualifiers}int {name}({table} table, int site, {long} index)
+{qualifiers}int {name}({uniform}{table} table, {uniform}int site, {uniform}{long} index)
 {{
-  {table} row = table + 4 * site;
+  {uniform}{table} row = table + 4 * site;
   if (row[0] <= index && index < row[1])
     return 1;
   row[2] = 1;

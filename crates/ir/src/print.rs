@@ -208,14 +208,14 @@ impl Statement {
         let waiver = |(id, scope): &(Name, SyncScope)| match scope {
             SyncScope::Local => format!("{id}@local"),
             SyncScope::Global => format!("{id}@global"),
-            SyncScope::Any => id.to_string(),
+            SyncScope::Any => format!("{id}@any"),
         };
         let lists = [
             ("id", self.id.to_string()),
             ("inames", if with_loops { joined(&self.within, ":") } else { String::new() }),
             ("if", joined(&self.predicates, ":")),
             ("dep", joined(&self.depends_on, ":")),
-            ("nosync", joined(self.no_sync_with.iter().map(waiver), ":")),
+            ("no_sync_with", joined(self.no_sync_with.iter().map(waiver), ":")),
             ("groups", joined(&self.groups, ":")),
             ("conflicts", joined(&self.conflicts_with_groups, ":")),
             ("priority", joined((self.priority != 0).then_some(self.priority), "")),

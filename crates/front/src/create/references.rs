@@ -1,5 +1,6 @@
 //! Statements' ids, and the references to them: plain ids, globs and match queries.
 
+use rustc_hash::FxHashMap;
 use warpwright_ir::matching::{Glob, Match};
 use warpwright_ir::{
     Diagnostic, FreshNames, Kernel, Name, NameMap, Origin, Result, Statement, SyncScope,
@@ -64,6 +65,7 @@ pub(super) fn resolve(kernel: &mut Kernel, requests: &[Requests], must_match: bo
         known: ids.iter().copied().collect(),
         ids,
         matches: NameMap::default(),
+        selections: FxHashMap::default(),
         must_match,
     };
     for statement in kernel.statements.iter_mut() {
@@ -103,6 +105,8 @@ struct Index {
     known: FreshNames,
     /// What each glob matches.
     matches: NameMap<Vec<Name>>,
+    /// What each query selects.
+    selections: FxHashMap<String, Vec<Name>>,
     must_match: bool,
 }
 
@@ -124,21 +128,29 @@ impl Index {
         Ok(ids)
     }
 
-    fn run_queries(&self, kernel: &mut Kernel, request: &Requests) -> Result<()> {
-        let select = |query: &str| {
-            let selected = query.parse::<Match>()?.select(kernel)?;
-            if selected.is_empty() && self.must_match {
+    /// The ids that `query` selects.
+    fn select(&mut self, kernel: &Kernel, query: &str) -> Result<&[Name]> {
+        if !self.selections.contains_key(query) {
+            let positions = query.parse::<Match>()?.select(kernel)?;
+            if positions.is_empty() && self.must_match {
                 return Err(Diagnostic::error(format!("the query `{query}` matches no statement")));
             }
-            Ok(selected.into_iter().map(|position| self.ids[position]))
-        };
+            self.selections
+                .insert(query.into(), positions.iter().map(|&at| self.ids[at]).collect());
+        }
+        Ok(&self.selections[query])
+    }
+
+    fn run_queries(&mut self, kernel: &mut Kernel, request: &Requests) -> Result<()> {
         let blame = |error| kernel.statements[request.position].blame(error);
         let (mut dependencies, mut waivers) = (Vec::new(), Vec::new());
         for query in &request.dependency_queries {
-            dependencies.extend(select(query).map_err(blame)?);
+            dependencies.extend(self.select(kernel, query).map_err(blame)?);
         }
         for (query, scope) in &request.no_sync_queries {
-            waivers.extend(select(query).map_err(blame)?.map(|id| (id, *scope)));
+            let others =
+                self.select(kernel, query).map_err(blame)?.iter().filter(|&&id| id != request.id);
+            waivers.extend(others.map(|&id| (id, *scope)));
         }
         add_references(&mut kernel.statements[request.position], dependencies, waivers);
         Ok(())

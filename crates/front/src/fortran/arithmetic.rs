@@ -79,7 +79,8 @@ impl Typed {
         Typed { expr: -self.expr, size: self.size + 1, ..self }
     }
 
-    pub fn is_not_negative(self) -> Result<Typed> {
+    /// `self >= 0`
+    pub fn sign_test(self) -> Result<Typed> {
         let zero = Typed::literal(&Expr::Int(0));
         Typed::node(Op::Compare(Comparison::GreaterEqual), vec![self, zero], Some(Scalar::Bool))
     }
@@ -144,9 +145,9 @@ impl Symbols {
         let same_signs =
             match (self.is_surely_not_negative(&left)?, self.is_surely_not_negative(&right)?) {
                 (true, true) => return Ok(rounded_down),
-                (false, true) => left.is_not_negative()?,
+                (false, true) => left.sign_test()?,
                 _ => {
-                    let signs = vec![left.is_not_negative()?, right.is_not_negative()?];
+                    let signs = vec![left.sign_test()?, right.sign_test()?];
                     Typed::node(Op::Compare(Comparison::Equal), signs, Some(Scalar::Bool))?
                 }
             };

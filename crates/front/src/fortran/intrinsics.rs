@@ -195,5 +195,5 @@ fn computation(symbols: &Symbols, name: &str, args: &[Typed]) -> Option<Result<T
 /// The size of the integer `size`, with the sign of `sign`.
 fn with_sign(size: &Typed, sign: &Typed) -> Result<Typed> {
     let size = Typed::call("abs", vec![size.clone()], size.ty)?;
-    Typed::select(sign.clone().is_not_negative()?, size.clone(), size.negated())
+    Typed::select(sign.clone().sign_test()?, size.clone(), size.negated())
 }

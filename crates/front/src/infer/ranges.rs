@@ -1,10 +1,9 @@
 //! The highest value that a family of indices takes, as one expression in the parameters.
 
-use std::rc::Rc;
-
 use rustc_hash::FxHashMap;
-use warpwright_ir::{Expr, Kernel, NameSet, Result, Space};
-use warpwright_poly::{Aff, Constraint, Set};
+use smallvec::{SmallVec, smallvec};
+use warpwright_ir::{Expr, Kernel, Name, NameMap, NameSet, Result, Space};
+use warpwright_poly::{Aff, Atom, Constraint, Set};
 
 /// Affine indices, each over the points of some loops.
 ///
@@ -41,13 +40,17 @@ pub(super) struct Ranges<'k> {
     space: Space<'k>,
     loop_sets: Vec<NameSet>,
     numbers: FxHashMap<NameSet, usize>,
-    known: FxHashMap<(usize, Aff), Rc<Bounds>>,
+    known: FxHashMap<(usize, Aff), Bounds>,
+    sides: NameMap<Option<(Aff, Aff)>>,
 }
 
+type Affs = SmallVec<[Aff; 1]>;
+
 /// Lower and upper bounds, each valid by itself.
+#[derive(Clone)]
 struct Bounds {
-    lower: Vec<Aff>,
-    upper: Vec<Aff>,
+    lower: Affs,
+    upper: Affs,
     is_empty: bool,
 }
 
@@ -55,7 +58,7 @@ struct Bounds {
 struct Side {
     loops: usize,
     value: Aff,
-    bounds: Vec<Aff>,
+    bounds: Affs,
 }
 
 /// What is known of the indices on one side.
@@ -79,8 +82,8 @@ impl Extreme {
 
 impl<'k> Ranges<'k> {
     pub fn new(kernel: &'k Kernel) -> Ranges<'k> {
-        let (numbers, known) = Default::default();
-        Ranges { space: Space::new(kernel), loop_sets: Vec::new(), numbers, known }
+        let (numbers, known, sides) = Default::default();
+        Ranges { space: Space::new(kernel), loop_sets: Vec::new(), numbers, known, sides }
     }
 
     /// A small number for a set of loops.
@@ -124,8 +127,10 @@ impl<'k> Ranges<'k> {
                 sides.push(Side { loops: *loops, value: signed(varying), bounds });
             }
         }
-        if sides.is_empty() {
-            return Ok(if any_unbounded { Extreme::Unbounded } else { Extreme::Nothing });
+        match &sides[..] {
+            [] => return Ok(if any_unbounded { Extreme::Unbounded } else { Extreme::Nothing }),
+            [only] if only.bounds.len() == 1 => return Ok(Extreme::Within(only.bounds.to_vec())),
+            _ => {}
         }
         let mut candidates = loosest(sides.iter().flat_map(|side| &side.bounds));
         candidates.sort_by_key(|candidate| candidate.as_constant().is_none());
@@ -153,26 +158,45 @@ impl<'k> Ranges<'k> {
         Ok(self.space.points(&self.loop_sets[loops])?.intersect(&self.space.kernel().assumptions))
     }
 
-    fn bounds(&mut self, loops: usize, varying: &Aff) -> Result<Rc<Bounds>> {
+    fn bounds(&mut self, loops: usize, varying: &Aff) -> Result<Bounds> {
+        if let Some((lower, upper)) = self.interval(varying) {
+            return Ok(Bounds {
+                lower: smallvec![lower],
+                upper: smallvec![upper],
+                is_empty: false,
+            });
+        }
         let key = (loops, varying.clone());
         if let Some(known) = self.known.get(&key) {
-            return Ok(Rc::clone(known));
+            return Ok(known.clone());
         }
-        let bounds = Rc::new(self.find_bounds(loops, varying)?);
-        self.known.insert(key, Rc::clone(&bounds));
+        let bounds = self.find_bounds(loops, varying)?;
+        self.known.insert(key, bounds.clone());
         Ok(bounds)
     }
 
-    fn find_bounds(&self, loops: usize, varying: &Aff) -> Result<Bounds> {
+    /// The usual case, which needs no set operations: each loop in the index is the side of a box.
+    fn interval(&mut self, index: &Aff) -> Option<(Aff, Aff)> {
         let kernel = self.space.kernel();
-        if !varying.any_var(&|name| kernel.is_loop(name)) {
-            let only = vec![varying.clone()];
-            return Ok(Bounds { lower: only.clone(), upper: only, is_empty: false });
+        let (mut lowest, mut highest) = (index.clone(), index.clone());
+        for (atom, coefficient) in index.terms() {
+            match atom {
+                Atom::Var(name) if kernel.is_loop(*name) => {
+                    let side = self.sides.entry(*name).or_insert_with(|| box_side(kernel, *name));
+                    let (first, last) = side.as_ref()?;
+                    let (low, high) = if *coefficient > 0 { (first, last) } else { (last, first) };
+                    lowest = Aff::combine(1, &lowest.without(*name), *coefficient, low);
+                    highest = Aff::combine(1, &highest.without(*name), *coefficient, high);
+                }
+                _ if atom.any_var(&|name| kernel.is_loop(name)) => return None,
+                _ => {}
+            }
         }
-        let is_parameter = |name| {
-            !kernel.is_loop(name)
-                && kernel.variable(name).is_none_or(|variable| variable.is_value())
-        };
+        (!lowest.overflowed() && !highest.overflowed()).then_some((lowest, highest))
+    }
+
+    fn find_bounds(&self, loops: usize, varying: &Aff) -> Result<Bounds> {
+        let is_parameter = |name| is_parameter(self.space.kernel(), name);
         // Assumptions only settle a choice, so that `i < n` gives `n` even where `n <= 4` is assumed.
         let points = self.space.points(&self.loop_sets[loops])?;
         let (mut lower, mut upper) = points.symbolic_range(varying, &is_parameter)?;
@@ -182,8 +206,28 @@ impl<'k> Ranges<'k> {
             (lower, upper) = assumed.symbolic_range(varying, &is_parameter)?;
             is_empty = (lower.is_empty() || upper.is_empty()) && assumed.is_empty()?;
         }
-        Ok(Bounds { lower, upper, is_empty })
+        Ok(Bounds { lower: lower.into(), upper: upper.into(), is_empty })
     }
+}
+
+fn is_parameter(kernel: &Kernel, name: Name) -> bool {
+    !kernel.is_loop(name) && kernel.variable(name).is_none_or(|variable| variable.is_value())
+}
+
+/// The first and last value of the loop `name`, if just one bound in parameters limits each side.
+fn box_side(kernel: &Kernel, name: Name) -> Option<(Aff, Aff)> {
+    let points = kernel.domains[kernel.domains.home(name)?].set.as_conj()?;
+    let (mut first, mut last) = (None, None);
+    for constraint in points.constraints().iter().filter(|constraint| constraint.mentions(name)) {
+        let rest = constraint.aff.without(name);
+        let is_plain = !constraint.equality && !rest.any_var(&|other| !is_parameter(kernel, other));
+        match constraint.aff.coefficient(name) {
+            1 if is_plain && first.is_none() => first = Some(-rest),
+            -1 if is_plain && last.is_none() => last = Some(rest),
+            _ => return None,
+        }
+    }
+    first.zip(last)
 }
 
 /// The upper bounds in order of appearance; of those that differ by a constant, only the highest.

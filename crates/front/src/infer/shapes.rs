@@ -125,7 +125,7 @@ fn shape_of(
     let length = |indices| {
         Ok(match ranges.highest(indices)? {
             Extreme::Nothing if indices.is_affine() => Some(Expr::Int(0)),
-            highest => highest.to_expr("max", &Aff::constant(1)),
+            highest => highest.to_expr("max", &Aff::constant(1)).map(not_negative),
         })
     };
     let lengths: Vec<Option<Expr>> = accesses.axes.iter().map(length).collect::<Result<_>>()?;
@@ -161,11 +161,16 @@ fn temporary_shape(
         };
         let end = highest.to_expr("max", &Aff::constant(1));
         let (base, end) = base.zip(end).ok_or_else(|| no_length(variable.name, axis))?;
-        lengths.push((end - base.clone()).simplified_index());
+        lengths.push(not_negative((end - base.clone()).simplified_index()));
         bases.push(base);
     }
     let is_shifted = bases.iter().any(|base| *base != Expr::Int(0));
     Ok((Shape::of(lengths), is_shifted.then_some(bases)))
+}
+
+/// An empty loop, or an index that is always negative, leaves an array without elements.
+fn not_negative(length: Expr) -> Expr {
+    if let Expr::Int(..0) = length { Expr::Int(0) } else { length }
 }
 
 fn no_length(array: Name, axis: usize) -> Diagnostic {

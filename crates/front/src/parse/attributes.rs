@@ -11,12 +11,13 @@ use super::Parser;
 use super::layout::split_outside_brackets;
 use crate::Draft;
 
-const KEYS: [&str; 16] = [
+const KEYS: [&str; 17] = [
     "id",
     "id_prefix",
     "dep",
     "dep_query",
     "nosync",
+    "no_sync_with",
     "nosync_query",
     "inames",
     "dup",
@@ -132,7 +133,7 @@ impl<'s> Piece<'s> {
                 statement.depends_on.extend(ids.names());
             }
             "dep_query" => draft.dependency_queries.push(self.text().into()),
-            "nosync" => {
+            "nosync" | "no_sync_with" => {
                 for part in self.split(':') {
                     let (id, scope) = part.scoped()?;
                     statement.no_sync_with.push((id.name(), scope));

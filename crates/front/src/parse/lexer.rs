@@ -43,7 +43,7 @@ pub(super) struct Lexer<'s> {
 }
 
 fn is_name_part(c: char) -> bool {
-    c.is_alphanumeric() || c == '_'
+    unicode_ident::is_xid_continue(c)
 }
 
 /// Whether `text` could be written as a name.
@@ -243,7 +243,7 @@ fn scan(text: &str) -> (Token, usize) {
         [b'|', ..] => (Token::Binary(BitOr), 1),
         [b'^', ..] => (Token::Binary(BitXor), 1),
         _ => match text.chars().next().unwrap_or_default() {
-            letter if letter.is_alphabetic() => (Token::Name, name_length(text)),
+            letter if unicode_ident::is_xid_start(letter) => (Token::Name, name_length(text)),
             sign => (Token::Sign(sign), sign.len_utf8()),
         },
     }

@@ -42,6 +42,7 @@ fn every_spelling_prints_as_text_that_reads_back() {
         ("reduce(segmented(sum),i,a[i],f[i])", "reduce(segmented(sum), [i], a[i], f[i])"),
         ("(x&1)==0", "(x & 1) == 0"),
         ("größe[ü] # a comment", "größe[ü]"),
+        ("u\u{308}+स्त", "u\u{308} + स्त"),
         ("18446744073709551615", "uint64(18446744073709551615)"),
     ] {
         let expr = parse_expr(text).unwrap();

@@ -73,6 +73,12 @@ fn competing_bounds_give_one_that_always_holds() {
 }
 
 #[test]
+fn an_empty_loop_gives_arrays_without_elements() {
+    let made = kernel(&["{[i]: 5 <= i < 2}"], "<> t[i] = a[i - 4]").unwrap();
+    assert_eq!([shape(&made, "t"), shape(&made, "a")], ["(0)", "(0)"]);
+}
+
+#[test]
 fn a_temporary_starts_at_its_lowest_index() {
     let made =
         kernel(&["{[i]: m <= i < m + 4}"], "<float32> t[i + 1] = 1\n<> s = t[i + 1]").unwrap();
@@ -122,8 +128,8 @@ fn dependencies_come_from_sole_writers_globs_and_queries() {
             "later = 1  {id=w1, tags=x}",
             "b = later  {id=insn_0}",
             "twice = 1  {id=w2}",
-            "twice = twice + 1  {id=w3, dep=w1:w2, nosync=w1@local:w2}",
-            "c = twice  {id=insn_1, dep=insn_0:w1, nosync=w3@global}",
+            "twice = twice + 1  {id=w3, dep=w1:w2, no_sync_with=w1@local:w2@any}",
+            "c = twice  {id=insn_1, dep=insn_0:w1, no_sync_with=w3@global}",
         ]
     );
 }

@@ -84,3 +84,10 @@ def test_an_older_spelling_warns() -> None:
     with pytest.warns(DeprecationWarning, match="temp_var_type"):
         insn = lp.Assignment("t", 1, temp_var_type=np.int8)
     assert insn.temp_var_type == lp.Optional(lp.NumpyType(np.int8))
+
+
+def test_a_list_that_contains_itself_is_refused() -> None:
+    endless: list[Any] = []
+    endless.append(endless)
+    with pytest.raises(lp.LoopyError, match="contains itself"):
+        lp.set_options(doubler(), build_options=endless)

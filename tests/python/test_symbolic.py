@@ -165,3 +165,11 @@ def test_islpy_expressions() -> None:
     assert symbolic.is_expression_equal(2 * (i + 1) - i, i + 2)
     with pytest.raises(lp.diagnostic.ExpressionNotAffineError):
         symbolic.aff_from_expr(space, i * i)
+
+
+def test_an_expression_that_doubles_at_each_level_is_refused() -> None:
+    shared: Any = p.Call(a, (1,) * 1000)
+    for _ in range(60):
+        shared = p.Quotient(shared, shared)
+    with pytest.raises(lp.diagnostic.LimitError, match="more than 5000000 nodes"):
+        lp.Assignment("y", shared)

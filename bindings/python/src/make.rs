@@ -109,6 +109,7 @@ fn set_keyword(spec: &mut KernelSpec, name: &str, value: &Object<'_>) -> Result<
         }
         "loop_priority" => spec.priorities = to_priorities(value)?,
         "iname_slab_increments" => spec.slabs = to_slabs(value)?,
+        "applied_iname_rewrites" if !value.is_truthy()? => {}
         "flags" => return set_keyword(spec, "options", value),
         _ if set_setting(&mut spec.settings, name, value)? => {}
         _ => return Err(type_error(format!("`make_kernel` has no keyword `{name}`"))),

@@ -17,6 +17,9 @@ use crate::foreign::with_listed_objects;
 use crate::imports::{imported, is_imported};
 use crate::record::{Model, Record};
 
+/// Reading stops with this much stack left.
+const STACK_RESERVE: usize = 4 << 20;
+
 /// Reads a `T` from `value`.
 pub fn from_python<T: DeserializeOwned>(value: &Object<'_>) -> Result<T> {
     let (read, _) = with_listed_objects(Vec::new(), || T::deserialize(Source::new(value.clone())));
@@ -95,6 +98,11 @@ impl<'py> Source<'py> {
         visitor: V,
         is_enum: bool,
     ) -> std::result::Result<V::Value, Failure> {
+        if stacker::remaining_stack().is_some_and(|bytes| bytes < STACK_RESERVE) {
+            return Err(Failure::WrongValue(
+                "a value is nested too deeply, or contains itself".into(),
+            ));
+        }
         let read = match self.form().map_err(Failure::Raised)? {
             Form::None => visitor.visit_unit(),
             Form::Bool(truth) => visitor.visit_bool(truth),

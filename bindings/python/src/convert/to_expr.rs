@@ -1,21 +1,26 @@
 //! pymbolic's expressions as ours.
 
+use std::cell::Cell;
+
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt, PyList, PyString, PyTuple};
 use warpwright_front::{SLICE, parse_expr};
 use warpwright_ir::{
-    BinaryOp, Comparison, Constant, Diagnostic, Expr, MAX_DEPTH, Name, Op, Real, Reduction,
-    ReductionOp, Scalar,
+    BinaryOp, Comparison, Constant, Diagnostic, ErrorKind, Expr, MAX_DEPTH, Name, Op, Real,
+    Reduction, ReductionOp, Scalar,
 };
 
 use super::{Object, map_items, to_name, to_names, to_tags, to_type};
 use crate::error::{Result, expected, type_error, value_error};
 use crate::foreign::to_foreign;
 
+/// Objects can share parts, so a few of them can stand for a tree that no pass would get through.
+const MOST_NODES: usize = 5_000_000;
+
 /// Reads a text, a number or a pymbolic expression.
 pub fn to_expr(value: &Object<'_>) -> Result<Expr> {
-    read(value, 0)
+    read(value, 0, &Cell::new(0))
 }
 
 /// Reads a `ReductionOperation`.
@@ -27,16 +32,24 @@ pub fn to_reduction_op(operation: &Object<'_>) -> Result<ReductionOp> {
     }
 }
 
-fn read(value: &Object<'_>, depth: usize) -> Result<Expr> {
+fn read(value: &Object<'_>, depth: usize, size: &Cell<usize>) -> Result<Expr> {
     if depth > MAX_DEPTH {
         return Err(Expr::too_deep().into());
+    }
+    if size.replace(size.get() + 1) > MOST_NODES {
+        let message = format!("an expression has more than {MOST_NODES} nodes once written out");
+        return Err(Diagnostic::new(ErrorKind::Limit, message)
+            .help("store the parts that it uses more than once in temporaries")
+            .into());
     }
     if value.is_exact_instance_of::<PyInt>() {
         integer(value)
     } else if let Ok(text) = value.cast::<PyString>() {
         Ok(parse_expr(text.to_str()?)?)
     } else if let Some(method) = mapper_method(value)? {
-        Ok(Reader { node: value, depth: depth + 1 }.read(method.to_str()?)?.within_depth_limit()?)
+        Ok(Reader { node: value, depth: depth + 1, size }
+            .read(method.to_str()?)?
+            .within_depth_limit()?)
     } else {
         number(value)
     }
@@ -87,6 +100,8 @@ fn number(value: &Object<'_>) -> Result<Expr> {
 struct Reader<'a, 'py> {
     node: &'a Object<'py>,
     depth: usize,
+    /// How many nodes of the whole expression have been read.
+    size: &'a Cell<usize>,
 }
 
 impl<'py> Reader<'_, 'py> {
@@ -147,16 +162,16 @@ impl<'py> Reader<'_, 'py> {
     }
 
     fn child(&self, name: &str) -> Result<Expr> {
-        read(&self.field(name)?, self.depth)
+        read(&self.field(name)?, self.depth, self.size)
     }
 
     /// The expressions of a field that holds a tuple of them, or just one.
     fn children(&self, name: &str) -> Result<Vec<Expr>> {
         let field = self.field(name)?;
         if field.is_instance_of::<PyTuple>() || field.is_instance_of::<PyList>() {
-            map_items(&field, |child| read(child, self.depth))
+            map_items(&field, |child| read(child, self.depth, self.size))
         } else {
-            Ok(vec![read(&field, self.depth)?])
+            Ok(vec![read(&field, self.depth, self.size)?])
         }
     }
 
@@ -187,7 +202,7 @@ impl<'py> Reader<'_, 'py> {
                 None => false,
             };
             for child in children[usize::from(nested)..].iter().rev() {
-                reversed.push(read(child, self.depth)?);
+                reversed.push(read(child, self.depth, self.size)?);
             }
             if !nested {
                 reversed.reverse();

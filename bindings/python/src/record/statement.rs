@@ -97,6 +97,7 @@ impl Fields for Draft {
             }
             "within_inames" => set_within(statement, to_name_set(value)?),
             "within_inames_is_final" => statement.within_is_final = value.is_truthy()?,
+            "depends_on" | "happens_after" if value.is_none() => {}
             "depends_on" | "happens_after" => set_dependencies(self, value)?,
             "depends_on_is_final" => statement.depends_on_is_final = value.is_truthy()?,
             "groups" => statement.groups = to_name_set(value)?,

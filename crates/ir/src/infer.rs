@@ -270,7 +270,8 @@ impl Inference<'_> {
         for (parameter, arg) in
             callee.args.iter_mut().filter(|parameter| parameter.is_input()).zip(args)
         {
-            if parameter.dtype.is_none() {
+            // A guess must not fix the type of an argument that the callee's stores may widen.
+            if parameter.dtype.is_none() && !(self.guesses.get() && parameter.is_output()) {
                 parameter.dtype = Some(elaborate(self, element(arg), Literals::Narrowest)?.ty);
             }
         }

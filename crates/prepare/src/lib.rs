@@ -23,7 +23,7 @@ use warpwright_ir::{
 pub use auto_axes::assign_automatic_axes;
 pub use inline::inline_calls;
 pub use linearize::{
-    global_barrier_order, linearize, most_recent_global_barrier, statements_by_subkernel,
+    global_barrier_order, linearize, most_recent_global_barrier, outline, statements_by_subkernel,
     subkernels,
 };
 pub use privatize::privatize;

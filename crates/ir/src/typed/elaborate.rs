@@ -180,6 +180,9 @@ impl<S: Scope> Elaborator<'_, S> {
             .map(|arg| Ok(self.expr(arg, literals)?.value))
             .collect::<Result<Vec<_>>>()?;
         let Some(first) = values.first() else { return Err(mistyped("a reduction needs a term")) };
+        if reduction.loops.is_empty() && args.len() == 1 && !args[0].has_reduction() {
+            return Ok(values.swap_remove(0));
+        }
         let ty = match (&reduction.op, first.ty) {
             (ReductionOp::Any | ReductionOp::All, _) => Type::BOOL,
             (ReductionOp::Sum | ReductionOp::Product, Type::BOOL) => Int32.into(),

@@ -115,6 +115,8 @@ impl<'k> Checker<'_, 'k> {
             return Ok(());
         };
         let affine = |expr: &Expr| expr.to_aff_over(&|name| self.space.is_affine_name(name));
+        // A size that neither the loops nor the assumptions mention is the caller's to get right.
+        let is_related = |length: &Aff| !length.any_var(&|name| !points.mentions(name));
         for (axis, (index, length)) in access.args().iter().zip(lengths).enumerate() {
             let Some(length) =
                 length.as_ref().filter(|_| region.checked.insert((array.name, axis, index)))
@@ -127,7 +129,7 @@ impl<'k> Checker<'_, 'k> {
             };
             let limits = [
                 Some(Constraint::ge(&offset, 0)),
-                affine(length).map(|length| Constraint::lt(&offset, length)),
+                affine(length).filter(is_related).map(|length| Constraint::lt(&offset, length)),
             ];
             for limit in limits.into_iter().flatten() {
                 if limit.as_truth() != Some(true) && !points.implies(&limit)? {

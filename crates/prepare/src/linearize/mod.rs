@@ -28,6 +28,19 @@ pub fn linearize(kernel: &Kernel, callables: &Callables) -> Result<Kernel> {
     }
 }
 
+/// The sub-kernels and global barriers that [`linearize`] gives a preprocessed kernel, whether or
+/// not its private and local values would survive them.
+pub fn outline(space: &Space) -> Result<Vec<Item>> {
+    let (kernel, items) = (space.kernel(), nest(space)?);
+    let positions = kernel.statement_positions();
+    let mut nodes = tree::build(kernel, &items, &positions);
+    if kernel.settings.options.insert_gbarriers {
+        let memories = written_memories(space, &positions_in_order(&items, &positions))?;
+        barriers::insert_global(space, &memories, &mut nodes)?;
+    }
+    Ok(tree::flatten(kernel, &tree::split_into_calls(kernel, nodes)))
+}
+
 fn linearize_in(space: &Space) -> Result<Kernel> {
     let kernel = space.kernel();
     let items = nest(space)?;

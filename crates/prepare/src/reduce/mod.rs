@@ -190,6 +190,9 @@ impl Realizer<'_> {
             ))
             .help("give the reduction a loop of its own"));
         }
+        if reduction.loops.is_empty() {
+            return Ok(self.terms(reduction, expr.args(), place)?.0);
+        }
         for &name in &reduction.loops {
             self.family.output.kernel.edit_loop(name, |entry| entry.reduced = true);
         }

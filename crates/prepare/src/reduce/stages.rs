@@ -63,11 +63,7 @@ impl Realizer<'_> {
             loops.sort_by_key(|&name| Reverse(sharing(kernel, name)));
         }
         self.family.groups_ahead -= loops.iter().filter(|&&name| is_group(kernel, name)).count();
-        let barrier = self.family.barrier;
-        let mut result = self.stages(reduction, args, place, &loops)?;
-        if loops.is_empty() {
-            result = self.accumulate(&place.loops, &[], result, barrier)?;
-        }
+        let result = self.stages(reduction, args, place, &loops)?;
         self.kept_across_barriers(&label(&loops), &place.loops, result)
     }
 

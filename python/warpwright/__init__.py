@@ -32,12 +32,14 @@ from warpwright.kernel.data import (
 )
 from warpwright.transform.add_barrier import *
 from warpwright.transform.callable import *
+from warpwright.transform.data import *
 from warpwright.transform.fusion import *
 from warpwright.transform.iname import *
 from warpwright.transform.instruction import *
 from warpwright.transform.loop_fusion import *
 from warpwright.transform.pack_and_unpack_args import *
 from warpwright.transform.parameter import *
+from warpwright.transform.precompute import *
 from warpwright.transform.realize_reduction import *
 from warpwright.transform.settings import *
 from warpwright.transform.templates import *
@@ -80,6 +82,17 @@ _LAZY = {
     "target.pyopencl": "PyOpenCLTarget",
     "to_python": "t_unit_to_python",
     "tools": "Optional",
+    "transform.arithmetic": "collect_common_factors_on_increment fold_constants",
+    "transform.batch": "to_batched",
+    "transform.buffer": "buffer_array",
+    "transform.concatenate": "concatenate_arrays",
+    "transform.padding": """add_padding find_padding_multiple
+        split_arg_axis split_array_axis split_array_dim""",
+    "transform.privatize": """privatize_temporaries_with_inames
+        unprivatize_temporaries_with_inames""",
+    "transform.save": "save_and_reload_temporaries",
+    "transform.subst": """assignment_to_subst expand_subst extract_subst find_one_rule_matching
+        find_rules_matching""",
     "type_inference": "infer_unknown_types",
 }
 
@@ -167,6 +180,14 @@ if TYPE_CHECKING:
     from warpwright.target.pyopencl import PyOpenCLTarget
     from warpwright.to_python import t_unit_to_python
     from warpwright.tools import Optional
+    from warpwright.transform.arithmetic import collect_common_factors_on_increment, fold_constants
+    from warpwright.transform.batch import to_batched
+    from warpwright.transform.buffer import buffer_array
+    from warpwright.transform.concatenate import concatenate_arrays
+    from warpwright.transform.padding import add_padding, find_padding_multiple, split_arg_axis, split_array_axis, split_array_dim
+    from warpwright.transform.privatize import privatize_temporaries_with_inames, unprivatize_temporaries_with_inames
+    from warpwright.transform.save import save_and_reload_temporaries
+    from warpwright.transform.subst import assignment_to_subst, expand_subst, extract_subst, find_one_rule_matching, find_rules_matching
     from warpwright.type_inference import infer_unknown_types
 
     CACHING_ENABLED: bool

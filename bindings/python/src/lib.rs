@@ -5,6 +5,7 @@
 mod call;
 mod code;
 mod convert;
+mod data;
 mod error;
 mod foreign;
 mod fortran;
@@ -35,6 +36,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     call::register(module)?;
     code::register(module)?;
+    data::register(module)?;
     fortran::register(module)?;
     make::register(module)?;
     matching::register(module)?;

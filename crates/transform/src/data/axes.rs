@@ -14,6 +14,7 @@ pub struct TagArrayAxes {
     /// The arrays.
     pub ary_names: Names,
     /// A tag for each axis, such as `c, vec`; or `axis:tag` for some axes that have names.
+    /// A tag that ends with `?` is dropped if the array has too few axes.
     pub dim_tags: OneOrMany<String>,
 }
 
@@ -22,7 +23,7 @@ pub fn tag_array_axes(kernel: &Kernel, step: &TagArrayAxes) -> Result<Kernel> {
     let mut result = kernel.clone();
     for &name in step.ary_names.iter() {
         let array = array_mut(&mut result, name)?;
-        let text = by_position(array, &step.dim_tags)?;
+        let text = without_spare_tags(&by_position(array, &step.dim_tags)?, array.rank());
         let tags = parse_axis_tags(&text, array.rank());
         let tags =
             tags.map_err(|error| error.note(format!("while tagging the axes of `{name}`")))?;
@@ -32,6 +33,13 @@ pub fn tag_array_axes(kernel: &Kernel, step: &TagArrayAxes) -> Result<Kernel> {
         array.axes = Some(tags);
     }
     Ok(result)
+}
+
+/// `text` without its `?` marks, and without the marked tags if there are more tags than axes.
+fn without_spare_tags(text: &str, rank: Option<usize>) -> String {
+    let has_spare = rank.is_some_and(|rank| text.split(',').count() > rank);
+    let tags = text.split(',').map(str::trim).filter(|tag| !(has_spare && tag.ends_with('?')));
+    tags.map(|tag| tag.trim_end_matches('?')).collect::<Vec<_>>().join(",")
 }
 
 /// The tags in the order of the axes, with commas between them.

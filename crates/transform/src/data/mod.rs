@@ -1,15 +1,34 @@
 //! Steps on arrays and temporaries.
 
+mod arguments;
 mod axes;
+mod batch;
+mod buffer;
+mod concatenate;
+mod padding;
 mod precompute;
 mod prefetch;
+mod privatize;
+mod reindex;
+mod save;
+mod split_axis;
+mod storage;
 pub(crate) mod tile;
 
 use warpwright_ir::{Diagnostic, Kernel, Name, Result, Variable};
 
+pub use arguments::*;
 pub use axes::*;
+pub use batch::*;
+pub use buffer::*;
+pub use concatenate::*;
+pub use padding::*;
 pub use precompute::*;
 pub use prefetch::*;
+pub use privatize::*;
+pub use save::*;
+pub use split_axis::*;
+pub use storage::*;
 
 /// The array or temporary called `name`, to change.
 fn array_mut(kernel: &mut Kernel, name: Name) -> Result<&mut Variable> {
@@ -17,6 +36,29 @@ fn array_mut(kernel: &mut Kernel, name: Name) -> Result<&mut Variable> {
     let array = kernel.variable_mut(name).filter(|variable| !variable.is_value());
     array
         .ok_or_else(|| Diagnostic::error(format!("`{name}` is passed by value, so it has no axes")))
+}
+
+/// The temporary called `name`, to change.
+fn temporary_mut(kernel: &mut Kernel, name: Name) -> Result<&mut Variable> {
+    if !kernel.temporaries.contains(name) {
+        return Err(Diagnostic::unknown("temporary", &name, kernel.temporaries.names()));
+    }
+    array_mut(kernel, name)
+}
+
+/// What the names of new loops call `axis` of `array`: its name, or else its number.
+fn axis_label(array: &Variable, axis: usize) -> String {
+    let name = array.axis_names.as_ref().and_then(|names| names.get(axis));
+    name.map_or(axis.to_string(), ToString::to_string)
+}
+
+/// Refuses a name that the kernel declares.
+pub(crate) fn check_unused(kernel: &Kernel, name: Name) -> Result<()> {
+    if !kernel.declares(name) {
+        return Ok(());
+    }
+    Err(Diagnostic::error(format!("the name `{name}` is already in use"))
+        .help("choose another name"))
 }
 
 /// The name `given`, or else an unused one like `base`.

@@ -6,7 +6,7 @@ use warpwright_ir::{AddressSpace, Kernel, Name, Result, Space};
 use super::tile::Pattern;
 use super::tile::fill::{Request, fill};
 use super::tile::source::Source;
-use super::{new_id, new_or_given};
+use super::{axis_label, new_id, new_or_given};
 use crate::loops::tag_loop;
 use crate::options::{LoopLabels, Names, OneOrMany, Within};
 
@@ -64,11 +64,7 @@ pub fn add_prefetch(kernel: &Kernel, step: &AddPrefetch) -> Result<Kernel> {
     let array = kernel.find_variable(name)?;
     let source = Source::array(array, tag);
     let base = tag.map_or(name.to_string(), |tag| format!("{name}_{tag}"));
-    let loop_name = |axis: usize| match array.axis_names.as_ref().and_then(|names| names.get(axis))
-    {
-        Some(axis) => format!("{base}_dim_{axis}"),
-        None => format!("{base}_dim_{axis}"),
-    };
+    let loop_name = |axis| format!("{base}_dim_{}", axis_label(array, axis));
     let rule_name = step.rule_name.map_or(format!("{base}_fetch_rule"), |name| name.to_string());
     let request = Request {
         source: &source,

@@ -44,7 +44,7 @@ pub fn tag_inames(kernel: &Kernel, step: &TagInames) -> Result<Kernel> {
     Ok(result)
 }
 
-/// Adds `labels` to the loop `name`. `for` yields to any other tag, and `l.auto` to a lane axis.
+/// Adds `labels` to the loop `name`. `for` yields to any other tag, and `l.auto` to a chosen axis.
 pub(crate) fn tag_loop(
     kernel: &mut Kernel,
     name: Name,
@@ -60,8 +60,8 @@ pub(crate) fn tag_loop(
             }
         };
         match (kernel.loop_tag(name), new) {
-            (None | Some(LoopTag::Sequential), _) | (Some(LoopTag::AutoLane), LoopTag::Lane(_)) => {
-            }
+            (None | Some(LoopTag::Sequential), _)
+            | (Some(LoopTag::AutoLane), LoopTag::Lane(_) | LoopTag::Group(_)) => {}
             (Some(old), _) if force || old == new => {}
             (Some(_), LoopTag::Sequential) => continue,
             (Some(old), _) => {

@@ -79,3 +79,9 @@ pub fn loops(kernel: &Kernel) -> String {
 pub fn statement<'k>(kernel: &'k Kernel, id: &str) -> &'k Statement {
     &kernel.statements[kernel.find_statement(id.into()).unwrap()]
 }
+
+/// The lengths of the axes of `name`, with commas between them.
+pub fn shape(kernel: &Kernel, name: &str) -> String {
+    let lengths = kernel.find_variable(name.into()).unwrap().shape.lengths().unwrap();
+    lengths.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+}

@@ -24,8 +24,8 @@ pub struct Footprint<'a> {
 pub enum Axis {
     /// It has this one value during a sweep, and takes no storage.
     Fixed(Expr),
-    /// It has the value of this later axis, and takes no storage.
-    Same(usize),
+    /// It has the value of this later axis plus this offset, and takes no storage.
+    Tied(usize, Expr),
     /// It is an axis of the tile.
     Stored(Stored),
 }
@@ -67,13 +67,10 @@ impl<'a> Footprint<'a> {
         for (axis, first) in touches[0].used.indices.iter().enumerate() {
             let is_steady = first.names().iter().all(|name| footprint.is_fixed(name))
                 && touches.iter().all(|touch| touch.used.indices[axis] == *first);
-            let is_twin = |&other: &usize| {
-                touches.iter().all(|touch| touch.used.indices[axis] == touch.used.indices[other])
-            };
             let chosen = if is_steady {
                 Axis::Fixed(first.clone())
-            } else if let Some(other) = (axis + 1..touches[0].used.indices.len()).rfind(is_twin) {
-                Axis::Same(other)
+            } else if let Some(tied) = footprint.tie(axis, touches) {
+                tied
             } else {
                 footprint.storage_for(subject, axis, touches)?
             };
@@ -86,7 +83,7 @@ impl<'a> Footprint<'a> {
     pub fn stored(&self) -> impl Iterator<Item = (usize, &Stored)> {
         self.axes.iter().enumerate().filter_map(|(axis, kind)| match kind {
             Axis::Stored(stored) => Some((axis, stored)),
-            Axis::Fixed(_) | Axis::Same(_) => None,
+            Axis::Fixed(_) | Axis::Tied(..) => None,
         })
     }
 
@@ -112,7 +109,9 @@ impl<'a> Footprint<'a> {
         for (axis, kind) in self.axes.iter().enumerate().rev() {
             match kind {
                 Axis::Fixed(value) => element[axis] = value.clone(),
-                Axis::Same(other) => element[axis] = element[*other].clone(),
+                Axis::Tied(other, offset) => {
+                    element[axis] = (element[*other].clone() + offset.clone()).simplified_index()
+                }
                 Axis::Stored(_) => {}
             }
         }
@@ -157,7 +156,7 @@ impl<'a> Footprint<'a> {
         for (axis, index) in self.axes.iter().zip(&touch.used.indices) {
             let value = match axis {
                 Axis::Fixed(value) => value,
-                Axis::Same(other) => &touch.used.indices[*other],
+                Axis::Tied(other, offset) => &(touch.used.indices[*other].clone() + offset.clone()),
                 Axis::Stored(stored) => {
                     let Some(index) = self.affine(index) else { return Ok(false) };
                     let distance = index - &stored.base;
@@ -194,6 +193,22 @@ impl<'a> Footprint<'a> {
         })
     }
 
+    /// The last later axis from which `axis` is at one fixed distance in all of `touches`.
+    fn tie(&self, axis: usize, touches: &[Touch<'_>]) -> Option<Axis> {
+        let distance = |touch: &Touch<'_>, other: usize| {
+            Some(
+                self.affine(&touch.used.indices[axis])?
+                    - self.affine(&touch.used.indices[other])?,
+            )
+        };
+        (axis + 1..touches[0].used.indices.len()).rev().find_map(|other| {
+            let first = distance(&touches[0], other)?;
+            let is_tied = !first.any_var(&|name| !self.is_fixed(name))
+                && touches.iter().all(|touch| distance(touch, other).as_ref() == Some(&first));
+            is_tied.then(|| Axis::Tied(other, Expr::from_aff(&first)))
+        })
+    }
+
     fn affine_index(&self, touch: &Touch<'_>, axis: usize) -> Result<Aff> {
         let index = &touch.used.indices[axis];
         self.affine(index).ok_or_else(|| {
@@ -210,7 +225,7 @@ impl<'a> Footprint<'a> {
     /// The base and the length of `axis`: a constant length if there is one, and then the least.
     fn storage_for(&self, subject: Name, axis: usize, touches: &[Touch<'_>]) -> Result<Axis> {
         let groups = grouped(touches, |touch| Ok(vec![self.affine_index(touch, axis)?]))?;
-        let position = Name::from(format!("#{axis}"));
+        let position = Name::from(format!("position {axis}"));
         let values = values(&groups, 0, position);
         let mut bases = Vec::new();
         for candidate in self.candidate_bases(&groups, &values, position)? {

@@ -7,7 +7,7 @@ use warpwright_ir::{
 };
 use warpwright_poly::{Aff, Conj, Constraint, Set};
 
-use super::order::{Order, is_global_barrier, sequential};
+use super::order::{Dependencies, Order, is_global_barrier, sequential};
 use super::sweep::Sweep;
 use super::uses::{Touch, loops_in};
 
@@ -32,7 +32,8 @@ impl<'a> Hazards<'a> {
         value: &'a Expr,
     ) -> Hazards<'a> {
         let kernel = space.kernel();
-        let order = || Order::around(kernel, touches.iter().map(|touch| touch.used.statement));
+        let order =
+            || Dependencies::of(kernel).around(touches.iter().map(|touch| touch.used.statement));
         Hazards {
             space,
             touches,
@@ -41,6 +42,13 @@ impl<'a> Hazards<'a> {
             order: LazyCell::new(Box::new(order)),
             loops: touches.iter().flat_map(|touch| &touch.used.loops).collect(),
         }
+    }
+
+    /// The same, if the statements `ids` no longer write `name`.
+    pub fn ignoring(mut self, name: Name, ids: &NameSet) -> Hazards<'a> {
+        let statements = &self.space.kernel().statements;
+        self.writers.entry(name).or_default().retain(|&at| !ids.contains(statements[at].id));
+        self
     }
 
     /// Moves the tile into the loops in which its values change, and into those of global barriers.
@@ -139,7 +147,7 @@ impl<'a> Hazards<'a> {
             return if overwritten.is_empty() { Ok(()) } else { Err(changes_in(&overwritten)) };
         }
         if self.order.is_before(writer.id) {
-            let later = Order::around(self.kernel(), [writer.id]);
+            let later = Dependencies::of(self.kernel()).around([writer.id]);
             for touch in self.touches.iter().filter(|touch| touch.used.statement != writer.id) {
                 let id = touch.used.statement;
                 if later.is_at_or_after(id) && self.may_feed(writer, name, touch, sweep, None)? {

@@ -3,6 +3,37 @@
 use rustc_hash::FxHashSet;
 use warpwright_ir::{Action, Kernel, Name, NameMap, NameSet, Scope, Statement};
 
+/// A kernel's dependencies, in both directions.
+#[derive(Default)]
+pub struct Dependencies {
+    earlier: NameMap<Vec<Name>>,
+    later: NameMap<Vec<Name>>,
+}
+
+impl Dependencies {
+    /// Those of `kernel`.
+    pub fn of(kernel: &Kernel) -> Dependencies {
+        let mut edges = Dependencies::default();
+        for statement in kernel.statements.iter() {
+            for first in &statement.depends_on {
+                edges.earlier.entry(statement.id).or_default().push(first);
+                edges.later.entry(first).or_default().push(statement.id);
+            }
+        }
+        edges
+    }
+
+    /// The order around the statements `chosen`, through any chain of dependencies.
+    pub fn around(&self, chosen: impl IntoIterator<Item = Name>) -> Order {
+        let chosen: FxHashSet<Name> = chosen.into_iter().collect();
+        Order {
+            before: reached(&self.earlier, &chosen),
+            after: reached(&self.later, &chosen),
+            chosen,
+        }
+    }
+}
+
 /// The statements on which some of a few chosen ones depend, and those that depend on them.
 pub struct Order {
     before: FxHashSet<Name>,
@@ -11,17 +42,9 @@ pub struct Order {
 }
 
 impl Order {
-    /// The order around the statements `chosen`, through any chain of dependencies.
-    pub fn around(kernel: &Kernel, chosen: impl IntoIterator<Item = Name>) -> Order {
-        let chosen: FxHashSet<Name> = chosen.into_iter().collect();
-        let (mut earlier, mut later) = (NameMap::<Vec<_>>::default(), NameMap::<Vec<_>>::default());
-        for statement in kernel.statements.iter() {
-            for first in &statement.depends_on {
-                earlier.entry(statement.id).or_default().push(first);
-                later.entry(first).or_default().push(statement.id);
-            }
-        }
-        Order { before: reached(&earlier, &chosen), after: reached(&later, &chosen), chosen }
+    /// Whether `id` depends on some chosen statement.
+    pub fn is_after(&self, id: Name) -> bool {
+        self.after.contains(&id)
     }
 
     /// Whether some chosen statement depends on `id`.
@@ -31,7 +54,7 @@ impl Order {
 
     /// Whether `id` is chosen, or depends on a chosen statement.
     pub fn is_at_or_after(&self, id: Name) -> bool {
-        self.chosen.contains(&id) || self.after.contains(&id)
+        self.chosen.contains(&id) || self.is_after(id)
     }
 
     /// Whether `id` is before some chosen statement, and need not wait for any.

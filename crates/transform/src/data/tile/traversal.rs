@@ -89,8 +89,10 @@ impl<'a> Traversal<'a> {
         };
         if !(self.is_tight || may_overreach && is_safe(&points)?) {
             let touched = self.footprint.image(touches)?.substitute(&|name| self.loop_at(name));
-            statement.predicates.extend(condition(touched.gist(&self.context)?));
-            points = points.intersect(&touched);
+            if !points.is_subset(&touched)? {
+                statement.predicates.extend(condition(touched.gist(&self.context)?));
+                points = points.intersect(&touched);
+            }
         }
         let shared = self.shared_conditions(&space, touches);
         let is_skippable = |touch: &&Touch<'_>| {

@@ -29,7 +29,7 @@ pub struct Use {
 
 impl Use {
     /// The use at `site`, whose `indices` may mention the parameters of the rules around it.
-    fn at(kernel: &Kernel, site: &Site<'_>, indices: &[Expr]) -> Result<Use> {
+    pub fn at(kernel: &Kernel, site: &Site<'_>, indices: &[Expr]) -> Result<Use> {
         let in_statement = |expr| kernel.expand(&site.resolve(expr));
         let indices = indices.iter().map(in_statement).collect::<Result<Vec<_>>>()?;
         let around = site.statement().within.iter().chain(site.inner_loops());

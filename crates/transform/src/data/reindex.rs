@@ -1,0 +1,74 @@
+//! Changing the indices of every access to some arrays.
+
+use warpwright_ir::edit::{Site, rewrite_within};
+use warpwright_ir::matching::StackMatch;
+use warpwright_ir::{Action, Diagnostic, Expr, Kernel, Name, NameSet, Op, Result, Variable};
+
+/// Replaces each access to one of `arrays` by one to the array and the indices that `change` gives.
+/// An access that has no indices to change is refused.
+pub fn reindex(
+    kernel: &Kernel,
+    arrays: &NameSet,
+    mut change: impl FnMut(&Variable, &[Expr], &Site<'_>) -> Result<(Name, Vec<Expr>)>,
+) -> Result<Kernel> {
+    for statement in kernel.statements.iter() {
+        if let Action::Code(_) = statement.action
+            && let Some(name) =
+                statement.written().chain(&statement.read()).find(|&n| arrays.contains(n))
+        {
+            return Err(statement.blame(has_no_indices(name)));
+        }
+    }
+    rewrite_within(kernel, &StackMatch::default(), |expr, site| {
+        let name =
+            expr.own_name().filter(|&name| arrays.contains(name) && !site.is_parameter(name));
+        let Some(array) = name.and_then(|name| kernel.variable(name)) else { return Ok(None) };
+        if !matches!(expr.op(), Some(Op::Subscript(_))) && array.rank() != Some(0) {
+            return Err(has_no_indices(array.name));
+        }
+        array.check_rank(expr.args().len())?;
+        let (name, indices) = change(array, expr.args(), site)?;
+        let tags = expr.as_node().and_then(|node| node.tags()).cloned();
+        let access = Expr::subscript(name, indices);
+        Ok(Some(tags.map_or(access.clone(), |tags| access.with_tags(tags))))
+    })
+}
+
+fn has_no_indices(name: Name) -> Diagnostic {
+    Diagnostic::error(format!(
+        "`{name}` is used without an index for each axis, so its axes cannot change"
+    ))
+}
+
+/// `index` on `axis`, counted from the array's first element.
+pub fn from_start(array: &Variable, axis: usize, index: &Expr) -> Expr {
+    match array.base_index(axis) {
+        Some(base) => (index.clone() - base.clone()).simplified_index(),
+        None => index.clone(),
+    }
+}
+
+/// Refuses an array whose axes cannot change: one with initial values, or without a known rank.
+pub fn check_reshapable(array: &Variable) -> Result<usize> {
+    let name = array.name;
+    if array.as_temporary().is_some_and(|temporary| temporary.initializer.is_some()) {
+        return Err(Diagnostic::error(format!(
+            "`{name}` has an initializer, so its axes cannot change"
+        )));
+    }
+    let rank = array.shape.axes().map(<[_]>::len);
+    rank.ok_or_else(|| {
+        Diagnostic::error(format!("the shape of `{name}` is not known")).help("give its `shape`")
+    })
+}
+
+/// Refuses an `axis` that `array` lacks.
+pub fn check_axis(array: &Variable, axis: usize) -> Result<()> {
+    match array.rank().unwrap_or(1) {
+        rank if axis < rank => Ok(()),
+        rank => Err(Diagnostic::error(format!(
+            "`{}` has {rank} axes, so it has no axis {axis}",
+            array.name
+        ))),
+    }
+}

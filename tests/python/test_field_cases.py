@@ -324,3 +324,13 @@ def test_group_axis_runs_on_cpu():
     """
     knl = kernel("{[p]: 0<=p<32}", "got[p] = p", target=lp.ExecutableCTarget())
     assert_array_equal(run_c(lp.split_iname(knl, "p", 8, outer_tag="g.0"))["got"], np.arange(32))
+
+
+def test_triangle_operation_count():
+    """illinois-ceesd/mirgecom#23 (counts overshoot without Barvinok). They should be exact."""
+    knl = kernel("{[r, c]: 0<=c<=r<n}", "got[r, c] = u[r]*u[c]")
+    ops = lp.get_op_map(
+        lp.add_dtypes(knl, {"u": np.float64}), subgroup_size=1, count_within_subscripts=False
+    )
+    count = ops.filter_by(name=["mul"]).eval_and_sum({"n": 10})
+    assert count == 55, f"counted {count} products, not 55"

@@ -16,6 +16,7 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
+import pytest
 from cases import data, kernel, run, run_c
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -223,6 +224,70 @@ def test_schedule_attribute():
     assert list(knl.schedule) == list(knl.linearization)
     barriers = [item for item in knl.schedule if isinstance(item, sub("schedule").Barrier)]
     assert [item.kind for item in barriers] == ["local", "local", "global"]
+
+
+# Statistics
+
+
+def test_count_points():
+    """A projected domain is counted as a polynomial; polynomials and count maps add up."""
+    isl = pytest.importorskip("islpy")
+    stats = sub("statistics")
+    knl = kernel(
+        "{[r, c, t]: 0<=r<rows and 1<=c<=cols and 0<=t<5}",
+        "got[r, c, t] = 1",
+        assumptions="rows>=1 and cols>=1",
+    ).default_entrypoint
+    face = knl.get_inames_domain(["r", "c"])
+    points = stats.count(knl, face.project_out_except(["r", "c"], [isl.dim_type.set]))
+    sizes = {"rows": 7, "cols": 3}
+    assert points.eval_with_dict(sizes) == 21
+    total = (
+        stats.ToCountMap()
+        + stats.ToCountMap({"load": points})
+        + stats.ToCountMap({"load": points, "store": isl.PwQPolynomial("{ 1 }")})
+    )
+    assert total["load"].eval_with_dict(sizes) == 42 and total["store"].eval_with_dict({}) == 1
+
+
+def test_synchronization_map():
+    """Launches and barriers are counted for one work item, times the loops around them."""
+    counts = lp.get_synchronization_map(mirror_rows())
+    assert {key.kind: poly.eval_with_dict({"rows": 11}) for key, poly in counts.items()} == {
+        "kernel_launch": 2,
+        "barrier_local": 22,
+        "barrier_global": 1,
+    }
+
+
+def test_synchronization_poly():
+    """An older spelling. The same counts keyed by plain strings; a ToCountMap has .dict."""
+    counts = lp.get_synchronization_poly(mirror_rows())
+    assert {kind: poly.eval_with_dict({"rows": 11}) for kind, poly in counts.items()} == {
+        "kernel_launch": 2,
+        "barrier_local": 22,
+        "barrier_global": 1,
+    }
+    assert list(lp.get_synchronization_poly(outer_product()).keys()) == ["kernel_launch"]
+    assert (lp.ToCountMap({"load": 2}) + lp.ToCountMap({"load": 3})).dict == {"load": 5}
+
+
+def test_barrier_poly():
+    """An older spelling. One polynomial counts the barriers of every kind, and no launches."""
+    assert lp.get_barrier_poly(mirror_rows()).eval_with_dict({"rows": 11}) == 23
+    assert lp.get_barrier_poly(outer_product()).eval_with_dict({}) == 0
+
+
+def test_register_estimate():
+    """An older spelling. The most distinct scalars, elements and loop counters in one loop body."""
+    knl = kernel("{[p]: 0<=p<n}", "got[p] = gain*w[p] + w[p]*w[p + 1] + bias")
+    knl = lp.add_and_infer_dtypes(knl, {"gain,bias,w": np.float32})
+    assert lp.estimate_regs_per_thread(knl) == 6  # got[p], p, gain, w[p], w[p + 1], bias
+    assert lp.estimate_regs_per_thread(lp.tag_inames(knl, "p:g.0")) == 5  # p is free
+
+    knl = kernel("{[r, t]: 0<=r,t<n}", "got[r] = sum(t, table[r, t]*w[t])")
+    knl = lp.add_and_infer_dtypes(knl, {"table,w": np.float64})
+    assert lp.estimate_regs_per_thread(knl) == 5  # accumulator, table[r, t], r, t, w[t]
 
 
 # Code generation

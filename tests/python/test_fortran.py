@@ -123,6 +123,28 @@ def test_conditions_and_bounds_are_evaluated_once() -> None:
     assert_array_equal([got["a"], got["b"]], [[0, -1, 0, -2, -1], [0, 10, 10, -5, 3]])
 
 
+LEADING_DIMENSION = """
+    subroutine fill(m, n, a, lda, k)
+      real*8 a(lda, n)
+      do j = 1, n
+        do i = 1, m
+          a(i, j) = a(i, j) + a(lda, k)
+        end do
+      end do
+    end
+    """
+
+
+def test_subscripts_become_conditions_that_a_call_checks() -> None:
+    a = np.ones((3, 2), order="F")
+    assert_array_equal(run(LEADING_DIMENSION, a=a, m=2, k=1)["a"], [[2, 2], [2, 2], [1, 1]])
+    for m, k in [(4, 1), (2, 0), (2, 3)]:
+        with pytest.raises(lp.LoopyError, match="assum"):
+            run(LEADING_DIMENSION, a=a, m=m, k=k)
+    with pytest.raises(lp.LoopyError, match="out of bounds"):
+        run(LEADING_DIMENSION.replace("a(lda, k)", "a(lda + 1, k)"), a=a, m=2, k=1)
+
+
 FIXED_FORM = """\
 C     Columns matter here, and blanks do not.
       SUBROUTINE TRI(N, A,                                              TRI00010

@@ -15,10 +15,10 @@ pub(super) fn declare(kernel: &mut Kernel, spec: &KernelSpec, body: &Body) -> Re
     let nowhere = Origin::default();
     for item in &spec.data {
         match item {
-            DataItem::Variable(variable) => parts(variable.name).try_for_each(|name| {
+            DataItem::Variable(variable) => parts(&variable.name).try_for_each(|name| {
                 add(kernel, Variable { name, ..(**variable).clone() }, &nowhere)
             })?,
-            DataItem::Name(names) => parts(*names)
+            DataItem::Name(names) => parts(names)
                 .try_for_each(|name| add(kernel, Variable::value(name, None), &nowhere))?,
             DataItem::Rest => {}
         }
@@ -38,8 +38,8 @@ pub(super) fn declare(kernel: &mut Kernel, spec: &KernelSpec, body: &Body) -> Re
 }
 
 /// The names in `a, b`.
-fn parts(names: Name) -> impl Iterator<Item = Name> {
-    names.as_str().split(',').map(str::trim).filter(|part| !part.is_empty()).map(Name::new)
+pub(super) fn parts(names: &str) -> impl Iterator<Item = Name> {
+    names.split(',').map(str::trim).filter(|part| !part.is_empty()).map(Name::new)
 }
 
 fn add(kernel: &mut Kernel, variable: Variable, origin: &Origin) -> Result<()> {
@@ -72,17 +72,26 @@ fn check_unused(kernel: &Kernel, name: Name, origin: &Origin) -> Result<()> {
 }
 
 /// Fills in the arguments given by name, and for `...` appends the undeclared names in sorted order.
-pub(super) fn infer(kernel: &mut Kernel, spec: &KernelSpec, uses: &Uses) -> Result<()> {
+/// The domains list `parameters`, whether or not their constraints use them.
+pub(super) fn infer(
+    kernel: &mut Kernel,
+    spec: &KernelSpec,
+    uses: &Uses,
+    parameters: Vec<Name>,
+) -> Result<()> {
     for item in &spec.data {
         if let DataItem::Name(names) = item {
-            parts(*names).for_each(|name| kernel.args.insert(argument(name, spec, uses)));
+            parts(names).for_each(|name| kernel.args.insert(argument(name, spec, uses)));
         }
     }
     if !spec.data.iter().any(|item| matches!(item, DataItem::Rest)) {
         return Ok(());
     }
-    let mut names: Vec<Name> =
-        size_names(kernel).into_iter().filter(|&name| !kernel.declares(name)).collect();
+    let mut names: Vec<Name> = size_names(kernel)
+        .into_iter()
+        .chain(parameters)
+        .filter(|&name| !kernel.declares(name))
+        .collect();
     for (&name, named) in &uses.names {
         let is_plain = !named.is_subscripted && named.writers.is_empty();
         if !(kernel.declares(name) || is_plain && is_symbol(kernel, name)?) {

@@ -24,12 +24,8 @@ fn are_loops(kernel: &Kernel, statement: &Statement, names: &NameSet) -> Result<
 
 pub(super) fn check_statements(kernel: &Kernel, uses: &Uses) -> Result<()> {
     for (position, statement) in kernel.statements.iter().enumerate() {
-        let inner_loops = &uses.statement(position).inner_loops;
-        are_loops(kernel, statement, inner_loops)?;
+        are_loops(kernel, statement, &uses.statement(position).inner_loops)?;
         let checked = statement.written().try_for_each(|name| check_writable(kernel, name));
-        let checked = checked.and_then(|()| {
-            if inner_loops.is_empty() { Ok(()) } else { check_reductions(statement) }
-        });
         checked.map_err(|error| statement.blame(error))?;
     }
     Ok(())
@@ -57,22 +53,4 @@ fn check_writable(kernel: &Kernel, name: Name) -> Result<()> {
         }
     };
     Err(Diagnostic::error(format!("`{name}` is {what}, so nothing can be stored to it")).help(help))
-}
-
-fn check_reductions(statement: &Statement) -> Result<()> {
-    let mut fault = None;
-    for expr in statement.exprs() {
-        expr.for_each_reduction(&mut |reduction, terms| {
-            let mut inside = NameSet::new();
-            for term in terms {
-                term.for_each_reduction(&mut |inner, _| inside.extend(inner.loops.iter().copied()));
-            }
-            let is_reused = |&name: &Name| statement.within.contains(name) || !inside.insert(name);
-            fault = fault.or(reduction.loops.iter().copied().find(is_reused));
-        });
-    }
-    fault.map_or(Ok(()), |name| {
-        Err(Diagnostic::error(format!("`{name}` is reduced over inside the loop `{name}` itself"))
-            .help("give the reduction a loop of its own, with another name"))
-    })
 }

@@ -36,7 +36,7 @@ pub fn make_kernel(mut spec: KernelSpec) -> Result<Kernel> {
 pub(crate) fn make_kernel_with_body(mut spec: KernelSpec, mut body: Body) -> Result<Kernel> {
     let mut kernel = Kernel::new(spec.name);
     kernel.settings = std::mem::take(&mut spec.settings).into();
-    text::read_domains(&mut kernel, &mut spec)?;
+    let parameters = text::read_domains(&mut kernel, &mut spec)?;
 
     arguments::declare(&mut kernel, &spec, &body)?;
     let requests = references::add_statements(&mut kernel, std::mem::take(&mut body.drafts))?;
@@ -52,7 +52,7 @@ pub(crate) fn make_kernel_with_body(mut spec: KernelSpec, mut body: Body) -> Res
     if has_shared_values {
         calls::store_shared_values(&mut kernel);
     }
-    if duplicate_loops(&mut kernel, &requests)? || kernel.statements.len() != written {
+    if kernel.statements.len() != written {
         uses = Uses::of(&kernel)?;
         infer::add_mentioned_loops(&mut kernel, &uses);
     }
@@ -61,11 +61,12 @@ pub(crate) fn make_kernel_with_body(mut spec: KernelSpec, mut body: Body) -> Res
     }
 
     let declared = kernel.args.clone();
-    arguments::infer(&mut kernel, &spec, &uses)?;
+    arguments::infer(&mut kernel, &spec, &uses, parameters)?;
     checks::check_statements(&kernel, &uses)?;
     infer::add_implied_loops(&mut kernel, &uses)?;
     infer::depend_on_sole_writers(&mut kernel, &uses)?;
     infer::mark_directions(&mut kernel, &uses);
+    duplicate_loops(&mut kernel, &requests)?;
     set_loop_options(&mut kernel, &mut spec)?;
     if !spec.fixed_parameters.is_empty() {
         kernel = fix_parameters(&kernel, &spec.fixed_parameters, &StackMatch::default())?;
@@ -87,8 +88,8 @@ fn check_version(version: Option<(u32, u32)>) -> Result<()> {
     }
 }
 
-/// Does what `dup=` asks. Returns whether anything did.
-fn duplicate_loops(kernel: &mut Kernel, requests: &[Requests]) -> Result<bool> {
+/// Does what `dup=` asks.
+fn duplicate_loops(kernel: &mut Kernel, requests: &[Requests]) -> Result<()> {
     let mut names = None;
     for Requests { id, duplicates, origin, .. } in requests {
         if !duplicates.is_empty() {
@@ -101,7 +102,7 @@ fn duplicate_loops(kernel: &mut Kernel, requests: &[Requests]) -> Result<bool> {
                 .map_err(|error| error.at(origin, "in this `dup`"))?;
         }
     }
-    Ok(names.is_some())
+    Ok(())
 }
 
 fn depend_in_sequence(kernel: &mut Kernel) {

@@ -116,7 +116,8 @@ impl Slicer<'_> {
     }
 }
 
-/// The first index, the step and the excluded end of a slice. A negative number counts from the end.
+/// The first index, the step and the excluded end of a slice. A negative number counts from the end,
+/// but a slice that runs backwards to -1 includes index 0.
 fn bounds(slice: &Expr, length: Option<&Expr>) -> Result<(Aff, i64, Aff), &'static str> {
     let part = |position| slice.args().get(position).filter(|part| !is_slice(part));
     let length = || length.and_then(Expr::to_aff).ok_or("its length is not known");
@@ -132,6 +133,7 @@ fn bounds(slice: &Expr, length: Option<&Expr>) -> Result<(Aff, i64, Aff), &'stat
         None => length()? - 1,
     };
     let end = match part(1) {
+        Some(Expr::Int(-1)) if step < 0 => Aff::constant(-1),
         Some(end) => given(end)?,
         None if step > 0 => length()?,
         None => Aff::constant(-1),

@@ -3,19 +3,26 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use warpwright_ir::{Diagnostic, Kernel, Origin, Result, Source};
+use warpwright_ir::{Diagnostic, Kernel, Name, Origin, Result, Source};
 
+use super::arguments::parts;
 use crate::parse::{Body, BodyReader, parse_assumptions, parse_domain};
 use crate::{BodyItem, KernelSpec, TextOr};
 
-/// Gives the kernel its domains and assumptions.
-pub(super) fn read_domains(kernel: &mut Kernel, spec: &mut KernelSpec) -> Result<()> {
-    let mut origins: Vec<Origin> = Vec::new();
+/// Gives the kernel its domains and assumptions. Returns the names in each `[n, m] ->`.
+pub(super) fn read_domains(kernel: &mut Kernel, spec: &mut KernelSpec) -> Result<Vec<Name>> {
+    let (mut origins, mut parameters) = (Vec::<Origin>::new(), Vec::new());
     for given in std::mem::take(&mut spec.domains) {
         let (domain, origin) = match given {
             TextOr::Value(domain) => (domain, Origin::default()),
             TextOr::Text(source) => {
                 let source = with_defines(source, &spec.defines);
+                let listed = source
+                    .text
+                    .trim_start()
+                    .strip_prefix('[')
+                    .and_then(|open| open.split_once(']'));
+                parameters.extend(listed.into_iter().flat_map(|(names, _)| parts(names)));
                 (parse_domain(&source)?, Origin::new(&source, 0..source.text.len()))
             }
         };
@@ -30,6 +37,11 @@ pub(super) fn read_domains(kernel: &mut Kernel, spec: &mut KernelSpec) -> Result
         origins.push(origin);
     }
     check_nesting(kernel, &origins)?;
+    read_assumptions(kernel, spec)?;
+    Ok(parameters)
+}
+
+fn read_assumptions(kernel: &mut Kernel, spec: &mut KernelSpec) -> Result<()> {
     match spec.assumptions.take() {
         None => return Ok(()),
         Some(TextOr::Value(set)) => kernel.assumptions = set.into(),

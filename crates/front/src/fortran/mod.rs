@@ -1,6 +1,7 @@
 //! The Fortran front end: subroutines of loops, conditions and assignments become kernels.
 
 mod arithmetic;
+mod assumptions;
 mod calls;
 mod cursor;
 mod declarations;
@@ -70,7 +71,8 @@ pub fn parse_fortran(source: &Arc<Source>, options: &FortranOptions) -> Result<U
     let (mut unit, mut made) = (Unit::default(), FxHashMap::default());
     for position in order {
         let subroutine = &subroutines[position];
-        let kernel = translate::kernel(subroutine, &made, options)?;
+        let mut kernel = translate::kernel(subroutine, &made, options)?;
+        kernel.assumptions = assumptions::in_bounds(&kernel, &made)?.into();
         unit.entrypoints.extend((!is_called[position]).then_some(kernel.name));
         made.insert(key(kernel.name), (subroutine, kernel));
     }

@@ -104,6 +104,12 @@ impl Parser<'_> {
             self.expect(']')?;
             return self.node(start, Op::FlatSubscript(array), [position]);
         }
+        // `a[()]` is the only element of an array without axes.
+        if self.at('(') && self.peek() == Token::Sign(')') {
+            self.advance();
+            self.advance();
+            return self.expect(']').map(|()| Expr::Var(array));
+        }
         let indices = untupled(self.list(']', Self::index)?);
         if indices.is_empty() {
             return Ok(Expr::Var(array));

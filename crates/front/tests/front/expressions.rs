@@ -30,6 +30,7 @@ fn operators_bind_as_in_python() {
 fn every_spelling_prints_as_text_that_reads_back() {
     for (text, printed) in [
         ("a$x$y[i,j]+f$t(1)-b$u", "a$x$y[i, j] + f$t(1) - b$u"),
+        ("f([]: a[()])", "f([]: a)"),
         ("a[[i*n]].re", "a[[i*n]].re"),
         ("0.1f*-2.f+1e-3+.5+2j", "0.1f*-2.0f + 0.001 + 0.5 + 2.0j"),
         ("float64(x)+int8(3)", "float64(x) + int8(3)"),

@@ -214,14 +214,30 @@ fn shared_values_get_temporaries() {
 
 #[test]
 fn slices_and_whole_arrays_become_sub_arrays() {
-    let mut spec = KernelSpec::new(&[], "y[1, ::-2] = f(x, x[2:-1, k])");
+    let mut spec = KernelSpec::new(&[], "y[1, ::-2] = f(x, x[2:-1, k], x[3:-1:-1, 0])");
     spec.data.insert(0, Variable::array("x, y".into(), None, parse_shape("6, n").unwrap()).into());
     let made = make_kernel(spec).unwrap();
     assert_eq!(
         made.statements[0].action.to_string(),
-        "[i]: y[1, n - 2*i - 1] = f([i_0, i_1]: x[i_0, i_1], [i_2]: x[i_2 + 2, k])"
+        "[i]: y[1, n - 2*i - 1] = f([i_0, i_1]: x[i_0, i_1], [i_2]: x[i_2 + 2, k], [i_3]: x[3 - i_3, 0])"
     );
+    assert_eq!(made.domains[3].set.range(&Name::new("i_3").into()), Ok((Some(0), Some(3))));
     assert_eq!(made.domains[2].set.range(&Name::new("i_2").into()), Ok((Some(0), Some(2))));
+}
+
+#[test]
+fn a_reader_does_not_follow_its_writer_into_a_copied_loop() {
+    let made = kernel(SQUARE, "<> c = b[i] {dup=i}\na[i] = c").unwrap();
+    assert_eq!(
+        statements(&made),
+        ["c = b[i_0]  {id=insn, inames=i_0}", "a[i] = c  {id=insn_0, inames=i, dep=insn}"]
+    );
+}
+
+#[test]
+fn a_listed_parameter_is_an_argument_even_if_unused() {
+    let made = kernel(&["[m, n] -> {[i]: 0 <= i < n}"], "a[i] = 0").unwrap();
+    assert_eq!(format!("{:?}", made.args.names().collect::<Vec<_>>()), "[a, m, n]");
 }
 
 #[test]

@@ -68,7 +68,9 @@ def test_a_stack_query_sees_uses_of_rules() -> None:
 def test_loop_tags_are_objects_and_go_by_class() -> None:
     unit = lp.tag_inames(pair(), {"i": [GroupInameTag(0), Colour("red")], "j": None})
     assert unit.default_entrypoint.iname_tags("i") == {GroupInameTag(0), Colour("red")}
-    assert lp.untag_inames(unit, "i", Colour).default_entrypoint.iname_tags("i") == {GroupInameTag(0)}
+    assert lp.untag_inames(unit, "i", Colour).default_entrypoint.iname_tags("i") == {
+        GroupInameTag(0)
+    }
     assert lp.find_unused_axis_tag(unit, "g") == GroupInameTag(1)
     assert lp.find_unused_axis_tag(unit, LocalInameTag) == LocalInameTag(0)
 

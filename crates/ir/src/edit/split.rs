@@ -4,9 +4,9 @@ use warpwright_poly::{Conj, Constraint};
 
 use super::{Replacement, replace_loops};
 use crate::matching::StackMatch;
-use crate::{Diagnostic, ErrorKind, Expr, Kernel, Name, Result};
+use crate::{Diagnostic, ErrorKind, Expr, Kernel, Name, Op, Result};
 
-/// Replaces the loop `name` by `inner + length*outer` where `within` selects it. The new loops
+/// Replaces the loop `name` by `inner + outer*length` where `within` selects it. The new loops
 /// are untagged.
 pub fn split_loop(
     kernel: &Kernel,
@@ -19,7 +19,7 @@ pub fn split_loop(
         let message = format!("`{name}` cannot be split into pieces of length {length}");
         return Err(Diagnostic::new(ErrorKind::Value, message).help("give a positive length"));
     }
-    let value = Expr::Var(inner) + Expr::Int(length) * Expr::Var(outer);
+    let value = Expr::Var(inner) + Expr::node(Op::Product, [outer.into(), length.into()]);
     let bounds = Conj::from_iter([Constraint::ge(inner, 0), Constraint::lt(inner, length)]);
     let replacement = Replacement {
         old: vec![(name, value)],

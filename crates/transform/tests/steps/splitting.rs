@@ -65,7 +65,7 @@ fn a_partial_split_copies_a_shared_rule_and_leaves_other_statements_shared() {
 #[test]
 fn a_split_keeps_the_written_order() {
     let kernel = same(&unit(&["{[i]: 1 <= i < n}"], "for i\nx[i] = x[i - 1] + 1\nend"), SPLIT_I);
-    assert_eq!(kernel.statements[0].written_nest[0].iteration.to_string(), "i_inner + 4*i_outer");
+    assert_eq!(kernel.statements[0].written_nest[0].iteration.to_string(), "i_inner + i_outer*4");
 }
 
 #[test]

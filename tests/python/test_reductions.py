@@ -81,6 +81,18 @@ def test_scan(run: Run, length: int, tag: str | None) -> None:
     assert_array_equal(y[:, 1:], x.cumsum(axis=1)[:, 1::2])
 
 
+def test_simultaneous_reductions_under_a_condition(run: Run) -> None:
+    body = """
+        <> wanted = x[0] != 0
+        if wanted
+            first = simul_reduce(sum, i, i)
+            second = first + simul_reduce(sum, i, i*i)
+        end
+        """
+    outputs = run(lp.make_kernel("{[i]: 0 <= i < 4}", body), x=np.ones(1))
+    assert (outputs["first"], outputs["second"]) == (6, 20)
+
+
 def test_a_reduction_over_no_loops_is_its_term(run: Run) -> None:
     knl = lp.make_kernel("{[i]: 0 <= i < 3}", "y[i] = reduce(any, [], x[i])")
     x = whole_numbers(3)

@@ -11,9 +11,16 @@ use crate::{
 /// The longest chain of kernels that call each other.
 const MOST_CALL_DEPTH: usize = 64;
 
-/// The unit with every type filled in that follows from those given.
+/// The unit with every type filled in that follows from those given. A callee with an untyped
+/// input stays as it is, because each call gives it its types.
 pub fn infer_types(unit: &Unit) -> Result<Unit> {
-    unit.map_kernels(|kernel| infer_kernel_types(kernel, &unit.callables))
+    unit.map_kernels(|kernel| {
+        let is_open = kernel.args.iter().any(|arg| arg.is_input() && arg.dtype.is_none());
+        if is_open && !unit.entrypoints.is_empty() && !unit.entrypoints.contains(kernel.name) {
+            return Ok(kernel.clone());
+        }
+        infer_kernel_types(kernel, &unit.callables)
+    })
 }
 
 /// The kernel with every type filled in that follows from those given.

@@ -25,7 +25,6 @@ type LaneSizes = BTreeMap<u8, i64>;
 
 /// Replaces each `l.auto` tag by lane axes of the sizes that the kernel already uses.
 pub fn assign_automatic_axes(kernel: &Kernel) -> Result<Kernel> {
-    let kernel = &with_needed_lanes(kernel)?;
     let is_automatic = |name: &Name| kernel.loop_tag(*name) == Some(LoopTag::AutoLane);
     let automatic: Vec<Name> = kernel.loops.keys().copied().filter(is_automatic).collect();
     if automatic.is_empty() {
@@ -57,7 +56,7 @@ pub fn assign_automatic_axes(kernel: &Kernel) -> Result<Kernel> {
 }
 
 /// Tags `l.auto` the untagged loops of fetches that have no lanes, while their readers do.
-fn with_needed_lanes(kernel: &Kernel) -> Result<Kernel> {
+pub(crate) fn with_needed_lanes(kernel: &Kernel) -> Result<Kernel> {
     let mut result = kernel.clone();
     let is_open = |entry: &Loop| entry.lanes_if_needed && entry.tag.is_none();
     if !kernel.loops.values().any(is_open) {

@@ -39,6 +39,7 @@ const TYPING: &[Pass] = &[
 ];
 
 const SIMPLIFYING: &[Pass] = &[
+    ("find-needed-lanes", |kernel, _| auto_axes::with_needed_lanes(kernel)),
     ("assign-automatic-axes", |kernel, _| assign_automatic_axes(kernel)),
     // Accumulators need types, and trees need axes.
     ("realize-reductions", |kernel, callables| {

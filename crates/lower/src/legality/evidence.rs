@@ -1,6 +1,6 @@
 //! The evidence in a refusal: concrete iterations, and the step at fault.
 
-use warpwright_ir::{Diagnostic, Expr, Kernel, Name, Result, Statement};
+use warpwright_ir::{Diagnostic, ErrorKind, Expr, Kernel, LoopTag, Name, Result, Statement};
 use warpwright_poly::Set;
 use warpwright_prepare::access::{Use, primed};
 
@@ -39,6 +39,16 @@ impl Witness {
         } else {
             format!("`{}` at {}", statement.id, values.join(", "))
         }
+    }
+
+    /// The kind of a conflict between the two iterations: across groups, it lacks a global barrier.
+    pub fn kind(&self, kernel: &Kernel, first: &Statement, second: &Statement) -> ErrorKind {
+        let is_group = |name| matches!(kernel.loop_tag(name), Some(LoopTag::Group(_)));
+        let shared = first.within.intersection(&second.within);
+        let is_across = shared
+            .iter()
+            .any(|name| is_group(name) && self.value(name) != self.value(primed(name)));
+        if is_across { ErrorKind::MissingBarrier } else { ErrorKind::General }
     }
 
     /// The element that `access` touches in the first iteration.

@@ -122,14 +122,16 @@ fn refusal(
         "`{}` has a race between iterations of `{parallel}`, which is tagged `{tag}`",
         write.name
     );
-    let error = statement.blame(Diagnostic::error(message)).note(format!(
-        "{} writes `{}`, and {} {} it{}",
-        witness.first(statement),
-        witness.element(&write.expr()),
-        witness.second(statement),
-        verb(other),
-        witness.arguments(kernel)
-    ));
+    let error = statement
+        .blame(Diagnostic::new(witness.kind(kernel, statement, statement), message))
+        .note(format!(
+            "{} writes `{}`, and {} {} it{}",
+            witness.first(statement),
+            witness.element(&write.expr()),
+            witness.second(statement),
+            verb(other),
+            witness.arguments(kernel)
+        ));
     with_step(error, kernel, &[parallel]).help(format!(
         "leave `{parallel}` sequential, or use a reduction or `{{atomic}}`; if the race is meant, add `{}` to `silenced_warnings`",
         race_id(statement)

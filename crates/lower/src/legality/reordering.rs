@@ -315,15 +315,16 @@ fn refusal(kernel: &Kernel, source: &Use, sink: &Use, witness: &Witness) -> Diag
         "`{}` has a dependence against the new order of the loops written as {blocks}",
         source.name
     );
-    let error = second.blame(Diagnostic::error(message)).note(format!(
-        "as written, {} {} `{}` before {} {} it; now it comes after{}",
-        witness.first(first),
-        verb(source),
-        witness.element(&source.expr()),
-        witness.second(second),
-        verb(sink),
-        witness.arguments(kernel)
-    ));
+    let error =
+        second.blame(Diagnostic::new(witness.kind(kernel, first, second), message)).note(format!(
+            "as written, {} {} `{}` before {} {} it; now it comes after{}",
+            witness.first(first),
+            verb(source),
+            witness.element(&source.expr()),
+            witness.second(second),
+            verb(sink),
+            witness.arguments(kernel)
+        ));
     with_step(error, kernel, &first.within.union(&second.within)).help(format!(
         "keep the written order; if it does not matter, add `{}` to `silenced_warnings`",
         order_id(source.name)

@@ -80,7 +80,10 @@ pub(super) fn split_into_calls(kernel: &Kernel, nodes: Vec<Node>) -> Vec<Node> {
 
 fn split(kernel: &Kernel, nodes: Vec<Node>) -> Vec<Node> {
     let close = |stretch: Vec<Node>, host: &mut Vec<Node>| {
-        let mut acts = |node: &Node| matches!(node, Node::Run(position) if kernel.statements[*position].action != Action::Nop);
+        let mut acts = |node: &Node| match node {
+            Node::Run(position) => kernel.statements[*position].action != Action::Nop,
+            node => matches!(node, Node::Barrier(_)),
+        };
         if stretch.iter().any(|node| node.any(&mut acts)) {
             host.push(Node::Call(stretch));
         }

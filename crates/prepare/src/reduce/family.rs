@@ -7,6 +7,7 @@ use warpwright_ir::{
 };
 use warpwright_poly::{Aff, Conj, Constraint, Domain, Set};
 
+use crate::access::has_computed_bounds;
 use crate::helpers::{is_concurrent, is_group};
 use crate::tuples;
 
@@ -16,11 +17,22 @@ pub(super) struct Output {
     names: FreshNames,
     ids: FreshNames,
     positions: NameMap<usize>,
+    /// Whether global barriers or computed bounds also order statements that read nothing.
+    is_staged: bool,
 }
 
 impl Output {
     pub fn new(kernel: Kernel) -> Output {
+        let is_barrier =
+            |action: &Action| matches!(action, Action::Barrier { sync: Scope::Global, .. });
+        let is_staged = kernel.settings.options.insert_gbarriers
+            || kernel.statements.iter().any(|statement| {
+                is_barrier(&statement.action)
+                    || statement.reduced_loops().iter().any(|name| is_group(&kernel, name))
+            })
+            || has_computed_bounds(&kernel);
         Output {
+            is_staged,
             names: kernel.fresh_names(),
             ids: kernel.fresh_ids(),
             positions: kernel.statement_positions(),
@@ -230,7 +242,14 @@ impl<'a> Family<'a> {
     /// Gives `statement` its dependencies, and notes its uses of the new temporaries.
     fn order(&mut self, statement: &mut Statement) {
         let read = statement.read();
-        let mut before = self.inherited(&statement.within, &read);
+        let reads_others = read.iter().any(|name| {
+            self.space.kernel().variable(name).is_some_and(|variable| !variable.is_value())
+        });
+        let mut before = if reads_others || self.output.is_staged {
+            self.inherited(&statement.within, &read)
+        } else {
+            Vec::new()
+        };
         before.extend(self.barrier);
         for name in &read {
             if let Some(users) = self.users.get_mut(&name) {

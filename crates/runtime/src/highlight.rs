@@ -1,47 +1,66 @@
-//! Colours C, OpenCL C and CUDA for a terminal.
+//! Colours C, OpenCL C and CUDA.
 
 const KEYWORDS: &str = "break case const continue default do else enum extern for goto if inline restrict return sizeof \
                         static struct switch typedef union volatile while";
 const TYPES: &str = "bool char double float half int long short signed size_t uchar uint ulong unsigned ushort void";
 
-const GREY: &str = "90";
-const RED: &str = "31";
-const GREEN: &str = "32";
-const YELLOW: &str = "33";
-const BLUE: &str = "34";
-const CYAN: &str = "36";
+/// The sorts of token that get a colour.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Token {
+    Comment,
+    Quoted,
+    Type,
+    Directive,
+    Keyword,
+    Number,
+}
 
 /// `code` with ANSI colours. Removing the escapes gives `code` back.
 pub fn highlight(code: &str) -> String {
     let mut coloured = String::with_capacity(2 * code.len());
-    let mut rest = code;
-    while let Some(first) = rest.chars().next() {
-        let (length, colour) = next_token(rest, first);
-        let token;
-        (token, rest) = rest.split_at(length);
+    for (text, token) in tokens(code) {
+        let colour = token.map(|token| match token {
+            Token::Comment => "90",
+            Token::Quoted => "31",
+            Token::Type => "32",
+            Token::Directive => "33",
+            Token::Keyword => "34",
+            Token::Number => "36",
+        });
         match colour {
-            Some(colour) => coloured.extend(["\x1b[", colour, "m", token, "\x1b[0m"]),
-            None => coloured.push_str(token),
+            Some(colour) => coloured.extend(["\x1b[", colour, "m", text, "\x1b[0m"]),
+            None => coloured.push_str(text),
         }
     }
     coloured
 }
 
-/// The length and colour of the token at the start of `text`.
-fn next_token(text: &str, first: char) -> (usize, Option<&'static str>) {
+/// The pieces of `code` in order, each with its sort if it gets a colour.
+pub fn tokens(mut code: &str) -> impl Iterator<Item = (&str, Option<Token>)> {
+    std::iter::from_fn(move || {
+        let (length, token) = next_token(code, code.chars().next()?);
+        let text;
+        (text, code) = code.split_at(length);
+        Some((text, token))
+    })
+}
+
+/// The length and sort of the token at the start of `text`.
+fn next_token(text: &str, first: char) -> (usize, Option<Token>) {
     let is_word = |c: char| c.is_alphanumeric() || c == '_';
     let run = |belongs: &dyn Fn(char) -> bool| text.find(|c| !belongs(c)).unwrap_or(text.len());
     match first {
-        '/' if text.starts_with("//") => (run(&|c| c != '\n'), Some(GREY)),
+        '/' if text.starts_with("//") => (run(&|c| c != '\n'), Some(Token::Comment)),
         '/' if text.starts_with("/*") => {
-            (text[2..].find("*/").map_or(text.len(), |end| end + 4), Some(GREY))
+            (text[2..].find("*/").map_or(text.len(), |end| end + 4), Some(Token::Comment))
         }
-        '#' => (run(&|c| c == '#' || is_word(c)), Some(YELLOW)),
-        '"' | '\'' => (quoted_length(text, first), Some(RED)),
-        '0'..='9' => (run(&|c| c == '.' || is_word(c)), Some(CYAN)),
+        '#' => (run(&|c| c == '#' || is_word(c)), Some(Token::Directive)),
+        '"' | '\'' => (quoted_length(text, first), Some(Token::Quoted)),
+        '0'..='9' => (run(&|c| c == '.' || is_word(c)), Some(Token::Number)),
         _ if is_word(first) => {
             let length = run(&is_word);
-            (length, word_colour(&text[..length]))
+            (length, word_token(&text[..length]))
         }
         _ => (first.len_utf8(), None),
     }
@@ -57,13 +76,13 @@ fn quoted_length(text: &str, quote: char) -> usize {
     text[1..].find(closes).map_or(text.len(), |end| end + 2)
 }
 
-fn word_colour(word: &str) -> Option<&'static str> {
+fn word_token(word: &str) -> Option<Token> {
     let is_among = |words: &str, word: &str| words.split(' ').any(|known| known == word);
     let scalar = word.trim_end_matches("_t").trim_end_matches(|c: char| c.is_ascii_digit());
     if word.starts_with("__") || is_among(KEYWORDS, word) {
-        Some(BLUE)
+        Some(Token::Keyword)
     } else {
-        (is_among(TYPES, word) || is_among(TYPES, scalar)).then_some(GREEN)
+        (is_among(TYPES, word) || is_among(TYPES, scalar)).then_some(Token::Type)
     }
 }
 

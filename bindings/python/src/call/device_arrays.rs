@@ -3,8 +3,7 @@
 use pyo3::exceptions::PyTypeError;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyString, PyTuple};
-use smallvec::SmallVec;
+use pyo3::types::{PyBool, PyString, PyTuple};
 use warpwright_ir::{Scalar, Type};
 use warpwright_runtime::device::Address;
 use warpwright_runtime::executor::{ArrayView, Layout, Place};
@@ -19,8 +18,8 @@ pub(super) enum Home {
     Numpy,
     TorchOnHost,
     OpenCl,
-    Torch(usize),
-    Cupy(usize),
+    Torch(u16),
+    Cupy(u16),
 }
 
 impl Home {
@@ -29,7 +28,7 @@ impl Home {
     }
 
     pub(super) fn gpu(self) -> Option<usize> {
-        if let Self::Torch(gpu) | Self::Cupy(gpu) = self { Some(gpu) } else { None }
+        if let Self::Torch(gpu) | Self::Cupy(gpu) = self { Some(gpu.into()) } else { None }
     }
 
     /// The `CUstream` on which the package now queues its work.
@@ -52,56 +51,74 @@ impl Home {
     }
 }
 
-/// What a package says of one of its arrays.
+/// The lengths and strides of the array that was last described.
+#[derive(Default)]
+pub(super) struct Axes {
+    shape: Vec<usize>,
+    strides: Vec<isize>,
+}
+
+/// What a package says of one of its arrays, beside its axes.
+#[derive(Clone, Copy)]
 pub(super) struct Described {
     pub(super) dtype: Type,
-    pub(super) layout: Layout,
     pub(super) place: Place,
     pub(super) home: Home,
 }
 
 impl Described {
-    #[inline]
-    pub(super) fn view(&self) -> ArrayView<'_> {
-        let Self { dtype, layout: Layout { ref shape, ref strides, .. }, place, .. } = *self;
-        ArrayView { dtype, shape, strides, place, is_writable: true, may_repack: false }
+    #[inline(always)]
+    pub(super) fn view(self, Axes { shape, strides }: &Axes) -> ArrayView<'_> {
+        ArrayView {
+            dtype: self.dtype,
+            shape,
+            strides,
+            place: self.place,
+            is_writable: true,
+            may_repack: false,
+        }
     }
 
-    pub(super) fn opencl(array: &Bound<'_, PyAny>) -> PyResult<Self> {
+    pub(super) fn opencl(array: &Bound<'_, PyAny>, axes: &mut Axes) -> PyResult<Self> {
         let py = array.py();
         let memory = opencl_address(&array.getattr(intern!(py, "base_data"))?)?;
-        Self::numpy_like(
-            array,
-            memory.shifted(attribute(array, intern!(py, "offset"))? as isize),
-            Home::OpenCl,
-        )
+        let place =
+            Place::Device(memory.shifted(attribute(array, intern!(py, "offset"))? as isize));
+        axes.read_shape(array)?;
+        axes.read_strides(array)?;
+        Ok(Self { dtype: dtype_of(array)?, place, home: Home::OpenCl })
     }
 
-    #[inline]
-    pub(super) fn cupy(array: &Bound<'_, PyAny>) -> PyResult<Self> {
+    #[inline(always)]
+    pub(super) fn cupy(array: &Bound<'_, PyAny>, axes: &mut Axes) -> PyResult<Self> {
         let py = array.py();
-        let memory = array.getattr(intern!(py, "data"))?;
+        let (dtype, memory) = (dtype_of(array)?, array.getattr(intern!(py, "data"))?);
         // An empty array has no memory, and may have no device.
-        let gpu = memory.getattr(intern!(py, "device_id"))?.extract::<isize>()?.max(0) as usize;
-        Self::numpy_like(
-            array,
-            Address::Pointer(attribute(&memory, intern!(py, "ptr"))?),
-            Home::Cupy(gpu),
-        )
+        let gpu = memory.getattr(intern!(py, "device_id"))?.extract::<isize>()?.max(0) as u16;
+        let place = Place::Device(Address::Pointer(attribute(&memory, intern!(py, "ptr"))?));
+        axes.read_shape(array)?;
+        // CuPy builds a tuple each time that it is asked for strides.
+        if array
+            .getattr(intern!(py, "_c_contiguous"))
+            .is_ok_and(|flag| flag.is(&*PyBool::new(py, true)))
+        {
+            axes.set_dense_strides(dtype.size().unwrap_or(0));
+        } else {
+            axes.read_strides(array)?;
+        }
+        Ok(Self { dtype, place, home: Home::Cupy(gpu) })
     }
 
-    #[inline]
-    pub(super) fn torch(tensor: &Bound<'_, PyAny>) -> PyResult<Self> {
+    #[inline(always)]
+    pub(super) fn torch(tensor: &Bound<'_, PyAny>, axes: &mut Axes) -> PyResult<Self> {
         let py = tensor.py();
         let described = match Exchange::of_torch(py)? {
-            Some(exchange) => exchange.describe(tensor)?,
-            None => Self::torch_by_attributes(tensor)?,
+            Some(exchange) => exchange.describe(tensor, axes)?,
+            None => Self::torch_by_attributes(tensor, axes)?,
         };
         let is = |lazy| tensor.call_method0(lazy)?.is_truthy();
-        if is(intern!(py, "is_neg"))?
-            || described.dtype.as_scalar().is_some_and(Scalar::is_complex)
-                && is(intern!(py, "is_conj"))?
-        {
+        let is_complex = described.dtype.as_scalar().is_some_and(Scalar::is_complex);
+        if is(intern!(py, "is_neg"))? || is_complex && is(intern!(py, "is_conj"))? {
             return Err(PyTypeError::new_err(
                 "its memory does not hold its values: call resolve_conj() and resolve_neg() first",
             ));
@@ -109,50 +126,70 @@ impl Described {
         Ok(described)
     }
 
-    /// A tensor from its address, GPU, and lengths and strides in elements.
-    pub(super) fn tensor(
-        dtype: Scalar,
-        address: usize,
-        gpu: Option<usize>,
-        axes: impl Iterator<Item = (i64, i64)>,
-    ) -> Self {
-        let item_bytes = dtype.size();
-        let (shape, strides) = axes
-            .map(|(length, stride)| (length as usize, stride as isize * item_bytes as isize))
-            .unzip();
+    /// A tensor from its address and its GPU.
+    #[inline(always)]
+    pub(super) fn tensor(dtype: Scalar, address: usize, gpu: Option<u16>) -> Self {
         let on_gpu = |gpu| (Place::Device(Address::Pointer(address)), Home::Torch(gpu));
         let (place, home) = gpu.map_or((Place::Host(address), Home::TorchOnHost), on_gpu);
-        Self { dtype: dtype.into(), layout: Layout { shape, strides, item_bytes }, place, home }
+        Self { dtype: dtype.into(), place, home }
     }
 
-    fn torch_by_attributes(tensor: &Bound<'_, PyAny>) -> PyResult<Self> {
-        let (dtype, address, gpu, axes): (String, _, _, Vec<_>) =
+    fn torch_by_attributes(tensor: &Bound<'_, PyAny>, axes: &mut Axes) -> PyResult<Self> {
+        let (dtype, address, gpu, steps): (String, _, _, Vec<_>) =
             super::helper!(tensor.py(), "describe_tensor")?.call1((tensor,))?.extract()?;
         let dtype = Scalar::from_name(&dtype)
             .ok_or_else(|| PyTypeError::new_err(format!("kernels do not take {dtype}")))?;
-        Ok(Self::tensor(dtype, address, gpu, axes.into_iter()))
+        axes.set(dtype, steps.into_iter());
+        Ok(Self::tensor(dtype, address, gpu))
+    }
+}
+
+impl Axes {
+    /// Takes lengths, and strides in elements.
+    #[inline(always)]
+    pub(super) fn set(&mut self, dtype: Scalar, steps: impl Iterator<Item = (i64, i64)>) {
+        self.shape.clear();
+        self.strides.clear();
+        for (length, stride) in steps {
+            self.shape.push(length as usize);
+            self.strides.push(stride as isize * dtype.size() as isize);
+        }
     }
 
-    #[inline]
-    fn numpy_like(array: &Bound<'_, PyAny>, address: Address, home: Home) -> PyResult<Self> {
-        let py = array.py();
-        let dtype = Numpy::get(py)?.checked_type(&array.getattr(intern!(py, "dtype"))?)?;
-        let (shape, strides) =
-            (integers(array, intern!(py, "shape"))?, integers(array, intern!(py, "strides"))?);
-        if shape.len() != strides.len()
-            || shape.len() > u8::MAX.into()
-            || shape.iter().any(|&length| length < 0)
+    #[inline(always)]
+    fn read_shape(&mut self, array: &Bound<'_, PyAny>) -> PyResult<()> {
+        self.shape.clear();
+        for length in
+            array.getattr(intern!(array.py(), "shape"))?.cast::<PyTuple>()?.iter_borrowed()
         {
+            self.shape.push(length.extract::<isize>()?.try_into()?);
+        }
+        Ok(())
+    }
+
+    fn read_strides(&mut self, array: &Bound<'_, PyAny>) -> PyResult<()> {
+        self.strides.clear();
+        for stride in
+            array.getattr(intern!(array.py(), "strides"))?.cast::<PyTuple>()?.iter_borrowed()
+        {
+            self.strides.push(stride.extract()?);
+        }
+        if self.shape.len() != self.strides.len() {
             return Err(PyTypeError::new_err("its shape does not go with its strides"));
         }
-        let shape = shape.into_iter().map(|length| length as usize).collect();
-        Ok(Self {
-            dtype,
-            layout: Layout { shape, strides, item_bytes: dtype.size().unwrap_or(1) },
-            place: Place::Device(address),
-            home,
-        })
+        Ok(())
     }
+
+    #[inline(always)]
+    fn set_dense_strides(&mut self, item_bytes: usize) {
+        self.strides.resize(self.shape.len(), 0);
+        Layout::write_dense_strides(&self.shape, item_bytes, &mut self.strides);
+    }
+}
+
+#[inline(always)]
+fn dtype_of(array: &Bound<'_, PyAny>) -> PyResult<Type> {
+    Numpy::get(array.py())?.checked_type(&array.getattr(intern!(array.py(), "dtype"))?)
 }
 
 /// The start of a pyopencl buffer or of shared virtual memory. An empty array has neither.
@@ -173,16 +210,4 @@ pub(super) fn opencl_handle(object: &Bound<'_, PyAny>) -> PyResult<usize> {
 #[inline]
 fn attribute(object: &Bound<'_, PyAny>, name: &Bound<'_, PyString>) -> PyResult<usize> {
     object.getattr(name)?.extract()
-}
-
-#[inline]
-fn integers(
-    object: &Bound<'_, PyAny>,
-    name: &Bound<'_, PyString>,
-) -> PyResult<SmallVec<[isize; 4]>> {
-    let mut integers = SmallVec::new();
-    for item in object.getattr(name)?.cast::<PyTuple>()?.iter_borrowed() {
-        integers.push(item.extract()?);
-    }
-    Ok(integers)
 }

@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use warpwright_ir::Scalar;
 
-use super::device_arrays::Described;
+use super::device_arrays::{Axes, Described};
 
 const HOST: i32 = 1;
 const CUDA: i32 = 2;
@@ -61,8 +61,12 @@ impl Exchange {
         TABLE.get_or_try_init(py, find).copied()
     }
 
-    #[inline]
-    pub(super) fn describe(&self, tensor: &Bound<'_, PyAny>) -> PyResult<Described> {
+    #[inline(always)]
+    pub(super) fn describe(
+        &self,
+        tensor: &Bound<'_, PyAny>,
+        axes: &mut Axes,
+    ) -> PyResult<Described> {
         let mut filled = MaybeUninit::uninit();
         // SAFETY: the object is one of torch's tensors, and success fills the struct.
         let Tensor {
@@ -91,19 +95,21 @@ impl Exchange {
             scalar(type_code, bits).filter(|_| lanes == 1).ok_or_else(|| refuse("dtype"))?;
         let gpu = match device_type {
             HOST | PINNED_HOST => None,
-            CUDA => Some(device as usize),
+            CUDA => Some(device as u16),
             _ => return Err(refuse("device")),
         };
         // SAFETY: there is a length and a stride for each axis, for as long as we hold the GIL.
-        let axes = (0..rank as usize).map(|axis| unsafe { (*shape.add(axis), *strides.add(axis)) });
-        Ok(Described::tensor(dtype, data + byte_offset as usize, gpu, axes))
+        let steps =
+            (0..rank as usize).map(|axis| unsafe { (*shape.add(axis), *strides.add(axis)) });
+        axes.set(dtype, steps);
+        Ok(Described::tensor(dtype, data + byte_offset as usize, gpu))
     }
 
     #[inline]
-    pub(super) fn current_stream(&self, py: Python<'_>, gpu: usize) -> PyResult<usize> {
+    pub(super) fn current_stream(&self, py: Python<'_>, gpu: u16) -> PyResult<usize> {
         let mut stream = ptr::null_mut();
         // SAFETY: it writes one handle, or sets an exception.
-        let status = unsafe { (self.current_stream)(CUDA, gpu as i32, &mut stream) };
+        let status = unsafe { (self.current_stream)(CUDA, gpu.into(), &mut stream) };
         if status == 0 { Ok(stream as usize) } else { Err(PyErr::fetch(py)) }
     }
 }

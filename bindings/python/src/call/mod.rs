@@ -19,10 +19,12 @@ mod site;
 
 use std::sync::{Arc, Mutex};
 
+use device_arrays::Axes;
 use passed::{Keywords, Passed};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 pub use site::find_drivers;
+pub use site::to_device;
 use site::{Backend, Choice, Site, Sites, stream_of};
 use warpwright_ir::{Diagnostic, Name};
 use warpwright_runtime::device::Queue;
@@ -50,13 +52,19 @@ pub struct Executor {
 /// What one call leaves for the next.
 struct Workspace {
     call: Call,
+    axes: Axes,
     frame: Frame,
     last: Option<(Arc<Site>, Arc<Plan>)>,
 }
 
 impl Workspace {
     fn new(signature: &Signature) -> Self {
-        Self { call: Call::new(signature), frame: Frame::default(), last: None }
+        Self {
+            call: Call::new(signature),
+            axes: Axes::default(),
+            frame: Frame::default(),
+            last: None,
+        }
     }
 }
 
@@ -100,8 +108,8 @@ impl Executor {
     /// The types that these arguments give to those of the kernel that have none.
     fn _open_types<'py>(&self, arguments: &Bound<'py, PyDict>) -> PyResult<Bound<'py, PyDict>> {
         let (py, signature) = (arguments.py(), &self.keywords.signature);
-        let call = &mut Call::new(signature);
-        let mut passed = Passed::new(signature, call);
+        let Workspace { call, axes, .. } = &mut Workspace::new(signature);
+        let mut passed = Passed::new(signature, call, axes);
         passed.read(&self.keywords, arguments)?;
         let types = PyDict::new(py);
         for (argument, given) in signature.arguments().iter().zip(signature.open_types(passed.call))
@@ -126,8 +134,8 @@ impl Executor {
                 open[slot] = given.filter(|_| signature.arguments()[slot].dtype.is_none());
             }
         }
-        let (py, call) = (types.py(), &mut Call::new(signature));
-        let passed = &mut Passed::new(signature, call);
+        let (py, Workspace { call, axes, .. }) = (types.py(), &mut Workspace::new(signature));
+        let passed = &mut Passed::new(signature, call, axes);
         let site =
             self.sites.site(py, self.sites.choose(py, passed, &mut Queue::default())?, passed)?;
         Ok(built::Variant::new(self.sites.unit(), site.executor.variant(&open).map_err(raise)?))
@@ -137,12 +145,12 @@ impl Executor {
 impl Executor {
     fn call<'py>(
         &self,
-        Workspace { call, frame, last }: &mut Workspace,
+        Workspace { call, axes, frame, last }: &mut Workspace,
         args: &Bound<'py, PyTuple>,
         kwargs: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyTuple>> {
         let (py, queue) = (args.py(), &mut Queue::default());
-        let passed = &mut Passed::new(&self.keywords.signature, call);
+        let passed = &mut Passed::new(&self.keywords.signature, call, axes);
         match args.len() {
             0 => {}
             1 => passed.queue = Some(args.get_item(0)?).filter(|queue| !queue.is_none()),

@@ -82,7 +82,7 @@ fn home_of_outputs(passed: &Passed<'_, '_>) -> PyResult<Home> {
 
 fn new_array<'py>(
     py: Python<'py>,
-    passed: &Passed<'_, 'py>,
+    passed: &mut Passed<'_, 'py>,
     array: &PlannedArray,
     home: Home,
 ) -> PyResult<(Bound<'py, PyAny>, Place)> {
@@ -107,9 +107,9 @@ fn new_array<'py>(
     let place = match home {
         // SAFETY: the helper made a numpy array.
         Home::Numpy => unsafe { numpy::view(&object) }?.place,
-        Home::OpenCl => Described::opencl(&object)?.place,
-        Home::Cupy(_) => Described::cupy(&object)?.place,
-        Home::Torch(_) | Home::TorchOnHost => Described::torch(&object)?.place,
+        Home::OpenCl => Described::opencl(&object, passed.axes)?.place,
+        Home::Cupy(_) => Described::cupy(&object, passed.axes)?.place,
+        Home::Torch(_) | Home::TorchOnHost => Described::torch(&object, passed.axes)?.place,
     };
     Ok((object, place))
 }

@@ -12,7 +12,7 @@ use warpwright_ir::{Constant, Name, Real, Type};
 use warpwright_runtime::executor::{ArrayView, Call, Place, Signature};
 
 use super::classes::Class;
-use super::device_arrays::{Described, Home, opencl_handle};
+use super::device_arrays::{Axes, Described, Home, opencl_handle};
 use super::{helper, numpy, raise};
 use crate::imports::imported;
 
@@ -85,6 +85,7 @@ impl Keywords {
 pub(super) struct Passed<'a, 'py> {
     pub(super) signature: &'a Signature,
     pub(super) call: &'a mut Call,
+    pub(super) axes: &'a mut Axes,
     /// By slot, as far as the last array.
     arrays: SmallVec<[Option<(Bound<'py, PyAny>, Home)>; 8]>,
     /// The slot and home of the first array on a device.
@@ -104,11 +105,12 @@ pub(super) struct Passed<'a, 'py> {
 impl<'a, 'py> Passed<'a, 'py> {
     /// Starts `call` anew.
     #[inline(always)]
-    pub(super) fn new(signature: &'a Signature, call: &'a mut Call) -> Self {
+    pub(super) fn new(signature: &'a Signature, call: &'a mut Call, axes: &'a mut Axes) -> Self {
         call.clear();
         Self {
             signature,
             call,
+            axes,
             arrays: SmallVec::new(),
             on_device: None,
             other_package: None,
@@ -210,15 +212,15 @@ impl<'a, 'py> Passed<'a, 'py> {
                 self.call.image(slot, opencl_handle(&value)?);
                 return self.note_array(slot, value, Home::OpenCl);
             }
-            Class::OpenClArray => Described::opencl(&value)?,
-            Class::Cupy => Described::cupy(&value)?,
-            Class::Torch => Described::torch(&value)?,
+            Class::OpenClArray => Described::opencl(&value, self.axes)?,
+            Class::Cupy => Described::cupy(&value, self.axes)?,
+            Class::Torch => Described::torch(&value, self.axes)?,
             class => {
                 return python_number(&value, class)
                     .map(|number| self.call.number(slot, number, None));
             }
         };
-        self.call.array(slot, described.view());
+        self.call.array(slot, described.view(self.axes));
         self.note_array(slot, value, described.home)
     }
 

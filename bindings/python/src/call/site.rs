@@ -79,6 +79,16 @@ impl Choice {
     }
 }
 
+/// The device for a name, or for a pyopencl context or queue. `None` is the CPU.
+pub fn to_device(device: Option<&Bound<'_, PyAny>>) -> PyResult<Arc<dyn Device>> {
+    Ok(match Choice::new(device)? {
+        Choice::WhereArraysLive => Arc::new(Cpu::default()),
+        Choice::Cpu(device) => device,
+        Choice::Cuda(gpu) => Cuda::open(gpu.unwrap_or(0)).map_err(raise)?,
+        Choice::OpenCl { device, .. } => Arc::new(device),
+    })
+}
+
 /// An executor and the device that it is for.
 pub(super) struct Site {
     pub(super) executor: Executor,

@@ -17,6 +17,18 @@ const DEFAULT_MEGABYTES: u64 = 512;
 /// Entries are spread by the first digit of their key, so that trimming lists a part of them only.
 const SHARDS: u64 = 16;
 
+/// What [`remember`] stored under `key`, unless the cache is off or has dropped it.
+pub fn recall(key: &str) -> Option<Vec<u8>> {
+    Cache::from_environment()?.read(&Key::of([key]))
+}
+
+/// Keeps something that was costly to find out, such as a measurement, beside the binaries.
+pub fn remember(key: &str, contents: &[u8]) {
+    if let Some(cache) = Cache::from_environment() {
+        cache.write(&Key::of([key]), contents);
+    }
+}
+
 /// A hash of everything that decides a binary.
 pub(super) struct Key(blake3::Hash);
 

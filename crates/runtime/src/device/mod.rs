@@ -19,6 +19,7 @@ use std::ffi::c_void;
 use std::fmt;
 use std::sync::Arc;
 
+pub use cache::{recall, remember};
 pub use error::{DeviceError, DeviceResult};
 pub use find::{list_devices, open_device};
 pub use limits::Limits;
@@ -106,12 +107,28 @@ pub trait Function: Send + Sync {
     /// The most lanes in a group, which a kernel's registers may hold below the device's limit.
     fn max_lanes(&self) -> u64;
 
+    /// What the compiler gave it, as far as the driver tells.
+    fn resources(&self) -> Resources {
+        Resources::default()
+    }
+
     /// Runs the kernel on `queue`. A grid without groups or lanes does nothing.
     ///
     /// # Safety
     /// The arguments must match the kernel's parameters, and all memory that the kernel
     /// touches must stay valid until it ends.
     unsafe fn launch(&self, queue: &mut Queue, launch: &Launch<'_>) -> DeviceResult<()>;
+}
+
+/// What a compiled kernel takes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Resources {
+    /// Registers for each lane.
+    pub registers: Option<u64>,
+    /// Local memory for each group.
+    pub local_bytes: Option<u64>,
+    /// Private memory for each lane, beyond its registers.
+    pub private_bytes: Option<u64>,
 }
 
 /// The numbers of groups, and of lanes in each group, along three axes.

@@ -63,7 +63,7 @@ pub(super) enum Slot {
         place: Place,
         dtype: Type,
         form: u32,
-        rank: u8,
+        rank: u32,
         is_writable: bool,
         may_repack: bool,
     },
@@ -93,7 +93,7 @@ impl Call {
     /// Passes a number. It is converted to the argument's type; `dtype` serves an argument that has none.
     #[inline]
     pub fn number(&mut self, slot: usize, value: Constant, dtype: Option<Scalar>) {
-        self.form.extend_from_slice(&[slot as i64, -1 - dtype.map_or(0, |dtype| 1 + dtype as i64)]);
+        self.note(slot as i64, -1 - dtype.map_or(0, |dtype| 1 + dtype as i64));
         self.slots[slot] = Slot::Number { value, dtype };
     }
 
@@ -101,27 +101,25 @@ impl Call {
     #[inline(always)]
     pub fn array(&mut self, slot: usize, view: ArrayView<'_>) {
         let ArrayView { dtype, shape, strides, place, is_writable, may_repack } = view;
-        assert!(
-            shape.len() == strides.len() && shape.len() <= u8::MAX.into(),
-            "an array has one stride for each axis"
-        );
+        assert!(shape.len() == strides.len(), "an array has one stride for each axis");
         let offset = match place {
             Place::Host(_) => -1,
             Place::Device(Address::Pointer(_)) => -2,
             Place::Device(Address::Object { offset, .. }) => offset as i64,
         };
         let facts = (shape.len() as i64) << 2 | i64::from(is_writable) << 1 | i64::from(may_repack);
-        self.form.extend_from_slice(&[slot as i64, facts, type_word(dtype), offset]);
-        let (form, rank) = (self.form.len() as u32, shape.len() as u8);
+        self.note(slot as i64, facts);
+        self.note(type_word(dtype), offset);
+        let (form, rank) = (self.form.len() as u32, shape.len() as u32);
         for (&length, &stride) in shape.iter().zip(strides) {
-            self.form.extend_from_slice(&[length as i64, stride as i64]);
+            self.note(length as i64, stride as i64);
         }
         self.slots[slot] = Slot::Array { place, dtype, form, rank, is_writable, may_repack };
     }
 
     /// Passes the `cl_mem` of an image.
     pub fn image(&mut self, slot: usize, handle: usize) {
-        self.form.extend_from_slice(&[slot as i64, i64::MIN]);
+        self.note(slot as i64, i64::MIN);
         self.slots[slot] = Slot::Image(handle);
     }
 
@@ -134,6 +132,12 @@ impl Call {
     /// After planning, supplies the memory of the next global temporary. The device allocates those left out.
     pub fn supply_temporary(&mut self, address: Address) {
         self.temporaries.push(address);
+    }
+
+    #[inline(always)]
+    fn note(&mut self, first: i64, second: i64) {
+        self.form.push(first);
+        self.form.push(second);
     }
 
     #[inline]
@@ -180,7 +184,7 @@ impl Call {
 
     pub(super) fn layout(&self, slot: usize) -> Option<Layout> {
         let Slot::Array { dtype, form, rank, .. } = self.slots[slot] else { return None };
-        let axes = self.form[form as usize..].chunks_exact(2).take(rank.into());
+        let axes = self.form[form as usize..].chunks_exact(2).take(rank as usize);
         let (shape, strides) = axes.map(|axis| (axis[0] as usize, axis[1] as isize)).unzip();
         Some(Layout { shape, strides, item_bytes: dtype.size().unwrap_or(1) })
     }

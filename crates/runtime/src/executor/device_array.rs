@@ -61,7 +61,7 @@ pub(super) fn dense_bytes(dtype: Type, shape: &[usize]) -> Option<usize> {
 }
 
 pub(super) fn check_length(dtype: Type, shape: &[usize], bytes: usize) -> Result<()> {
-    if dense_bytes(dtype, shape) == Some(bytes) && shape.len() <= u8::MAX.into() {
+    if dense_bytes(dtype, shape) == Some(bytes) {
         return Ok(());
     }
     Err(wrong_value(format!("{bytes} bytes are not an array of {dtype} with the shape {shape:?}")))

@@ -21,12 +21,18 @@ impl Layout {
     pub fn dense(shape: &[usize], item_bytes: usize) -> Self {
         let mut layout =
             Self { shape: shape.into(), strides: SmallVec::from_elem(0, shape.len()), item_bytes };
+        Self::write_dense_strides(shape, item_bytes, &mut layout.strides);
+        layout
+    }
+
+    /// Gives `strides` those of the dense layout in C order.
+    #[inline]
+    pub fn write_dense_strides(shape: &[usize], item_bytes: usize, strides: &mut [isize]) {
         let mut step = item_bytes as isize;
-        for (stride, &length) in layout.strides.iter_mut().zip(shape).rev() {
+        for (stride, &length) in strides.iter_mut().zip(shape).rev() {
             *stride = step;
             step = step.saturating_mul(length.max(1) as isize);
         }
-        layout
     }
 
     /// Whether it has no elements.

@@ -6,6 +6,7 @@
 mod arguments;
 mod arrays;
 mod call;
+mod cell;
 mod code;
 mod coverage;
 mod device_array;

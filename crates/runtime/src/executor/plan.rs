@@ -7,8 +7,8 @@ use warpwright_lower::{GlobalTemporary, HostStep, Parameter};
 
 use super::arrays::{ArrayMatch, PlannedArray};
 use super::call::{Call, Slot};
+use super::cell::Cell;
 use super::launches::{LaunchSize, check_indexable, past_index_type};
-use super::run::Cell;
 use super::{Variant, wrong_type, wrong_value};
 use crate::device::DeviceKind;
 
@@ -123,7 +123,7 @@ impl Plan {
                 Slot::Number { value, .. }
                     if ty.is_integer() && variant.size_names.contains(name) =>
                 {
-                    self.cells[cell] = Cell::number(parameter, value)?;
+                    self.cells[cell].set_argument(parameter, value)?;
                     let size = value.as_integer().unwrap_or_default();
                     let too_large =
                         |_| past_index_type(format!("`{name}` is {size}"), Scalar::Int64);
@@ -161,7 +161,7 @@ impl Plan {
                     .ok_or_else(|| unsolved(parameter.name, &equations))?;
                 let hint =
                     |error: Diagnostic| error.help("make the kernel with `index_dtype=np.int64`");
-                self.cells[cell] = Cell::number(parameter, Constant::Int(size)).map_err(hint)?;
+                self.cells[cell].set_argument(parameter, Constant::Int(size)).map_err(hint)?;
             }
         }
         Ok(())

@@ -1,17 +1,18 @@
 //! Runs a planned call.
 
 use std::borrow::Cow;
-use std::{ptr, slice};
+use std::slice;
 
-use warpwright_ir::{Constant, Diagnostic, Result, Scalar, Sizes};
-use warpwright_lower::{HostStep, Parameter};
+use warpwright_ir::{Constant, Diagnostic, Result, Sizes};
+use warpwright_lower::HostStep;
 
 use super::call::Slot;
+use super::cell::Cell;
 use super::code::Code;
 use super::index_checks::Table;
 use super::launches::{LaunchSize, check_indexable, past_index_type, refusal};
 use super::staging::{Placements, Staged};
-use super::{Call, Place, Plan, PlannedArray, wrong_type, wrong_value};
+use super::{Call, Place, Plan, PlannedArray};
 use crate::device::{Address, Buffer, DeviceError, DeviceKind, Launch, Passing, Queue};
 
 /// The working memory of a run. Keeping one for the next run saves its allocations.
@@ -22,62 +23,6 @@ pub struct Frame {
     placements: Placements,
     /// The address of each value of one launch.
     values: Vec<usize>,
-}
-
-/// The value of one parameter.
-#[derive(Clone, Copy, Default)]
-#[repr(C, align(16))]
-pub(super) struct Cell {
-    bytes: [u8; 16],
-    /// The address of a value that is held elsewhere, or zero.
-    elsewhere: usize,
-    is_shared_pointer: bool,
-}
-
-impl Cell {
-    /// `value` as the parameter's type, unless that would change it by more than rounding.
-    #[inline]
-    pub(super) fn number(parameter: &Parameter, value: Constant) -> Result<Self> {
-        let Parameter { name, ty, .. } = *parameter;
-        let wrong_kind = || wrong_type(format!("`{name}` is {value}, but the kernel takes {ty}"));
-        let scalar = ty.as_scalar().ok_or_else(wrong_kind)?;
-        match (scalar.limits(), value.as_integer()) {
-            (Some((least, most)), Some(whole)) if !(least..=most).contains(&whole) => {
-                Err(wrong_value(format!("`{name}` is {whole}, which does not fit its type {ty}")))
-            }
-            (Some(_), None) => Err(wrong_kind()),
-            _ if matches!(value, Constant::Complex(..)) && !scalar.is_complex() => {
-                Err(wrong_kind())
-            }
-            _ => Ok(Self::holding(scalar, value)),
-        }
-    }
-
-    #[inline]
-    fn holding(scalar: Scalar, value: Constant) -> Self {
-        let mut cell = Self::default();
-        value.write_bytes(scalar, &mut cell.bytes[..scalar.size()]);
-        cell
-    }
-
-    #[inline]
-    fn handle(handle: usize) -> Self {
-        let mut cell = Self::default();
-        cell.bytes[..size_of::<usize>()].copy_from_slice(&handle.to_ne_bytes());
-        cell
-    }
-
-    #[inline]
-    fn memory(address: Address, kind: DeviceKind) -> Self {
-        let is_shared_pointer =
-            kind == DeviceKind::OpenCl && matches!(address, Address::Pointer(_));
-        Self { is_shared_pointer, ..Self::handle(address.handle()) }
-    }
-
-    #[inline]
-    fn address(&self) -> usize {
-        if self.elsewhere == 0 { ptr::from_ref(&self.bytes) as usize } else { self.elsewhere }
-    }
 }
 
 impl Plan {
@@ -110,7 +55,7 @@ impl Plan {
         frame.cells.extend_from_slice(&self.cells);
         let mut run = Run { plan: self, queue, frame, staged: Vec::new(), temporaries: Vec::new() };
         if let Some(table) = &table {
-            run.frame.cells[variant.table_cell()] = Cell::memory(table.address(), self.kind);
+            run.frame.cells[variant.table_cell()].set_memory(table.address());
         }
         run.take_values(call)?;
         // SAFETY: the caller vouches for the call.
@@ -138,16 +83,13 @@ impl Run<'_> {
     #[inline]
     fn take_values(&mut self, call: &Call) -> Result<()> {
         for &(slot, cell) in &self.plan.values {
-            self.frame.cells[cell] = match *call.slot(slot) {
-                Slot::Number { value, .. } => {
-                    Cell::number(&self.plan.variant.program.parameters[cell], value)?
-                }
-                Slot::Image(handle) => Cell::handle(handle),
-                _ => Cell {
-                    elsewhere: call.value_address(slot).unwrap_or_default(),
-                    ..Cell::default()
-                },
-            };
+            let (parameter, cell) =
+                (&self.plan.variant.program.parameters[cell], &mut self.frame.cells[cell]);
+            match *call.slot(slot) {
+                Slot::Number { value, .. } => cell.set_argument(parameter, value)?,
+                Slot::Image(handle) => cell.set_memory(Address::Object { handle, offset: 0 }),
+                _ => cell.refer_to(call.value_address(slot).unwrap_or_default()),
+            }
         }
         Ok(())
     }
@@ -180,7 +122,7 @@ impl Run<'_> {
                 }?;
             }
             let base = zero.shifted(-array.origin);
-            self.frame.cells[array.cell] = Cell::memory(base, plan.kind);
+            self.frame.cells[array.cell].set_memory(base);
             if let Address::Object { offset: offset @ 1.., .. } = base {
                 self.shift(array, offset as isize)?;
             }
@@ -198,8 +140,8 @@ impl Run<'_> {
             index_type,
         )?;
         self.frame.cells.resize(variant.shift_cell(variant.formals.len()), Cell::default());
-        self.frame.cells[variant.shift_cell(array.cell)] =
-            Cell::holding(index_type, Constant::Int((bytes / item_bytes) as i64));
+        self.frame.cells[variant.shift_cell(array.cell)]
+            .set_number(index_type, Constant::Int((bytes / item_bytes) as i64));
         Ok(())
     }
 
@@ -220,8 +162,7 @@ impl Run<'_> {
                 // SAFETY: the planned size has room for the initial values.
                 unsafe { variant.device.upload(self.queue, address, &values.bytes) }?;
             }
-            self.frame.cells[variant.formals.len() + position] =
-                Cell::memory(address, self.plan.kind);
+            self.frame.cells[variant.formals.len() + position].set_memory(address);
         }
         Ok(())
     }
@@ -256,7 +197,7 @@ impl Run<'_> {
                     ));
                 }
                 sizes.to_mut().set(name, value);
-                self.frame.cells[cell] = Cell::holding(index_type, Constant::Int(value));
+                self.frame.cells[cell].set_number(index_type, Constant::Int(value));
                 // SAFETY: as above.
                 unsafe { self.steps(code, body, sizes) }?;
             }
@@ -290,7 +231,7 @@ impl Run<'_> {
         values.extend(routine.cells.iter().map(|&cell| cells[cell].address()));
         if self.plan.kind == DeviceKind::OpenCl {
             for (parameter, _) in
-                routine.cells.iter().enumerate().filter(|&(_, &cell)| cells[cell].is_shared_pointer)
+                routine.cells.iter().enumerate().filter(|&(_, &cell)| cells[cell].is_pointer)
             {
                 passing.to_mut()[parameter] = Passing::SharedPointer;
             }

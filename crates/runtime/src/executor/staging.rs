@@ -55,8 +55,8 @@ impl Placements {
             let is_aligned = zero & (array.alignment - 1) == 0;
             self.of_arrays.push((place, !is_usable || !is_aligned || array.repacked.is_some()));
             if !array.is_missing && !array.extent.is_empty() {
-                let [start, end] = [array.extent.start, array.extent.end]
-                    .map(|bytes| zero.wrapping_add_signed(bytes));
+                let start = zero.wrapping_add_signed(array.extent.start);
+                let end = zero.wrapping_add_signed(array.extent.end);
                 self.spans.push(Span { space, start, end, array: position });
             }
         }

@@ -13,7 +13,7 @@ use super::coverage::overwritten_arrays;
 use super::environment::{Environment, slowly};
 use super::index_checks::IndexChecks;
 use super::{Executor, Signature};
-use crate::device::{Device, DeviceKind, setting};
+use crate::device::{Device, setting};
 
 /// What an executor makes for one set of argument types.
 pub struct Variant {

@@ -198,6 +198,12 @@ impl Device for Cuda {
     }
 }
 
+/// The private memory of a lane. The driver sets it aside for every lane that the GPU can hold at once.
+pub(super) fn private_bytes(spare_bytes: u64, multiprocessors: usize) -> u64 {
+    const RESIDENT_LANES: u64 = 2048;
+    (spare_bytes / RESIDENT_LANES / multiprocessors.max(1) as u64).min(512 << 10)
+}
+
 fn stream(queue: &Queue) -> cu::CUstream {
     queue.handle().cast()
 }
@@ -233,6 +239,7 @@ fn describe(number: usize) -> DeviceResult<(DeviceInfo, u32)> {
     };
     let architecture = 10 * ask(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
         + ask(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+    let compute_units = ask(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize;
     let limits = Limits {
         groups: [
             ask(Attribute::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X)?,
@@ -246,12 +253,11 @@ fn describe(number: usize) -> DeviceResult<(DeviceInfo, u32)> {
         ],
         lane_count: ask(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
         local_bytes: ask(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?,
-        private_bytes: 512 << 10,
+        private_bytes: private_bytes(memory as u64 / 2, compute_units),
         group_private_bytes: u64::MAX,
         allocation_bytes: memory as u64,
     };
     let driver = format!("CUDA {}.{}, sm_{architecture}", version / 1000, version % 1000 / 10);
-    let compute_units = ask(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize;
     Ok((
         DeviceInfo { kind: DeviceKind::Cuda, name, driver, compute_units, limits },
         architecture as u32,

@@ -8,7 +8,7 @@ use cudarc::driver::sys as cu;
 
 use super::context::{Context, check};
 use super::stream;
-use crate::device::{DeviceError, DeviceResult, Function, Launch, Module, Queue};
+use crate::device::{DeviceError, DeviceResult, Function, Launch, Module, Queue, Resources};
 
 pub(super) struct Loaded {
     context: Context,
@@ -75,6 +75,22 @@ impl Function for Kernel {
 
     fn max_lanes(&self) -> u64 {
         self.max_lanes
+    }
+
+    fn resources(&self) -> Resources {
+        let ask = |attribute| {
+            let (_current, mut value) = (self.module.context.enter().ok()?, 0);
+            // SAFETY: the module is loaded, and the call writes one value.
+            let status = unsafe {
+                cu::cuFuncGetAttribute(&mut value, attribute, self.handle as cu::CUfunction)
+            };
+            check("cuFuncGetAttribute", status).ok().and(u64::try_from(value).ok())
+        };
+        Resources {
+            registers: ask(cu::CUfunction_attribute::CU_FUNC_ATTRIBUTE_NUM_REGS),
+            local_bytes: ask(cu::CUfunction_attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
+            private_bytes: ask(cu::CUfunction_attribute::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES),
+        }
     }
 
     unsafe fn launch(&self, queue: &mut Queue, launch: &Launch<'_>) -> DeviceResult<()> {

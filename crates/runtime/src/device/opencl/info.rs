@@ -8,7 +8,7 @@ use cl3::platform::{self, get_platform_info};
 use cl3::types::{cl_device_id, cl_uint};
 
 use super::{failed, require_driver};
-use crate::device::{DeviceError, DeviceInfo, DeviceKind, DeviceResult, Limits};
+use crate::device::{DeviceError, DeviceInfo, DeviceKind, DeviceResult, Limits, cuda};
 
 /// The devices of all platforms, GPUs first. There is at least one.
 pub(super) fn all_devices() -> DeviceResult<Vec<cl_device_id>> {
@@ -29,24 +29,30 @@ pub(super) fn describe(device: cl_device_id) -> DeviceResult<DeviceInfo> {
     let lanes = ask(device, cl::CL_DEVICE_MAX_WORK_ITEM_SIZES)?.to_vec_size();
     let platform = ask_platform(device, platform::CL_PLATFORM_NAME)?;
     // OpenCL does not report these limits, but NVIDIA's driver has those of CUDA.
-    let is_nvidia = platform.starts_with("NVIDIA");
+    let is_nvidia = is_nvidia(&platform);
+    let compute_units = ask(device, cl::CL_DEVICE_MAX_COMPUTE_UNITS)?.to_uint() as usize;
+    let allocation_bytes = ask(device, cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE)?.to_ulong();
     Ok(DeviceInfo {
         kind: DeviceKind::OpenCl,
-        name: ask(device, cl::CL_DEVICE_NAME)?.to_string(),
-        driver: format!("{platform} {}", ask(device, cl::CL_DRIVER_VERSION)?),
-        compute_units: ask(device, cl::CL_DEVICE_MAX_COMPUTE_UNITS)?.to_uint() as usize,
+        name: text(ask(device, cl::CL_DEVICE_NAME)?),
+        driver: format!("{platform} {}", text(ask(device, cl::CL_DRIVER_VERSION)?)),
+        compute_units,
         limits: Limits {
             groups: [if is_nvidia { i32::MAX as u64 } else { u32::MAX.into() }; 3],
             lanes: [0, 1, 2].map(|axis| lanes.get(axis).map_or(1, |&size| size as u64)),
             lane_count: ask(device, cl::CL_DEVICE_MAX_WORK_GROUP_SIZE)?.to_size() as u64,
             local_bytes: ask(device, cl::CL_DEVICE_LOCAL_MEM_SIZE)?.to_ulong(),
-            private_bytes: if is_nvidia { 512 << 10 } else { 1 << 20 },
+            private_bytes: if is_nvidia {
+                cuda::private_bytes(allocation_bytes, compute_units)
+            } else {
+                1 << 20
+            },
             group_private_bytes: if is_of_type(device, cl::CL_DEVICE_TYPE_CPU) {
                 thread_stack_bytes() / 8 * 7
             } else {
                 u64::MAX
             },
-            allocation_bytes: ask(device, cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE)?.to_ulong(),
+            allocation_bytes,
         },
     })
 }
@@ -57,9 +63,14 @@ pub(super) fn identity(device: cl_device_id) -> DeviceResult<String> {
     for field in
         [cl::CL_DEVICE_VENDOR, cl::CL_DEVICE_NAME, cl::CL_DEVICE_VERSION, cl::CL_DRIVER_VERSION]
     {
-        lines.push(ask(device, field)?.to_string());
+        lines.push(text(ask(device, field)?));
     }
     Ok(lines.join("\n"))
+}
+
+/// Whether a platform's or a driver's name is that of NVIDIA's.
+pub(super) fn is_nvidia(driver: &str) -> bool {
+    driver.starts_with("NVIDIA")
 }
 
 fn is_of_type(device: cl_device_id, kind: u64) -> bool {
@@ -85,5 +96,10 @@ fn ask(device: cl_device_id, field: cl_uint) -> DeviceResult<InfoType> {
 
 fn ask_platform(device: cl_device_id, field: cl_uint) -> DeviceResult<String> {
     let platform = ask(device, cl::CL_DEVICE_PLATFORM)?.to_ptr();
-    Ok(get_platform_info(platform as _, field).map_err(failed("clGetPlatformInfo"))?.to_string())
+    get_platform_info(platform as _, field).map(text).map_err(failed("clGetPlatformInfo"))
+}
+
+/// Some drivers pad their strings with nulls.
+fn text(info: InfoType) -> String {
+    info.to_string().trim_end_matches(['\0', ' ']).to_owned()
 }

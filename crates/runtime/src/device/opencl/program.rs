@@ -7,9 +7,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 use cl3::{command_queue, kernel, program};
 
 use super::handles::{Kernel, Program};
+use super::info::is_nvidia;
 use super::{OpenCl, failed, starter};
 use crate::device::source::Build;
-use crate::device::{DeviceError, DeviceResult, Function, Launch, Module, Passing, Queue, Source};
+use crate::device::{
+    DeviceError, DeviceResult, Function, Launch, Module, Passing, Queue, Resources, Source,
+};
 
 pub(super) struct Built {
     program: Program,
@@ -89,7 +92,13 @@ impl Module for Built {
             self.device.place().1,
             kernel::CL_KERNEL_WORK_GROUP_SIZE,
         );
-        let max_lanes = lanes.map_err(failed("clGetKernelWorkGroupInfo"))?.to_size() as u64;
+        let device = &self.device.0.info;
+        // NVIDIA's driver answers 256 for every kernel, and checks the true limit at the launch.
+        let max_lanes = if is_nvidia(&device.driver) {
+            device.limits.lane_count
+        } else {
+            lanes.map_err(failed("clGetKernelWorkGroupInfo"))?.to_size() as u64
+        };
         Ok(Box::new(ReadyKernel { kernel: Mutex::new(kernel), max_lanes, built: self }))
     }
 }
@@ -108,6 +117,19 @@ impl Function for ReadyKernel {
 
     fn max_lanes(&self) -> u64 {
         self.max_lanes
+    }
+
+    fn resources(&self) -> Resources {
+        let ask = |field| {
+            let device = self.built.device.place().1;
+            let answer = kernel::get_kernel_work_group_info(self.handle() as _, device, field);
+            answer.ok().map(|answer| answer.to_ulong())
+        };
+        Resources {
+            registers: None,
+            local_bytes: ask(kernel::CL_KERNEL_LOCAL_MEM_SIZE),
+            private_bytes: ask(kernel::CL_KERNEL_PRIVATE_MEM_SIZE),
+        }
     }
 
     unsafe fn launch(&self, queue: &mut Queue, launch: &Launch<'_>) -> DeviceResult<()> {

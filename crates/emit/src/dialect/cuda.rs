@@ -19,8 +19,9 @@ pub(super) static CUDA: Dialect = Dialect {
         "double",
     ],
     suffixes: ["LL", "ULL", ""],
-    infinity: "__builtin_huge_valf()",
-    nan: "__builtin_nanf(\"\")",
+    // NVRTC 13.0 and older have no built-ins for these, and a table needs constants.
+    infinity: "(1.0f / 0.0f)",
+    nan: "(0.0f / 0.0f)",
     vectors: Vectors::Structs,
     inline: "static __device__ inline ",
     uniform: "",

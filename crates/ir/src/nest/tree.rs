@@ -153,7 +153,7 @@ impl<'k> Ranking<'k> {
             let (tied, deeper) = left
                 .split_at(left.partition_point(|name| self.holds[name].0 == self.holds[&first].0));
             let outside = |among: &[Name], name: Name| {
-                among.iter().copied().find(|other| inside[other].contains(&name))
+                among.iter().copied().find(|&other| other != name && inside[&other].contains(&name))
             };
             let Some(next) = tied.iter().position(|&name| outside(tied, name).is_none()) else {
                 let tied: NameSet = tied.iter().copied().collect();

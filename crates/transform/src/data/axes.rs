@@ -30,6 +30,13 @@ pub fn tag_array_axes(kernel: &Kernel, step: &TagArrayAxes) -> Result<Kernel> {
         if tags.iter().filter(|tag| **tag == AxisTag::Vector).count() > 1 {
             return Err(Diagnostic::error(format!("`{name}` can have only one `vec` axis")));
         }
+        let is_past_last = |tag: &AxisTag| matches!(tag, AxisTag::Nested { level, .. } if *level as usize >= tags.len());
+        if let Some(tag) = tags.iter().find(|tag| is_past_last(tag)) {
+            return Err(Diagnostic::error(format!(
+                "`{name}` has {} axes, so none can be tagged {tag}",
+                tags.len()
+            )));
+        }
         array.axes = Some(tags);
     }
     Ok(result)

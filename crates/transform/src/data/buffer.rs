@@ -15,7 +15,7 @@ use super::tile::source::Source;
 use super::tile::sweep::Sweep;
 use super::tile::traversal::Traversal;
 use super::tile::uses::{Touch, Use, element_indices, find_uses, redirect_uses, touches};
-use super::{axis_label, new_id, new_or_given};
+use super::{axis_label, new_id, new_or_given, with_axes_chosen};
 use crate::loops::tag_loop;
 use crate::options::{Formula, LoopLabels, Names, Within};
 
@@ -92,7 +92,7 @@ pub fn buffer_array(kernel: &Kernel, step: &BufferArray) -> Result<Kernel> {
     }
     let first = result.statements.iter().position(|user| users.contains(user.id)).unwrap_or(0);
     result.statements.insert(first, init.into());
-    Ok(result)
+    with_axes_chosen(result, step.temporary_scope)
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -15,7 +15,8 @@ mod split_axis;
 mod storage;
 pub(crate) mod tile;
 
-use warpwright_ir::{Diagnostic, Kernel, Name, Result, Variable};
+use warpwright_ir::{AddressSpace, Diagnostic, Kernel, LoopTag, Name, Result, Variable};
+use warpwright_prepare::assign_automatic_axes;
 
 pub use arguments::*;
 pub use axes::*;
@@ -50,6 +51,17 @@ fn temporary_mut(kernel: &mut Kernel, name: Name) -> Result<&mut Variable> {
 fn axis_label(array: &Variable, axis: usize) -> String {
     let name = array.axis_names.as_ref().and_then(|names| names.get(axis));
     name.map_or(axis.to_string(), ToString::to_string)
+}
+
+/// Chooses axes for the `l.auto` loops of a new tile at once, so that later steps can name their
+/// parts. In a kernel that has no lanes yet, or for a global tile, the choice waits for preparing.
+fn with_axes_chosen(kernel: Kernel, space: Option<AddressSpace>) -> Result<Kernel> {
+    let has_lanes = kernel.loops.values().any(|entry| matches!(entry.tag, Some(LoopTag::Lane(_))));
+    if has_lanes && space != Some(AddressSpace::Global) {
+        assign_automatic_axes(&kernel)
+    } else {
+        Ok(kernel)
+    }
 }
 
 /// Refuses a name that the kernel declares.

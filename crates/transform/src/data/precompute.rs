@@ -6,7 +6,7 @@ use warpwright_ir::{AddressSpace, Diagnostic, Kernel, Name, Result, Space};
 use super::tile::Pattern;
 use super::tile::fill::{Request, fill};
 use super::tile::source::{Source, visible};
-use super::{new_id, new_or_given};
+use super::{new_id, new_or_given, with_axes_chosen};
 use crate::loops::tag_loop;
 use crate::options::{ByName, Dtype, Formula, LoopLabels, Names, OneOrMany, Within};
 
@@ -96,7 +96,7 @@ pub fn precompute(kernel: &Kernel, step: &Precompute) -> Result<Kernel> {
             tag_loop(&mut result, name, own.unwrap_or(&step.default_tag), false)?;
         }
     }
-    Ok(result)
+    with_axes_chosen(result, step.temporary_address_space)
 }
 
 /// Moves the axes that `first` names to the front, in that order.

@@ -6,7 +6,7 @@ use warpwright_ir::{AddressSpace, Kernel, Name, Result, Space};
 use super::tile::Pattern;
 use super::tile::fill::{Request, fill};
 use super::tile::source::Source;
-use super::{axis_label, new_id, new_or_given};
+use super::{axis_label, new_id, new_or_given, with_axes_chosen};
 use crate::loops::tag_loop;
 use crate::options::{LoopLabels, Names, OneOrMany, Within};
 
@@ -85,5 +85,5 @@ pub fn add_prefetch(kernel: &Kernel, step: &AddPrefetch) -> Result<Kernel> {
         tag_loop(&mut result, name, &step.default_tag, false)?;
         result.edit_loop(name, |entry| entry.lanes_if_needed = entry.tag.is_none());
     }
-    Ok(result)
+    with_axes_chosen(result, step.temporary_address_space)
 }

@@ -53,6 +53,7 @@ _LAZY = {
     "auto_test": "auto_test_vs_ref",
     "caching": "CacheMode clear_in_mem_caches memoize_on_disk set_caching_enabled",
     "codegen.preambles": "PreambleInfo",
+    "explanation": "Explanation explain",
     "frontend.fortran": "c_preprocess parse_fortran parse_transformed_fortran",
     "kernel.function_interface": "CallableKernel InKernelCallable ScalarCallable",
     "kernel.instruction": """Assignment AtomicInit AtomicUpdate BarrierInstruction CallInstruction
@@ -107,6 +108,7 @@ if TYPE_CHECKING:
         set_caching_enabled,
     )
     from warpwright.codegen.preambles import PreambleInfo
+    from warpwright.explanation import Explanation, explain
     from warpwright.frontend.fortran import c_preprocess, parse_fortran, parse_transformed_fortran
     from warpwright.kernel.function_interface import (
         CallableKernel,
@@ -184,10 +186,25 @@ if TYPE_CHECKING:
     from warpwright.transform.batch import to_batched
     from warpwright.transform.buffer import buffer_array
     from warpwright.transform.concatenate import concatenate_arrays
-    from warpwright.transform.padding import add_padding, find_padding_multiple, split_arg_axis, split_array_axis, split_array_dim
-    from warpwright.transform.privatize import privatize_temporaries_with_inames, unprivatize_temporaries_with_inames
+    from warpwright.transform.padding import (
+        add_padding,
+        find_padding_multiple,
+        split_arg_axis,
+        split_array_axis,
+        split_array_dim,
+    )
+    from warpwright.transform.privatize import (
+        privatize_temporaries_with_inames,
+        unprivatize_temporaries_with_inames,
+    )
     from warpwright.transform.save import save_and_reload_temporaries
-    from warpwright.transform.subst import assignment_to_subst, expand_subst, extract_subst, find_one_rule_matching, find_rules_matching
+    from warpwright.transform.subst import (
+        assignment_to_subst,
+        expand_subst,
+        extract_subst,
+        find_one_rule_matching,
+        find_rules_matching,
+    )
     from warpwright.type_inference import infer_unknown_types
 
     CACHING_ENABLED: bool
@@ -228,6 +245,7 @@ __all__ = [
     "ExecutableCTarget",
     "ExecutableCWithGNULibcTarget",
     "ExecutorBase",
+    "Explanation",
     "GeneratedProgram",
     "GlobalArg",
     "HappensAfter",
@@ -299,6 +317,7 @@ __all__ = [
     "duplicate_inames",
     "estimate_regs_per_thread",
     "expand_subst",
+    "explain",
     "extract_subst",
     "find_instructions",
     "find_most_recent_global_barrier",

@@ -7,6 +7,7 @@ mod code;
 mod convert;
 mod data;
 mod error;
+mod explain;
 mod foreign;
 mod fortran;
 mod guard;
@@ -37,6 +38,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     call::register(module)?;
     code::register(module)?;
     data::register(module)?;
+    explain::register(module)?;
     fortran::register(module)?;
     make::register(module)?;
     matching::register(module)?;

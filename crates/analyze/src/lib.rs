@@ -30,7 +30,7 @@ pub use footprint::{Footprint, footprints};
 use indexmap::IndexMap;
 pub use lanes::{LanePattern, lane_patterns};
 pub use operations::{OperationKey, count_operations};
-pub use quantity::{Precision, Quantity};
+pub use quantity::{Precision, Quantity, missing_size};
 pub use registers::estimate_registers;
 use rustc_hash::FxBuildHasher;
 pub use strides::{Strides, canonical_stride};

@@ -79,7 +79,8 @@ impl Quantity {
     }
 }
 
-pub(crate) fn missing_size(name: Name) -> Diagnostic {
+/// The error for a size that a count needs.
+pub fn missing_size(name: Name) -> Diagnostic {
     Diagnostic::new(ErrorKind::MissingSize, format!("no value was given for the size `{name}`"))
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use warpwright_interpret::testing::{compare_within, tolerance, with_seeded_inputs};
 use warpwright_interpret::{Arguments, run_at_most};
-use warpwright_ir::{Constant, ErrorKind, HostArray, Kernel, Name, NameSet, Result, Scalar, Unit};
+use warpwright_ir::{Constant, ErrorKind, HostArray, Kernel, Name, Result, Scalar, Unit};
 use warpwright_poly::{Conj, Constraint};
 use warpwright_runtime::Executor;
 
@@ -91,13 +91,7 @@ fn have_same_arguments(before: &Kernel, after: &Kernel) -> bool {
 
 /// The values of the arguments that bound loops or arrays.
 pub(super) fn sizes_among(kernel: &Kernel, arguments: &Arguments) -> SizeValues {
-    let in_shapes = kernel
-        .args
-        .iter()
-        .flat_map(|variable| variable.exprs())
-        .flat_map(|expr| expr.names().to_vec());
-    let names: NameSet =
-        kernel.domains.iter().flat_map(|domain| domain.parameters()).chain(in_shapes).collect();
+    let names = warpwright_profile::size_names(kernel);
     let known = warpwright_interpret::sizes_of(kernel, arguments);
     names.iter().filter_map(|name| Some((name, known.get(name)?))).collect()
 }

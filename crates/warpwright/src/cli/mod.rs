@@ -1,10 +1,10 @@
 //! The command line. The binary and the Python package's command both call [`main`].
 
 mod check;
+mod explain;
+mod inputs;
 mod npy;
-mod operations;
 mod run;
-mod timing;
 
 use std::ffi::OsString;
 use std::fmt::Display;
@@ -33,6 +33,8 @@ struct CommandLine {
 enum Command {
     /// Compile a kernel file, check it against the interpreter, and time it
     Run(run::Options),
+    /// Report what a kernel file costs, and why
+    Explain(explain::Options),
     /// Print the code of a kernel file
     Emit {
         /// The kernel file
@@ -83,6 +85,7 @@ impl Command {
     fn perform(self) -> Result<()> {
         match self {
             Command::Run(options) => run::run(&options),
+            Command::Explain(options) => explain::explain(&options),
             Command::Emit { file, target } => emit(&KernelFile::read(file)?, target),
             Command::Devices => devices(),
         }

@@ -5,31 +5,21 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use warpwright_interpret::testing::with_seeded_inputs;
-use warpwright_interpret::{Arguments, Outputs, with_types};
-use warpwright_ir::{
-    Constant, Diagnostic, HostArray, Kernel, Name, Result, Scalar, Unit, infer_types,
-};
+use warpwright_interpret::{Arguments, Outputs, sizes_of, with_types};
+use warpwright_ir::{Diagnostic, Kernel, Result, Unit, infer_types};
+use warpwright_profile::units::metric;
+use warpwright_profile::{Timing, float_operations};
 use warpwright_runtime::{Executor, open_device};
 
 use super::check::{Check, describe, sizes_among};
-use super::operations::float_operations;
-use super::timing::{Timing, spelled};
+use super::inputs::{HOW_TO_GIVE_SIZES, Inputs, with_sizes};
 use super::{npy, row};
 use crate::KernelFile;
 
 #[derive(clap::Args)]
 pub(super) struct Options {
-    /// The kernel file
-    file: PathBuf,
-    /// The device, as `warpwright devices` names it
-    #[arg(short, long, default_value = "cpu")]
-    device: String,
-    /// Give a size or another scalar argument a value
-    #[arg(short, long, value_name = "NAME=NUMBER", value_parser = scalar)]
-    set: Vec<(Name, HostArray)>,
-    /// Read an argument from a .npy file instead of generating it
-    #[arg(short, long, value_name = "NAME=FILE", value_parser = named)]
-    input: Vec<(Name, String)>,
+    #[command(flatten)]
+    inputs: Inputs,
     /// Write each output to FOLDER/NAME.npy
     #[arg(long, value_name = "FOLDER")]
     save: Option<PathBuf>,
@@ -42,12 +32,9 @@ pub(super) struct Options {
 }
 
 pub(super) fn run(options: &Options) -> Result<()> {
-    let mut file = KernelFile::read(&options.file)?;
-    let device = open_device(&options.device)?;
-    let mut given: Arguments = options.set.iter().cloned().collect();
-    for (name, path) in &options.input {
-        given.insert(*name, npy::read(Path::new(path))?);
-    }
+    let mut file = KernelFile::read(&options.inputs.file)?;
+    let device = open_device(&options.inputs.device)?;
+    let given = options.inputs.given()?;
 
     let start = Instant::now();
     let unit = file.transformed()?;
@@ -60,14 +47,12 @@ pub(super) fn run(options: &Options) -> Result<()> {
 
     let arguments =
         with_seeded_inputs(&unit, entry, with_sizes(&unit, &file, given.clone())?, options.seed)
-            .map_err(|error| {
-                error.help("give sizes in the file's `sizes`, or with `--set NAME=NUMBER`")
-            })?;
+            .map_err(|error| error.help(HOW_TO_GIVE_SIZES))?;
     let kernel = unit.kernel(entry)?;
     let sizes = sizes_among(kernel, &arguments);
     row("kernel", format!("{entry}{}", describe(&sizes)))?;
     row("device", device.info())?;
-    row("compile", spelled(compile_time))?;
+    row("compile", metric(compile_time.as_secs_f64(), "s"))?;
 
     let outputs = executor.run(&arguments)?;
     if !options.no_check {
@@ -82,28 +67,18 @@ pub(super) fn run(options: &Options) -> Result<()> {
     }
     let timing = Timing::measure(&executor, kernel, &arguments)?;
     row("time", &timing)?;
-    row(
-        "rate",
-        timing.rates(
-            float_operations(&file.unit, &arguments),
-            bytes_moved(kernel, &arguments, &outputs),
-        ),
-    )?;
+    let operations = float_operations(&unit, entry, &sizes_of(kernel, &arguments)).ok();
+    let exact = operations.filter(|count| count.caveat.is_none()).and_then(|count| count.value);
+    row("rate", rates(&timing, exact, bytes_moved(kernel, &arguments, &outputs)))?;
     options.save.as_ref().map_or(Ok(()), |folder| save(folder, &outputs))
 }
 
-/// The file's sizes fill in what the command line leaves open.
-fn with_sizes(unit: &Unit, file: &KernelFile, mut given: Arguments) -> Result<Arguments> {
-    let kernel = unit.default_entrypoint()?;
-    let known = warpwright_interpret::sizes_of(kernel, &given);
-    for (&name, &size) in file
-        .sizes
-        .iter()
-        .filter(|(name, _)| kernel.args.contains(**name) && known.get(**name).is_none())
-    {
-        given.entry(name).or_insert_with(|| HostArray::scalar(Scalar::Int64, Constant::Int(size)));
-    }
-    Ok(given)
+fn rates(timing: &Timing, operations: Option<i128>, bytes: usize) -> String {
+    let rate = |amount: f64| amount / timing.seconds / 1e9;
+    let arithmetic = operations
+        .filter(|&count| count > 0)
+        .map(|count| format!("{:.2} GFLOP/s, ", rate(count as f64)));
+    format!("{}{:.2} GB/s of arguments", arithmetic.unwrap_or_default(), rate(bytes as f64))
 }
 
 /// The unit as written, with the types that steps and inputs gave to its arguments.
@@ -135,18 +110,4 @@ fn save(folder: &Path, outputs: &Outputs) -> Result<()> {
         row("saved", path.display())?;
     }
     Ok(())
-}
-
-fn named(text: &str) -> Result<(Name, String), String> {
-    let (name, value) = text.split_once('=').ok_or("it has no `=`")?;
-    Ok((name.trim().into(), value.trim().to_owned()))
-}
-
-fn scalar(text: &str) -> Result<(Name, HostArray), String> {
-    let (name, number) = named(text)?;
-    match (number.parse::<i64>(), number.parse::<f64>()) {
-        (Ok(whole), _) => Ok((name, HostArray::scalar(Scalar::Int64, Constant::Int(whole)))),
-        (_, Ok(real)) => Ok((name, HostArray::scalar(Scalar::Float64, real.into()))),
-        _ => Err(format!("`{number}` is not a number")),
-    }
 }

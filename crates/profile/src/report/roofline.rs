@@ -1,0 +1,139 @@
+//! The roofline plot, as SVG.
+
+use std::fmt::{self, Formatter};
+
+use super::html::Escaped;
+use crate::units::{metric, significant};
+
+const WIDTH: f64 = 720.0;
+const HEIGHT: f64 = 400.0;
+/// The edges of the plotting area.
+const LEFT: f64 = 100.0;
+const RIGHT: f64 = WIDTH - 20.0;
+const TOP: f64 = 12.0;
+const BOTTOM: f64 = HEIGHT - 48.0;
+
+/// The rates that a device can reach at each arithmetic intensity, and those that kernels did reach.
+#[derive(Clone, Debug)]
+pub struct Roofline {
+    /// Bytes a second.
+    pub bandwidth: f64,
+    /// Each flat roof's name, and its operations a second.
+    pub ceilings: Vec<(String, f64)>,
+    /// The kernels.
+    pub marks: Vec<Mark>,
+}
+
+/// A kernel's place under the roof.
+#[derive(Clone, Debug)]
+pub struct Mark {
+    /// Its name.
+    pub label: String,
+    /// Operations a byte.
+    pub intensity: f64,
+    /// Operations a second.
+    pub rate: f64,
+    /// The rate that the roof allows it.
+    pub attainable: f64,
+}
+
+/// A logarithmic axis between two powers of ten.
+struct Axis {
+    powers: std::ops::RangeInclusive<i32>,
+    pixels: (f64, f64),
+}
+
+impl Axis {
+    fn around(values: impl Iterator<Item = f64> + Clone, pixels: (f64, f64)) -> Axis {
+        let logarithms = values.map(|value| value.log10().clamp(-30.0, 30.0));
+        let least = logarithms.clone().fold(30.0, f64::min) - 0.2;
+        let most = logarithms.fold(-30.0, f64::max) + 0.2;
+        Axis { powers: least.floor() as i32..=most.ceil() as i32, pixels }
+    }
+
+    fn at(&self, value: f64) -> f64 {
+        let (least, most) = (f64::from(*self.powers.start()), f64::from(*self.powers.end()));
+        self.pixels.0 + (value.log10() - least) / (most - least) * (self.pixels.1 - self.pixels.0)
+    }
+
+    fn ticks(&self) -> impl Iterator<Item = f64> + use<> {
+        self.powers.clone().map(|power| 10f64.powi(power))
+    }
+}
+
+impl Roofline {
+    pub(super) fn write_svg(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let peaks = self.ceilings.iter().map(|ceiling| ceiling.1);
+        let ridges = peaks.clone().map(|peak| peak / self.bandwidth);
+        let shown = ridges.flat_map(|ridge| [ridge / 10.0, ridge * 10.0]);
+        let x = Axis::around(shown.chain(self.marks.iter().map(|it| it.intensity)), (LEFT, RIGHT));
+        let leftmost = 10f64.powi(*x.powers.start());
+        let rates = peaks.chain(self.marks.iter().map(|mark| mark.rate));
+        let y = Axis::around(rates.chain([leftmost * self.bandwidth]), (BOTTOM, TOP));
+
+        writeln!(
+            f,
+            "<svg viewBox=\"0 0 {WIDTH} {HEIGHT}\" role=\"img\" aria-label=\"Roofline plot\">"
+        )?;
+        write_axes(f, &x, &y)?;
+        self.write_roofs(f, &x, &y, leftmost)?;
+        for Mark { label, intensity, rate, attainable } in &self.marks {
+            let (across, down, roof) = (x.at(*intensity), y.at(*rate), y.at(*attainable));
+            writeln!(f, "<path class=\"gap\" d=\"M{across:.1} {down:.1}V{roof:.1}\"/>")?;
+            writeln!(f, "<circle class=\"mark\" cx=\"{across:.1}\" cy=\"{down:.1}\" r=\"5\"/>")?;
+            let (anchor, shift) = if across > WIDTH / 2.0 { ("end", -9.0) } else { ("start", 9.0) };
+            let text = format!("{label:.40}: {}", metric(*rate, "FLOP/s"));
+            write_text(f, "mark", (across + shift, down + 15.0), anchor, &text)?;
+        }
+        writeln!(f, "</svg>")
+    }
+
+    fn write_roofs(&self, f: &mut Formatter<'_>, x: &Axis, y: &Axis, leftmost: f64) -> fmt::Result {
+        let start = y.at(leftmost * self.bandwidth);
+        let highest = self.ceilings.iter().map(|ceiling| ceiling.1).fold(0.0, f64::max);
+        for (name, peak) in &self.ceilings {
+            let (ridge, height) = (x.at(peak / self.bandwidth), y.at(*peak));
+            writeln!(
+                f,
+                "<path class=\"roof\" d=\"M{LEFT} {start:.1}L{ridge:.1} {height:.1}H{RIGHT}\"/>"
+            )?;
+            // The top roof has its name above it, so that two close ones stay legible.
+            let baseline = if *peak == highest { height - 7.0 } else { height + 16.0 };
+            let text = format!("{name}: {}", metric(*peak, "FLOP/s"));
+            write_text(f, "limit", (RIGHT - 4.0, baseline), "end", &text)?;
+        }
+        let (run, rise) = (x.at(highest / self.bandwidth) - LEFT, y.at(highest) - start);
+        let angle = rise.atan2(run).to_degrees();
+        writeln!(f, "<g transform=\"translate({LEFT} {start:.1}) rotate({angle:.1})\">")?;
+        let text = format!("memory: {}", metric(self.bandwidth, "B/s"));
+        write_text(f, "limit", (16.0, -8.0), "start", &text)?;
+        writeln!(f, "</g>")
+    }
+}
+
+fn write_axes(f: &mut Formatter<'_>, x: &Axis, y: &Axis) -> fmt::Result {
+    for tick in x.ticks() {
+        writeln!(f, "<path class=\"grid\" d=\"M{:.1} {TOP}V{BOTTOM}\"/>", x.at(tick))?;
+        write_text(f, "tick", (x.at(tick), BOTTOM + 17.0), "middle", &significant(tick))?;
+    }
+    for tick in y.ticks() {
+        writeln!(f, "<path class=\"grid\" d=\"M{LEFT} {:.1}H{RIGHT}\"/>", y.at(tick))?;
+        write_text(f, "tick", (LEFT - 8.0, y.at(tick) + 4.0), "end", &metric(tick, "FLOP/s"))?;
+    }
+    let middle = (LEFT.midpoint(RIGHT), HEIGHT - 8.0);
+    write_text(f, "tick", middle, "middle", "arithmetic intensity (FLOP per byte)")
+}
+
+fn write_text(
+    f: &mut Formatter<'_>,
+    class: &str,
+    (x, y): (f64, f64),
+    anchor: &str,
+    text: &str,
+) -> fmt::Result {
+    let text = Escaped(text);
+    writeln!(
+        f,
+        "<text class=\"{class}\" x=\"{x:.1}\" y=\"{y:.1}\" text-anchor=\"{anchor}\">{text}</text>"
+    )
+}

@@ -22,7 +22,7 @@ def fuse_kernels(
     """One kernel that does the work of all, and shares the loops and arguments that they name
     alike.
 
-    `suffixes` mark the temporaries of each kernel. An entry `(name, i, j)` in `data_flow` makes the
+    `suffixes` mark temporaries whose names clash. An entry `(name, i, j)` in `data_flow` makes the
     users of `name` in kernel `j` depend on its writers in kernel `i`.
     """
     flows = [(name, source, sink) for name, source, sink in data_flow or ()]

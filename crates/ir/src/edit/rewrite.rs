@@ -297,6 +297,9 @@ struct Copies {
 
 impl Copies {
     fn name_for(&mut self, kernel: &Kernel, rule: Name, body: Expr) -> Name {
+        if let Some(earlier) = earlier_copy(kernel, rule, &body) {
+            return earlier;
+        }
         let fresh = self.fresh.get_or_insert_with(|| kernel.fresh_names());
         *self.names.entry((rule, body)).or_insert_with(|| fresh.fresh(&rule))
     }
@@ -331,6 +334,19 @@ impl Copies {
         let named = |(name, rule)| (renamed.get(&name).copied().unwrap_or(name), rule);
         kernel.rules = rules.into_iter().map(named).collect::<Shared<_>>();
     }
+}
+
+/// A copy that an earlier step made of `rule`, and that has this very body.
+fn earlier_copy(kernel: &Kernel, rule: Name, body: &Expr) -> Option<Name> {
+    let Rule { parameters, tags, .. } = &kernel.rules[&rule];
+    let is_numbered = |name: &Name| {
+        name[rule.len()..].strip_prefix('_').is_some_and(|number| number.parse::<u32>().is_ok())
+    };
+    let related = kernel.rules.range(rule..).take_while(|(name, _)| name.starts_with(&*rule));
+    let mut copies = related.filter(|(name, _)| is_numbered(name));
+    let found = copies
+        .find(|(_, copy)| (&copy.body, &copy.parameters, &copy.tags) == (body, parameters, tags));
+    found.map(|(name, _)| *name)
 }
 
 /// The rules that statements use, directly or through other rules.

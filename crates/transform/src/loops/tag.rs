@@ -60,8 +60,8 @@ pub(crate) fn tag_loop(
             }
         };
         match (kernel.loop_tag(name), new) {
-            (None | Some(LoopTag::Sequential), _)
-            | (Some(LoopTag::AutoLane), LoopTag::Lane(_) | LoopTag::Group(_)) => {}
+            // `l.auto` only asks for a choice, which any tag makes.
+            (None | Some(LoopTag::Sequential | LoopTag::AutoLane), _) => {}
             (Some(old), _) if force || old == new => {}
             (Some(_), LoopTag::Sequential) => continue,
             (Some(old), _) => {

@@ -26,7 +26,8 @@ pub struct DataFlow {
 }
 
 /// Fuses the entry points of `units` into one kernel, named by joining their names with `_and_`.
-/// Temporaries, rules and ids stay apart; `suffixes`, one for each kernel, mark the temporaries.
+/// Temporaries, rules and ids stay apart; `suffixes`, one for each kernel, mark the
+/// temporaries whose names several kernels use.
 pub fn fuse_kernels(
     units: &[Unit],
     suffixes: Option<&[String]>,
@@ -46,7 +47,11 @@ pub fn fuse_kernels(
     let mut parts = Vec::new();
     for (position, kernel) in kernels.iter().enumerate() {
         let suffix = suffixes.map_or("", |suffixes| &suffixes[position]);
-        parts.push(kept_apart(kernel, suffix, &mut names, &mut ids)?);
+        let marked = |name: Name| {
+            let is_shared = kernels.iter().filter(|other| other.declares(name)).count() > 1;
+            format!("{name}{}", if is_shared { suffix } else { "" })
+        };
+        parts.push(kept_apart(kernel, &marked, &mut names, &mut ids)?);
     }
     data_flow.iter().try_for_each(|flow| add_flow(&mut parts, flow))?;
     let mut fused = unprepared(parts[0].clone());
@@ -64,17 +69,14 @@ pub fn fuse_kernels(
 /// The kernel with unused names for its temporaries, storage, rules and statements.
 fn kept_apart(
     kernel: &Kernel,
-    suffix: &str,
+    marked: &impl Fn(Name) -> String,
     names: &mut FreshNames,
     ids: &mut FreshNames,
 ) -> Result<Kernel> {
     let storage: NameSet =
         kernel.temporaries.iter().filter_map(|v| v.as_temporary()?.base_storage).collect();
-    let own = kernel
-        .temporaries
-        .names()
-        .chain(&storage)
-        .map(|name| (name, names.fresh(&format!("{name}{suffix}"))));
+    let own =
+        kernel.temporaries.names().chain(&storage).map(|name| (name, names.fresh(&marked(name))));
     let renamed: NameMap<Name> = own.filter(|(old, new)| old != new).collect();
     let mut result = with_temporaries_renamed(kernel, &renamed)?;
 

@@ -20,6 +20,18 @@ fn to_rule(name: &str) -> String {
 }
 
 #[test]
+fn a_copy_of_a_rule_serves_later_steps_too() {
+    let three = vector("f := a[i]\nx[i] = f {id=x}\ny[i] = f {id=y}\nz[i] = f {id=z}");
+    let rename = |id| {
+        format!(
+            "rename_iname = {{ old_iname = 'i', new_iname = 'j', existing_ok = true, within = 'id:{id}' }}\n"
+        )
+    };
+    let kernel = same(&three, &(rename("x") + &rename("y")));
+    assert_eq!(["x", "y", "z"].map(|id| value(&kernel, id)), ["f_0", "f_0", "f"]);
+}
+
+#[test]
 fn a_template_matches_operands_in_any_order() {
     let squares = vector("y[i] = 23*a[i]**2 + a[i]**2*25 + a[i]");
     let extract = |template| {

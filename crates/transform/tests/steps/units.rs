@@ -72,6 +72,11 @@ fn fused_kernels_share_loops_and_keep_temporaries_and_rules_apart() {
     assert_same_results(&unit(&[domain], "y[i] = x[i] + 1\nz[i] = 3*(x[i] + 1)"), &fused);
     assert!(!fused.kernel("a_and_b".into()).unwrap().find_variable("y".into()).unwrap().is_input());
 
+    let pair = [first.clone(), named("b", domain, "<> t = 1\n<> u = t\nz[i] = u")];
+    let marked = fuse_kernels(&pair, Some(&["_a".into(), "_b".into()]), &[]).unwrap();
+    let names: Vec<_> = marked.kernels().flat_map(|kernel| kernel.temporaries.names()).collect();
+    assert_eq!(format!("{names:?}"), "[t_a, t_b, u]");
+
     let error =
         fuse_kernels(&[first, named("b", "{[i]: 1 <= i < n}", "z[i] = 1")], None, &[]).unwrap_err();
     assert!(error.message().contains("disagree on its bounds"));

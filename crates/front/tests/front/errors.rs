@@ -5,7 +5,7 @@
 use std::path::Path;
 
 use warpwright_front::{FortranOptions, kernel, parse_fortran};
-use warpwright_ir::Source;
+use warpwright_ir::{ErrorKind, Source};
 
 fn refusal(file: &str, case: &str) -> String {
     let error = if file.ends_with(".knl") {
@@ -29,5 +29,19 @@ fn refusals_name_the_cause_the_place_and_the_fix() {
         let cases = std::fs::read_to_string(entry.path()).unwrap();
         let refusals: Vec<String> = cases.split("\n\n").map(|case| refusal(&file, case)).collect();
         insta::assert_snapshot!(file.clone(), refusals.join("\n\n"), &file);
+    }
+}
+
+#[test]
+fn fortran_may_nest_to_its_limits_and_no_further() {
+    let nested = |blocks: usize, calls: usize| {
+        let value = "abs(".repeat(calls) + "x" + &")".repeat(calls);
+        let (opening, closing) = ("if (x > 0) then\n".repeat(blocks), "end if\n".repeat(blocks));
+        let text = format!("subroutine s(x, y)\n{opening}y = {value}\n{closing}end");
+        parse_fortran(&Source::new("deep", text), &FortranOptions::default())
+    };
+    nested(100, 99).unwrap();
+    for (blocks, calls) in [(50_000, 1), (1, 50_000)] {
+        assert_eq!(*nested(blocks, calls).unwrap_err().kind(), ErrorKind::Limit);
     }
 }

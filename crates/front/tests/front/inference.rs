@@ -1,7 +1,8 @@
 //! What `make_kernel` works out.
 
 use warpwright_front::{
-    DataItem, KernelSpec, TextOr, access_ranges, kernel, make_kernel, parse_shape,
+    BodyItem, DataItem, KernelSpec, TextOr, access_ranges, add_inferred_loops, infer_dependencies,
+    kernel, make_kernel, parse_shape, parse_statements,
 };
 use warpwright_ir::{Expr, Kernel, Listing, Name, Section, Source, Variable, verify};
 
@@ -238,6 +239,18 @@ fn a_reader_does_not_follow_its_writer_into_a_copied_loop() {
 fn a_listed_parameter_is_an_argument_even_if_unused() {
     let made = kernel(&["[m, n] -> {[i]: 0 <= i < n}"], "a[i] = 0").unwrap();
     assert_eq!(format!("{:?}", made.args.names().collect::<Vec<_>>()), "[a, m, n]");
+}
+
+#[test]
+fn the_passes_run_again_on_an_edited_kernel() {
+    let mut edited = kernel(SQUARE, "<> t = x[i] {id=load}\ny = 0 {id=store}").unwrap();
+    let [BodyItem::Statement(draft)] = &parse_statements("y = t {id=store}").unwrap()[..] else {
+        panic!("one line is one statement");
+    };
+    edited.statements[1] = draft.statement.clone().into();
+    add_inferred_loops(&mut edited).unwrap();
+    infer_dependencies(&mut edited).unwrap();
+    assert_eq!(statements(&edited)[1], "y = t  {id=store, inames=i, dep=load}");
 }
 
 #[test]

@@ -67,9 +67,7 @@ pub(super) const PROPOSALS: &[(usize, Proposal)] = &[
         one("assume", format!("assumptions = '{promise}'"))
     }),
     (2, |c| {
-        c.any(c.sizes).and_then(|(name, size)| {
-            one("fix_parameters", format!("values = {{ {name} = {size} }}"))
-        })
+        c.any(c.sizes).and_then(|(name, size)| one("fix_parameters", format!("{name} = {size}")))
     }),
     (1, |_| one("add_and_infer_dtypes", "dtype_dict = {}")),
     (1, |c| {

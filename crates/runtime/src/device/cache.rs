@@ -207,6 +207,18 @@ mod tests {
     }
 
     #[test]
+    fn what_a_killed_writer_left_makes_room() {
+        let (_root, cache) = cache_of(64 << 10);
+        let key = Key::of(["one"]);
+        let left = cache.shard(&key).join(".tmp-of-a-killed-writer");
+        make_private_folder(&cache.shard(&key)).unwrap();
+        fs::write(&left, [0; 4000]).unwrap();
+        cache.write(&key, &[7; 1000]);
+        assert_eq!(cache.read(&key).unwrap(), [7; 1000]);
+        assert!(!left.exists());
+    }
+
+    #[test]
     fn a_folder_that_others_can_write_is_not_used() {
         let (root, cache) = cache_of(1 << 20);
         fs::set_permissions(&cache.folder, fs::Permissions::from_mode(0o777)).unwrap();

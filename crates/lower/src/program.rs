@@ -127,7 +127,7 @@ pub enum Storage {
 #[allow(missing_docs)]
 pub enum Stmt {
     /// Names `value` for the rest of the enclosing block. Group and lane loops are declared so, at
-    /// the top of the routine: `i = GroupId(0) + lower bound`. No other value uses those numbers.
+    /// the top of the routine: `i = GroupId(0) + lower bound`.
     Let { name: Name, value: Value },
     /// Stores `value`, which has the type of `place`.
     Store { place: Value, value: Value, mode: StoreMode },

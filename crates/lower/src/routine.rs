@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use warpwright_ir::typed::{Operation, Value};
-use warpwright_ir::{Expr, Item, LoopTag, Name, NameMap, Result, Scalar};
+use warpwright_ir::{Expr, Item, LoopTag, Name, NameMap, Result, Scalar, Target};
 use warpwright_poly::{Aff, Conj, Constraint};
 
 use crate::access::Layouts;
@@ -108,7 +108,7 @@ pub(crate) fn lower<'k>(
         .cloned()
         .chain(locals.global_temporaries)
         .chain(launch.host_loops.iter().map(host_loop));
-    Ok(Routine {
+    let mut routine = Routine {
         name: launch.name,
         parameters: parameters.collect(),
         groups: grid.groups.clone(),
@@ -117,7 +117,11 @@ pub(crate) fn lower<'k>(
         scratch_bytes: locals.scratch_bytes,
         declarations: locals.declarations,
         body,
-    })
+    };
+    if input.target == Target::C {
+        cpu::gather_atomic_sums(&lowerer.at(&place), &mut routine)?;
+    }
+    Ok(routine)
 }
 
 impl Lowerer<'_> {

@@ -8,8 +8,10 @@
 mod copies;
 mod forward;
 mod lanes;
+mod partials;
 mod tiles;
 
 pub(crate) use copies::LaneCopies;
 pub(crate) use forward::forward_indices;
 pub(crate) use lanes::add_lane_loops;
+pub(crate) use partials::gather_atomic_sums;

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pytest
+
 import warpwright as lp
 from warpwright.diagnostic import LoopyIndexError, MissingDefinitionError, WriteRaceConditionWarning
 
@@ -43,6 +44,7 @@ def refusal(knl: Any, error: type[Exception] = lp.LoopyError) -> str:
         "y[i + 1] = y[i]",
         "<> t = x[i]\ny[0] = 2*t {inames=i}",
         "y[0] = x[i] {if=i < 2}",
+        "y[i] = y[i - 1] if i > 0 else 0",
     ],
 )
 def test_races_are_refused(body: str, tag: str) -> None:
@@ -58,6 +60,7 @@ def test_races_are_refused(body: str, tag: str) -> None:
         "y[0] = 1 {inames=i}",
         "y[i // 2] = x[i // 2]",
         "y[0] = x[i] {if=i == 2}",
+        "y[i] = y[i + 1] if i == 15 else 0",
         "y[index[i]] = x[i]",
     ],
 )
@@ -221,3 +224,9 @@ def test_a_lane_cannot_read_the_private_copy_of_another() -> None:
     knl = lp.tag_inames(make(LINE, "<> t[i] = x[i]\ny[i] = t[15 - i]"), "i:l.0")
     message = refusal(lp.set_temporary_address_space(knl, "t", "private"), MissingDefinitionError)
     assert "`t` is private" in message
+
+
+def test_a_running_total_cannot_move_to_lanes() -> None:
+    body = "for i\n<float64> total = 0 {if=i == 0}\ntotal = total + x[i]\ny[i] = total\nend"
+    knl = lp.split_iname(make(LINE, body, seq_dependencies=True), "i", 4, inner_tag="l.0")
+    assert "`total` is private" in refusal(knl, MissingDefinitionError)

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 import pytest
-import warpwright as lp
 from numpy.testing import assert_array_equal
+
+import warpwright as lp
 
 Run = Callable[..., dict[str, Any]]
 
@@ -85,12 +86,12 @@ def test_simultaneous_reductions_under_a_condition(run: Run) -> None:
     body = """
         <> wanted = x[0] != 0
         if wanted
-            first = simul_reduce(sum, i, i)
-            second = first + simul_reduce(sum, i, i*i)
+            <> plain = simul_reduce(sum, i, i)
+            y = plain + simul_reduce(sum, i, i*i)
         end
         """
     outputs = run(lp.make_kernel("{[i]: 0 <= i < 4}", body), x=np.ones(1))
-    assert (outputs["first"], outputs["second"]) == (6, 20)
+    assert outputs["y"] == 20
 
 
 def test_a_reduction_over_no_loops_is_its_term(run: Run) -> None:

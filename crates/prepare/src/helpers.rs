@@ -34,7 +34,7 @@ pub(crate) fn outermost_first(kernel: &Kernel, loops: impl Iterator<Item = Name>
 }
 
 /// The storage that the temporary `name` shares with others, or else `name`.
-pub(crate) fn storage_of(kernel: &Kernel, name: Name) -> Name {
+pub fn storage_of(kernel: &Kernel, name: Name) -> Name {
     kernel
         .temporaries
         .get(name)

@@ -31,7 +31,7 @@ pub(crate) fn check(space: &Space, items: &[Item]) -> Result<()> {
     let values = Values::new(space, &memories);
     if is_parallel {
         races::check(space, &timeline, &memories, &values)?;
-        unwritten::check_copies(space, &memories)?;
+        unwritten::check_copies(space, &timeline, &memories)?;
     }
     if is_reordered {
         reordering::check(space, &timeline, &memories, &values)?;

@@ -6,13 +6,13 @@ use warpwright_ir::{
     AddressSpace, Diagnostic, Expr, Kernel, LoopTag, Name, NameMap, NameSet, Op, Result, Scope,
     Space, Statement, WrittenLoop,
 };
-use warpwright_poly::{Aff, Atom, Conj, Constraint, Set};
+use warpwright_poly::{Atom, Set};
 use warpwright_prepare::access::{
     Footprint, FootprintIndex, Memory, Pair, Use, UseKind, pinned_loops, primed, race_id,
 };
 
 use super::evidence::{Witness, verb, with_step};
-use super::timeline::Timeline;
+use super::timeline::{Timeline, lexically_less};
 use super::values::Values;
 
 /// Whether steps may have changed the order of any written iterations.
@@ -79,7 +79,7 @@ pub(super) fn check<'a>(
         {
             continue;
         }
-        let mut settled = memory.owning_loops(space);
+        let mut settled = owning_loops(space, memory);
         if is_scratch {
             let starts_afresh = |&name: &Name| {
                 memory.uses.iter().all(|access| {
@@ -97,10 +97,23 @@ pub(super) fn check<'a>(
                 .all(|name| settled.contains(name) || !space.kernel().is_loop(name))
         };
         if !memory.uses.iter().all(|access| access.statement.written_nest.iter().all(is_settled)) {
-            Checker { space, timeline, values, memory, settled }.check_classes()?;
+            Checker { space, timeline, values, memory, settled }.check()?;
         }
     }
     Ok(())
+}
+
+/// The loops that have equal values whenever two uses touch the same element, judged by the indices
+/// that all uses share.
+fn owning_loops(space: &Space, memory: &Memory) -> NameSet {
+    let first = &memory.uses[0];
+    let is_shared = |&(axis, index): &(usize, &Expr)| {
+        memory
+            .uses
+            .iter()
+            .all(|other| other.name == first.name && other.indices.get(axis) == Some(index))
+    };
+    pinned_loops(space, first.indices.iter().enumerate().filter(is_shared).map(|(_, index)| index))
 }
 
 /// Whether a store comes before every read, so that no value is carried in from an earlier iteration.
@@ -128,17 +141,34 @@ struct Checker<'a, 'b> {
 }
 
 impl<'a> Checker<'a, '_> {
-    fn check_classes(&self) -> Result<()> {
+    /// Checks the uses of each outermost block and of each outermost loop. Others keep their order.
+    fn check(&self) -> Result<()> {
         let footprints = Footprint::of_all(self.space, self.memory);
+        let mut groups =
+            IndexMap::<(bool, Name), Vec<(&Use, &Footprint)>, FxBuildHasher>::default();
+        for (access, footprint) in self.memory.uses.iter().zip(&footprints) {
+            let Some(block) =
+                access.statement.written_nest.first().filter(|_| access.kind != UseKind::Bound)
+            else {
+                continue;
+            };
+            let outermost = self.timeline.loops(access.position).first();
+            for key in outermost.map(|&name| (false, name)).into_iter().chain([(true, block.name)])
+            {
+                groups.entry(key).or_default().push((access, footprint));
+            }
+        }
+        let block = |(access, _): &(&Use, _)| access.statement.written_nest[0].name;
+        groups.retain(|&(is_block, _), uses| {
+            is_block || uses.iter().any(|other| block(other) != block(&uses[0]))
+        });
+        groups.values().try_for_each(|uses| self.check_classes(uses))
+    }
+
+    fn check_classes(&self, uses: &[(&Use<'a>, &Footprint)]) -> Result<()> {
         // The first and the last use of each class.
         let mut classes = IndexMap::<_, (&Use, &Use, &Footprint), FxBuildHasher>::default();
-        for (access, footprint) in self
-            .memory
-            .uses
-            .iter()
-            .zip(&footprints)
-            .filter(|(access, _)| access.kind != UseKind::Bound)
-        {
+        for &(access, footprint) in uses {
             classes
                 .entry((access.class(), update_of(access)))
                 .or_insert((access, access, footprint))
@@ -196,7 +226,10 @@ impl<'a> Checker<'a, '_> {
             space == AddressSpace::Private
                 || (space == AddressSpace::Local && matches!(tag, LoopTag::Group(_)))
         })?;
-        let mut reversed = pair.set.intersect(&written).intersect(&self.now_after(source, sink));
+        let mut reversed = pair
+            .set
+            .intersect(&written)
+            .intersect(&self.timeline.after(source.position, sink.position));
         if std::ptr::eq(source, sink) && !reversed.is_empty()? {
             reversed = reversed.intersect(&self.values.may_differ(source.statement)?);
         }
@@ -263,25 +296,6 @@ impl<'a> Checker<'a, '_> {
             .filter(|&name| kernel.is_loop(name))
             .all(|name| kernel.loop_tag(name).is_some_and(in_step))
     }
-
-    /// The pairs in which `source` runs after `sink`.
-    fn now_after(&self, source: &Use, sink: &Use) -> Set {
-        let loops =
-            self.timeline.loops(source.position).iter().zip(self.timeline.loops(sink.position));
-        let levels =
-            loops.take_while(|(a, b)| a == b).map(|(&name, _)| (primed(name).into(), name.into()));
-        lexically_less(levels, self.timeline.precedes(sink.position, source.position))
-    }
-}
-
-/// The points at which the left values come before the right ones, or equal them if `or_equal`.
-fn lexically_less(levels: impl IntoIterator<Item = (Aff, Aff)>, or_equal: bool) -> Set {
-    let (mut parts, mut equal) = (Vec::new(), Conj::universe());
-    for (left, right) in levels {
-        parts.push(equal.clone().with(Constraint::lt(&left, &right)));
-        equal.add(Constraint::equal(left, right));
-    }
-    Set::from_parts(parts.into_iter().chain(or_equal.then_some(equal)))
 }
 
 /// The operation, if `access` is the `x` of `x = x + …`, `x*…`, `min` or `max`. Such updates commute.

@@ -1,6 +1,8 @@
 //! When each statement of a linearized kernel runs.
 
 use warpwright_ir::{Item, Kernel, LoopTag, Name, Scope};
+use warpwright_poly::{Aff, Conj, Constraint, Set};
+use warpwright_prepare::access::primed;
 
 /// The order of the statements, which are known by their positions, and their sequential loops.
 pub(super) struct Timeline {
@@ -50,6 +52,15 @@ impl Timeline {
         self.places[first].0 < self.places[second].0
     }
 
+    /// The pairs of iterations in which `first` runs after `second`, whose loops are primed.
+    pub fn after(&self, first: usize, second: usize) -> Set {
+        let shared = self.loops(first).iter().zip(self.loops(second)).take_while(|(a, b)| a == b);
+        lexically_less(
+            shared.map(|(&name, _)| (primed(name).into(), name.into())),
+            self.precedes(second, first),
+        )
+    }
+
     /// The statement's sequential loops, outermost first.
     pub fn loops(&self, position: usize) -> &[Name] {
         &self.nests[self.places[position].1].0
@@ -60,4 +71,14 @@ impl Timeline {
         let (loops, on_host) = &self.nests[self.places[position].1];
         &loops[..*on_host]
     }
+}
+
+/// The points at which the left values come before the right ones, or equal them if `or_equal`.
+pub(super) fn lexically_less(levels: impl IntoIterator<Item = (Aff, Aff)>, or_equal: bool) -> Set {
+    let (mut parts, mut equal) = (Vec::new(), Conj::universe());
+    for (left, right) in levels {
+        parts.push(equal.clone().with(Constraint::lt(&left, &right)));
+        equal.add(Constraint::equal(left, right));
+    }
+    Set::from_parts(parts.into_iter().chain(or_equal.then_some(equal)))
 }

@@ -1,11 +1,14 @@
 //! Reads of temporaries that nothing has written.
 
 use rustc_hash::FxHashSet;
-use warpwright_ir::{AddressSpace, Diagnostic, ErrorKind, Kernel, LoopTag, Name, Result, Space};
+use warpwright_ir::{
+    AddressSpace, Diagnostic, ErrorKind, Expr, Kernel, LoopTag, Name, Result, Space,
+};
 use warpwright_poly::Set;
-use warpwright_prepare::access::{Memory, Pair, Use, primed};
+use warpwright_prepare::access::{Memory, Pair, Use, primed, storage_of};
 
 use super::evidence::{Witness, with_step};
+use super::timeline::Timeline;
 
 /// With more distinct stores than this, the copies of a temporary are not told apart.
 const MOST_STORES: usize = 16;
@@ -13,13 +16,7 @@ const MOST_STORES: usize = 16;
 /// Refuses a kernel that reads a temporary which has no initializer and which no statement writes.
 /// Code for such a kernel can be generated, but must not run.
 pub fn check_temporaries_are_written(kernel: &Kernel) -> Result<()> {
-    let storage = |name: Name| {
-        kernel
-            .temporaries
-            .get(name)
-            .and_then(|variable| variable.as_temporary()?.base_storage)
-            .unwrap_or(name)
-    };
+    let storage = |name: Name| storage_of(kernel, name);
     let written: FxHashSet<Name> =
         kernel.statements.iter().flat_map(|statement| statement.written()).map(storage).collect();
     let is_blank = |name: Name| {
@@ -33,8 +30,7 @@ pub fn check_temporaries_are_written(kernel: &Kernel) -> Result<()> {
     let space = Space::new(kernel);
     for statement in kernel.statements.iter() {
         let bounds = space.points(&statement.within)?.names();
-        let is_refused =
-            |&name: &Name| is_blank(name) && !kernel.is_silenced(&format!("read_no_write({name})"));
+        let is_refused = |&name: &Name| is_blank(name) && !is_waived(kernel, name);
         if let Some(name) = statement.read().iter().chain(bounds).find(is_refused) {
             let error = Diagnostic::new(
                 ErrorKind::MissingDefinition,
@@ -47,40 +43,29 @@ pub fn check_temporaries_are_written(kernel: &Kernel) -> Result<()> {
     Ok(())
 }
 
-/// Refuses a read of an element that is written only in the copies of other lanes or groups.
-pub(super) fn check_copies<'a>(space: &'a Space<'a>, memories: &[Memory<'a>]) -> Result<()> {
+/// Refuses a read of an element that has been written only in the copies of other lanes or groups.
+pub(super) fn check_copies<'a>(
+    space: &'a Space<'a>,
+    timeline: &Timeline,
+    memories: &[Memory<'a>],
+) -> Result<()> {
     let kernel = space.kernel();
-    for memory in memories.iter().filter(|memory| memory.space != AddressSpace::Global) {
-        let has_own_copy = |tag: LoopTag| {
-            matches!(tag, LoopTag::Group(_))
-                || (tag.is_hardware() && memory.space == AddressSpace::Private)
-        };
-        let tells_copies_apart = |write: &Use| {
-            write.indices.iter().any(|index| {
-                index.names().iter().any(|name| kernel.loop_tag(name).is_some_and(has_own_copy))
-            })
-        };
-        let is_initialized = |write: &Use| {
-            kernel
-                .temporaries
-                .get(write.name)
-                .and_then(|variable| variable.as_temporary())
-                .is_some_and(|temporary| temporary.initializer.is_some())
-        };
-        if !memory.uses.iter().any(|access| {
-            access.is_write() && tells_copies_apart(access) && !is_initialized(access)
-        }) {
-            continue;
-        }
+    for memory in memories
+        .iter()
+        .filter(|memory| memory.space != AddressSpace::Global && copies_differ(kernel, memory))
+    {
         let mut classes = FxHashSet::default();
         let (writes, reads): (Vec<&Use>, Vec<&Use>) = memory
             .uses
             .iter()
             .filter(|access| classes.insert(access.class()))
             .partition(|access| access.is_write());
-        for read in reads.into_iter().filter(|_| writes.len() <= MOST_STORES) {
+        for read in reads
+            .into_iter()
+            .filter(|read| writes.len() <= MOST_STORES && !is_waived(kernel, read.name))
+        {
             if let Some(witness) =
-                Witness::find(&written_only_elsewhere(space, read, &writes, &has_own_copy)?)?
+                Witness::find(&written_only_elsewhere(space, timeline, memory, read, &writes)?)?
             {
                 return Err(refusal(kernel, memory, read, &witness));
             }
@@ -89,22 +74,56 @@ pub(super) fn check_copies<'a>(space: &'a Space<'a>, memories: &[Memory<'a>]) ->
     Ok(())
 }
 
-/// The iterations in which `read` is sure to find an element that only other copies have.
+fn is_waived(kernel: &Kernel, name: Name) -> bool {
+    kernel.is_silenced(&format!("read_no_write({name})"))
+}
+
+/// Whether the iterations of a loop with `tag` each have their own copy of `memory`.
+fn has_copies(memory: &Memory, tag: LoopTag) -> bool {
+    matches!(tag, LoopTag::Group(_)) || (tag.is_hardware() && memory.space == AddressSpace::Private)
+}
+
+/// Whether the copies start blank, and an index or a predicate writes different parts of each.
+fn copies_differ(kernel: &Kernel, memory: &Memory) -> bool {
+    let tells_apart = |expr: &Expr| {
+        expr.any(&mut |part| {
+            part.as_variable()
+                .and_then(|name| kernel.loop_tag(name))
+                .is_some_and(|tag| has_copies(memory, tag))
+        })
+    };
+    let is_blank = |name| {
+        kernel
+            .temporaries
+            .get(name)
+            .and_then(|variable| variable.as_temporary())
+            .is_some_and(|temporary| temporary.initializer.is_none())
+    };
+    let mut writes = memory.uses.iter().filter(|access| access.is_write());
+    writes.any(|write| {
+        write.indices.iter().chain(&write.statement.predicates).any(tells_apart)
+            && is_blank(write.name)
+    })
+}
+
+/// The iterations in which `read` is sure to find an element that only other copies have yet.
 fn written_only_elsewhere<'a>(
     space: &'a Space<'a>,
+    timeline: &Timeline,
+    memory: &Memory,
     read: &Use<'a>,
     writes: &[&Use<'a>],
-    has_own_copy: &impl Fn(LoopTag) -> bool,
 ) -> Result<Set> {
     let (mut anywhere, mut here) = (Set::empty(), Set::empty());
     for write in writes {
-        let pair = Pair::new(space, read, write)?;
+        let pair =
+            Pair::new(space, read, write)?.narrowed(&timeline.after(read.position, write.position));
         if !pair.is_exact {
             return Ok(Set::empty());
         }
         let loops: Vec<Name> = write.statement.within.iter().map(primed).collect();
         anywhere = anywhere.union(&pair.set.project_out(&loops)?);
-        here = here.union(&pair.on_same(has_own_copy)?.set.project_out(&loops)?);
+        here = here.union(&pair.on_same(|tag| has_copies(memory, tag))?.set.project_out(&loops)?);
     }
     Ok(anywhere.subtract(&here)?)
 }
@@ -126,6 +145,6 @@ fn refusal(kernel: &Kernel, memory: &Memory, read: &Use, witness: &Witness) -> D
         witness.element(&read.expr()),
         witness.arguments(kernel)
     ));
-    with_step(error, kernel, &read.expr().names())
-        .help("share it, with `set_temporary_address_space`")
+    with_step(error, kernel, &read.expr().names().union(&read.statement.within))
+        .help("share it with `set_temporary_address_space`, or leave the loop sequential")
 }

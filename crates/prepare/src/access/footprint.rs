@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use smallvec::SmallVec;
-use warpwright_ir::Space;
-use warpwright_poly::{Aff, Atom};
+use warpwright_ir::{Expr, Name, Space};
+use warpwright_poly::{Aff, Atom, Constraint};
 
 use super::{Memory, Use};
 
@@ -32,28 +32,23 @@ impl Footprint {
         if uses.len() <= FEW_USES || uses.iter().any(|other| other.name != uses[0].name) {
             return vec![Footprint::default(); uses.len()];
         }
-        uses.iter().map(|access| Footprint::of(space, access)).collect()
-    }
-
-    fn of(space: &Space, access: &Use) -> Footprint {
-        let axis = |index: Option<Aff>| match index {
-            Some(index) => Axis {
-                modulus: index
-                    .terms()
-                    .iter()
-                    .fold(0, |divisor, (_, weight)| gcd(divisor, weight.abs())),
-                constant: index.constant_term(),
-                range: interval(space, &index),
-            },
-            None => Axis { modulus: 1, constant: 0, range: None },
+        let affine = |index: &Expr| index.to_aff_over(&|name| space.is_affine_name(name));
+        let indices: Vec<SmallVec<[Option<Aff>; 2]>> =
+            uses.iter().map(|access| access.indices.iter().map(affine).collect()).collect();
+        let sizes =
+            indices.iter().filter_map(|indices| indices.first()?.as_ref()).flat_map(Aff::terms);
+        let size = sizes
+            .filter_map(|(atom, _)| Aff::from(atom.clone()).as_var())
+            .find(|&name| !space.kernel().is_loop(name));
+        let footprint = |(access, indices): (&Use, &SmallVec<[Option<Aff>; 2]>)| {
+            let row = size.zip(indices.first()).map(|(size, index)| {
+                index.as_ref().and_then(|index| row_of(space, access, index, size))
+            });
+            Footprint(
+                indices.iter().chain(&row).map(|index| Axis::of(space, index.as_ref())).collect(),
+            )
         };
-        Footprint(
-            access
-                .indices
-                .iter()
-                .map(|index| axis(index.to_aff_over(&|name| space.is_affine_name(name))))
-                .collect(),
-        )
+        uses.iter().zip(&indices).map(footprint).collect()
     }
 
     /// The remainders of its indices by `moduli`, if they are always the same.
@@ -72,6 +67,23 @@ impl Footprint {
     fn range(&self, axis: Option<usize>) -> Option<(i64, i64)> {
         self.0.get(axis?)?.range
     }
+}
+
+impl Axis {
+    fn of(space: &Space, index: Option<&Aff>) -> Axis {
+        let Some(index) = index else { return Axis { modulus: 1, constant: 0, range: None } };
+        let modulus =
+            index.terms().iter().fold(0, |divisor, (_, weight)| gcd(divisor, weight.abs()));
+        Axis { modulus, constant: index.constant_term(), range: interval(space, index) }
+    }
+}
+
+/// `index // size`, if that is a constant: the row, where a flat array holds rows of that size.
+fn row_of(space: &Space, access: &Use, index: &Aff, size: Name) -> Option<Aff> {
+    let (column, points) = (index.without(size), space.points(&access.statement.within).ok()?);
+    let holds = |limit| points.implies(&limit).unwrap_or(false);
+    (holds(Constraint::ge(&column, 0)) && holds(Constraint::lt(&column, size)))
+        .then(|| index.coefficient(size).into())
 }
 
 /// The least and greatest value that `aff` may take, if the extents of its loops are constant.

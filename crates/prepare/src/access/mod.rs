@@ -10,10 +10,10 @@ use warpwright_ir::{
     Action, AddressSpace, Atomicity, Expr, Kernel, Name, NameSet, Result, Space, Statement,
 };
 
-use crate::helpers::{sharing, storage_of};
-
 pub use self::footprint::{Footprint, FootprintIndex};
 pub use self::pair::{Pair, pinned_loops, primed};
+use crate::helpers::sharing;
+pub use crate::helpers::storage_of;
 
 /// One access to a variable, in a kernel without rules or reductions.
 #[derive(Clone, Debug)]
@@ -67,7 +67,7 @@ impl Use<'_> {
         (
             self.name,
             self.kind,
-            self.is_conditional,
+            self.is_conditional.then_some(self.position),
             &self.indices,
             &self.statement.within,
             &self.statement.predicates,
@@ -76,7 +76,7 @@ impl Use<'_> {
 }
 
 /// See [`Use::class`].
-pub type UseClass<'u> = (Name, UseKind, bool, &'u [Expr], &'u NameSet, &'u [Expr]);
+pub type UseClass<'u> = (Name, UseKind, Option<usize>, &'u [Expr], &'u NameSet, &'u [Expr]);
 
 /// The uses of one variable, or of all temporaries that share one storage.
 #[derive(Debug)]
@@ -136,7 +136,8 @@ pub fn written_memories<'k>(space: &Space<'k>, order: &[usize]) -> Result<Vec<Me
         };
         let mut stores = SmallVec::<[(Name, SmallVec<[Expr; 2]>); 1]>::new();
         statement.for_each_access(&mut |access| {
-            let indices = access.indices.unwrap_or_default();
+            let indices =
+                access.indices.filter(|_| access.inner_loops.is_empty()).unwrap_or_default();
             if access.is_write {
                 stores.push((access.name, indices.iter().cloned().collect()));
             } else if !updated.is_some_and(|updated| {
@@ -175,22 +176,4 @@ pub(crate) fn has_computed_bounds(kernel: &Kernel) -> bool {
         domain.set.for_each_var(&mut |name| found |= kernel.temporaries.contains(name));
     }
     found
-}
-
-impl Memory<'_> {
-    /// Those of the first use's loops that every use lies in, and that any two uses have equal
-    /// values of when they touch the same element. It looks only at indices that all uses share.
-    pub fn owning_loops(&self, space: &Space) -> NameSet {
-        let Some((first, others)) = self.uses.split_first() else { return NameSet::new() };
-        let is_shared = |axis: usize| {
-            others.iter().all(|other| {
-                other.name == first.name && other.indices.get(axis) == first.indices.get(axis)
-            })
-        };
-        let shared: Vec<&Expr> = (0..first.indices.len())
-            .filter(|&axis| is_shared(axis))
-            .map(|axis| &first.indices[axis])
-            .collect();
-        pinned_loops(space, shared)
-    }
 }

@@ -1,6 +1,6 @@
 //! The pairs of iterations in which two uses touch the same element.
 
-use warpwright_ir::{Comparison, Expr, LoopTag, Name, NameSet, Result, Space, Statement};
+use warpwright_ir::{Comparison, Expr, LoopTag, Name, NameSet, Op, Result, Space, Statement};
 use warpwright_poly::{Aff, Atom, Constraint, Set};
 
 use super::Use;
@@ -20,6 +20,8 @@ pub struct Pair<'a> {
     pub set: Set,
     /// Whether each pair really occurs. Otherwise some index, bound or condition is not affine.
     pub is_exact: bool,
+    /// Whether all indices and bounds are affine, whatever the conditions are.
+    pub has_known_elements: bool,
 }
 
 impl<'a> Pair<'a> {
@@ -28,19 +30,11 @@ impl<'a> Pair<'a> {
         let kernel = space.kernel();
         let is_affine = |name| space.is_affine_name(name);
         let prime = |name: Name| (!kernel.args.contains(name)).then(|| Aff::var(primed(name)));
-        let (own, others) =
-            (space.instances(first.statement, &[])?, space.instances(second.statement, &[])?);
-        let mut is_exact =
-            first.name == second.name && !first.is_conditional && !second.is_conditional;
-        for (points, statement) in [(&own, first.statement), (&others, second.statement)] {
-            points.for_each_var(&mut |name| is_exact &= is_affine(name));
-            is_exact &= statement
-                .predicates
-                .iter()
-                .all(|predicate| predicate.to_set_over(&is_affine).is_some());
-        }
+        let (own, others) = (Instances::of(space, first)?, Instances::of(space, second)?);
+        let mut is_known =
+            first.name == second.name && own.has_known_bounds && others.has_known_bounds;
         let rank = kernel.variable(first.name).and_then(|variable| variable.rank()).unwrap_or(1);
-        is_exact &= first.indices.len() == rank && second.indices.len() == rank;
+        is_known &= first.indices.len() == rank && second.indices.len() == rank;
         let mut equal = Vec::new();
         for (left, right) in
             first.indices.iter().zip(&second.indices).filter(|_| first.name == second.name)
@@ -49,12 +43,22 @@ impl<'a> Pair<'a> {
                 (Some(left), Some(right)) => {
                     equal.push(Constraint::equal(left, right.substitute(&prime)))
                 }
-                _ => is_exact = false,
+                _ => is_known = false,
             }
         }
-        let set =
-            own.intersect(&others.substitute(&prime)).intersect_conj(&equal.into_iter().collect());
-        Ok(Pair { space, first: first.statement, second: second.statement, set, is_exact })
+        let set = own
+            .points
+            .intersect(&others.points.substitute(&prime))
+            .intersect_conj(&equal.into_iter().collect());
+        let is_exact = is_known && own.has_known_conditions && others.has_known_conditions;
+        Ok(Pair {
+            space,
+            first: first.statement,
+            second: second.statement,
+            set,
+            is_exact,
+            has_known_elements: is_known,
+        })
     }
 
     /// The pairs that are also in `set`.
@@ -123,6 +127,57 @@ impl<'a> Pair<'a> {
         });
         numbers.collect()
     }
+}
+
+/// The iterations in which a use may happen.
+struct Instances {
+    points: Set,
+    has_known_bounds: bool,
+    has_known_conditions: bool,
+}
+
+impl Instances {
+    fn of(space: &Space, access: &Use) -> Result<Instances> {
+        let (statement, is_affine) = (access.statement, |name| space.is_affine_name(name));
+        let mut points = space.instances(statement, &[])?;
+        let has_known_bounds = points.names().into_iter().all(is_affine);
+        let mut has_known_conditions = statement
+            .predicates
+            .iter()
+            .all(|predicate| predicate.to_set_over(&is_affine).is_some());
+        if access.is_conditional {
+            let reached =
+                any_of(statement.exprs().filter_map(|expr| reached_when(expr, access)).collect());
+            match reached.and_then(|condition| condition.to_set_over(&is_affine)) {
+                Some(reached) => points = points.intersect(&reached),
+                None => has_known_conditions = false,
+            }
+        }
+        Ok(Instances { points, has_known_bounds, has_known_conditions })
+    }
+}
+
+/// The condition under which evaluating `expr` reaches `access` through a branch, if it can.
+fn reached_when(expr: &Expr, access: &Use) -> Option<Expr> {
+    let args = expr.args();
+    let not = |condition: &Expr| Expr::node(Op::Not, [condition.clone()]);
+    let through = |(position, arg): (usize, &Expr)| {
+        let is_it = arg.own_name() == Some(access.name)
+            && (access.indices.is_empty() || *arg.args() == *access.indices);
+        let inside = if is_it { Expr::Int(1) } else { reached_when(arg, access)? };
+        let guards = match (expr.op(), position) {
+            (Some(Op::If), 1) | (Some(Op::And), _) => args[..position].to_vec(),
+            (Some(Op::If), 2) => vec![not(&args[0])],
+            (Some(Op::Or), _) => args[..position].iter().map(not).collect(),
+            _ => return Some(inside),
+        };
+        Some(Expr::node(Op::And, guards.into_iter().chain([inside])))
+    };
+    any_of(args.iter().enumerate().filter_map(through).collect())
+}
+
+fn any_of(conditions: Vec<Expr>) -> Option<Expr> {
+    (!conditions.is_empty()).then(|| Expr::node(Op::Or, conditions))
 }
 
 /// The loops whose values plainly follow from those of `indices`, as digits follow from a number.

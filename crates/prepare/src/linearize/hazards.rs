@@ -1,14 +1,16 @@
 //! The pairs of accesses that need a barrier between them.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpwright_ir::{
-    AddressSpace, BarrierItem, Diagnostic, ErrorKind, LoopTag, Name, Result, Scope, Space,
+    AddressSpace, BarrierItem, Diagnostic, ErrorKind, Expr, LoopTag, Name, NameSet, Result, Scope,
+    Space,
 };
-use warpwright_poly::Constraint;
+use warpwright_poly::{Atom, Constraint};
 
-use crate::access::{Footprint, FootprintIndex, Memory, Pair, Use, UseKind, primed};
+use crate::access::{Footprint, FootprintIndex, Memory, Pair, Use, UseKind, pinned_loops, primed};
 
 /// The uses that one sort of barrier may have to order. They are known by their numbers.
 pub(super) struct Hazards<'a> {
@@ -184,17 +186,85 @@ impl<'a> Hazards<'a> {
 
     /// Whether each element is plainly used by one lane, or one group, alone.
     fn has_one_owner(&self, memory: &Memory) -> bool {
-        let kernel = self.space.kernel();
-        let crossed = |access: &'_ Use| {
-            let mut loops = access.statement.within.clone();
-            loops.retain(|name| kernel.loop_tag(name).is_some_and(|tag| self.crosses(tag)));
-            loops
-        };
         let first = &memory.uses[0];
-        let loops = crossed(first);
-        memory.uses.iter().all(|other| {
-            other.statement.within == first.statement.within || crossed(other) == loops
-        }) && (loops.is_empty() || loops.is_subset(&memory.owning_loops(self.space)))
+        let own = self.crossed_loops(first);
+        let mut is_shared = vec![true; first.indices.len()];
+        for other in &memory.uses[1..] {
+            let Some(indices) =
+                self.indices_in(other, first, &own).filter(|_| other.name == first.name)
+            else {
+                return false;
+            };
+            for (axis, is_shared) in is_shared.iter_mut().enumerate() {
+                *is_shared &= indices.get(axis) == first.indices.get(axis);
+            }
+        }
+        let shared = first
+            .indices
+            .iter()
+            .zip(is_shared)
+            .filter_map(|(index, is_shared)| is_shared.then_some(index));
+        own.is_empty() || own.is_subset(&pinned_loops(self.space, shared))
+    }
+
+    fn crossed_loops(&self, access: &Use) -> NameSet {
+        let is_crossed =
+            |&name: &Name| self.space.kernel().loop_tag(name).is_some_and(|tag| self.crosses(tag));
+        access.statement.within.iter().filter(is_crossed).collect()
+    }
+
+    /// The indices of `access` in terms of `loops`, which are those of `model`, if its own loops on
+    /// the same axes have the same extents.
+    fn indices_in<'u>(
+        &self,
+        access: &'u Use,
+        model: &Use,
+        loops: &NameSet,
+    ) -> Option<Cow<'u, [Expr]>> {
+        if access.statement.within == model.statement.within {
+            return Some(Cow::Borrowed(&access.indices));
+        }
+        let (kernel, own) = (self.space.kernel(), self.crossed_loops(access));
+        let twin = |name: Name| {
+            loops.iter().find(|&other| {
+                own.contains(name) && kernel.loop_tag(other) == kernel.loop_tag(name)
+            })
+        };
+        let indices: Vec<Expr> = access
+            .indices
+            .iter()
+            .map(|index| index.substitute(&|name| twin(name).map(Expr::Var)))
+            .collect();
+        let is_alike = |name: Name| {
+            twin(name).is_some_and(|twin| {
+                twin == name || self.space.extent(twin).ok() == self.space.extent(name).ok()
+            })
+        };
+        let shares_an_axis = indices.iter().zip(&model.indices).any(|(a, b)| a == b);
+        (own.len() == loops.len() && (own.is_empty() || shares_an_axis) && own.iter().all(is_alike))
+            .then_some(Cow::Owned(indices))
+    }
+
+    /// Whether the lanes plainly step through the memory differently in the two uses, so that it is
+    /// not worth asking whether they really meet.
+    fn lanes_differ(&self, first: &Use, second: &Use) -> bool {
+        let kernel = self.space.kernel();
+        let steps = |index: &Expr| {
+            let index = index.to_aff()?;
+            let step = |(atom, weight): &(Atom, i64)| match atom {
+                Atom::Var(name) => {
+                    Some((kernel.loop_tag(*name).filter(|&tag| self.crosses(tag))?, *weight))
+                }
+                Atom::Floor(_) => None,
+            };
+            (!index.has_floor())
+                .then(|| index.terms().iter().filter_map(step).collect::<BTreeSet<_>>())
+        };
+        let axes = || first.indices.iter().zip(&second.indices);
+        first.statement.predicates.is_empty()
+            && second.statement.predicates.is_empty()
+            && axes().all(|(a, b)| a.as_int().zip(b.as_int()).is_none_or(|(a, b)| a == b))
+            && axes().any(|(a, b)| steps(a).zip(steps(b)).is_some_and(|(a, b)| a != b))
     }
 
     fn add(&mut self, memory: usize, shared: &'a Memory<'a>) {
@@ -224,13 +294,16 @@ impl<'a> Hazards<'a> {
         if is_left || !earlier.conflicts_with(later) || waives(self.sync) || waives(self.memory) {
             return Ok(false);
         }
+        if self.memory == Scope::Local && self.lanes_differ(earlier, later) {
+            return Ok(true);
+        }
         let mut pair = Pair::new(self.space, earlier, later)?;
         // An index that cannot be decided is trusted to be each iteration's own, if both use the same.
         let is_alike = earlier.indices == later.indices
             && first.within == second.within
             && !earlier.indices.is_empty();
         if self.memory == Scope::Global
-            && !pair.is_exact
+            && !pair.has_known_elements
             && (is_alike || first.id == second.id)
             && earlier.kind != UseKind::Bound
         {

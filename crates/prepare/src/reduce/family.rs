@@ -268,20 +268,19 @@ impl<'a> Family<'a> {
     }
 
     /// The original's dependencies, for a statement in `loops` that reads `read`. It need not wait
-    /// for what happens in a loop that it is not in, only for what that loop waits for.
+    /// for what happens in a loop that it is not in, or for a simultaneous reduction, only for what
+    /// those wait for.
     fn inherited(&self, loops: &NameSet, read: &NameSet) -> Vec<Name> {
         let elsewhere = self.sequential.difference(loops);
         let mut pending = self.original.depends_on.to_vec();
-        if elsewhere.is_empty() {
-            return pending;
-        }
         let (mut kept, mut seen) = (Vec::new(), FxHashSet::default());
         while let Some(id) = pending.pop() {
             let Some(&position) = self.output.positions.get(&id).filter(|_| seen.insert(id)) else {
                 continue;
             };
             let other = &self.space.kernel().statements[position];
-            if elsewhere.iter().any(|name| other.within.contains(name))
+            let is_alongside = || other.reduced_loops().iter().any(|name| loops.contains(name));
+            if (elsewhere.iter().any(|name| other.within.contains(name)) || is_alongside())
                 && !other.written().any(|name| read.contains(name))
             {
                 pending.extend(&other.depends_on);

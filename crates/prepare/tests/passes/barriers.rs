@@ -53,6 +53,12 @@ fn global_memory_across_the_lanes_of_one_group() {
 }
 
 #[test]
+fn a_condition_on_data_hides_no_hazard() {
+    let body = "for g, l\ny[g] = l {id=w, if=x[g, l] > 0}\nz[g, l] = y[g] {id=r}\nend";
+    assert_eq!(outline(&on_lanes(body)), "{w |g r}");
+}
+
+#[test]
 fn a_dependence_across_groups_needs_a_global_barrier() {
     let mut across = on_lanes("y[g, l] = x[g, l] {id=w}\nz[g, m] = y[3 - g, m] {id=r}");
     assert_refused(

@@ -35,6 +35,16 @@ fn disjoint_exclusive_and_waived_accesses_need_none() {
 }
 
 #[test]
+fn rows_of_a_flat_array_are_told_apart() {
+    let rows = |last: &str| {
+        let lines: String = (0..50).map(|k| format!("y[i + {k}*n] = {k}\n")).collect();
+        prepared(&kernel(&["{[i]: 0 <= i < n}"], &format!("{lines}y[{last}] = 0"), ""))
+    };
+    rows("i + 50*n").unwrap();
+    assert_refused(rows("i + 49*n + 1"), ErrorKind::AccessNotOrdered, "`insn_48`");
+}
+
+#[test]
 fn one_overlap_is_found_among_many_stores() {
     for index in
         [|k: usize| format!("{k}"), |k| format!("300*i + {k}"), |k| format!("i + {}", 8 * k)]

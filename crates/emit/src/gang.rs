@@ -176,7 +176,6 @@ fn suits_gang(body: &[Stmt]) -> bool {
     let is_special = |value: &Value| {
         value.ty.as_scalar().is_none_or(Scalar::is_complex)
             || matches!(value.op, Operation::Foreign(_))
-            || value.args.len() > crate::value::MOST_TERMS
     };
     body.iter().all(|stmt| {
         let is_plain = !matches!(

@@ -49,12 +49,12 @@ impl Printer<'_> {
                         &ty,
                         gap,
                         name,
-                        " = *(",
+                        " = *((",
                         &ty,
                         gap,
                         "*) ww_arguments[",
                         &position.to_string(),
-                        "];",
+                        "]);",
                     ]);
                 }
                 printer.range_of_groups(routine, function);

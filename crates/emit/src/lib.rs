@@ -11,6 +11,7 @@ mod host;
 mod image;
 mod literal;
 mod names;
+mod partial;
 mod printer;
 mod routine;
 mod sizes;

@@ -13,7 +13,11 @@ impl Printer<'_> {
             self.put_function("make", ty);
             return self.parts_of_complex(ty, number, ["(", ")"]);
         }
-        let own = if is_negative(number) { Precedence::Unary } else { Precedence::Atom };
+        let own = if is_negative(number) || !number.as_complex().0.is_finite() {
+            Precedence::Unary
+        } else {
+            Precedence::Atom
+        };
         self.grouped(own, context, |printer| match number.as_integer() {
             Some(whole) => printer.integer(ty, whole),
             None => printer.float(ty, number.as_complex().0),
@@ -56,10 +60,10 @@ impl Printer<'_> {
                 None => self.put_all([digits, self.suffix(ty)]),
             };
         }
-        self.put(if number < 0.0 { "-" } else { "" });
         if ty == Scalar::Float64 {
             self.put_cast(ty.into());
         }
+        self.put(if number < 0.0 { "-" } else { "" });
         self.put(if number.is_nan() { self.dialect.nan } else { self.dialect.infinity });
     }
 

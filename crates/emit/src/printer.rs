@@ -19,8 +19,10 @@ pub(crate) struct Printer<'p> {
     /// The text being printed, and how many blocks are open in it.
     pub out: String,
     pub depth: usize,
-    /// The type of each variable that holds part of a very long sum in this routine.
-    pub partials: Vec<Type>,
+    /// The spelled type of each variable that holds part of a large expression in this routine.
+    pub partials: Vec<String>,
+    /// How many calls are open around what is being printed.
+    pub open_calls: usize,
     pub gang: Gang,
     pub support: Support,
     preambles: Vec<&'p str>,
@@ -50,6 +52,7 @@ impl<'p> Printer<'p> {
             out: String::new(),
             depth: 0,
             partials: Vec::new(),
+            open_calls: 0,
             gang: Gang::default(),
             support: Support::default(),
             preambles: Vec::new(),

@@ -121,11 +121,10 @@ impl Printer<'_> {
         let start = self.out.len();
         self.put(if routine.declarations.is_empty() { "" } else { "\n" });
         self.statements(&routine.body);
-        for (number, ty) in std::mem::take(&mut self.partials).into_iter().enumerate().rev() {
-            let declaration =
-                self.text(|printer| printer.declare_own(ty, &format!("ww_partial_{number}")));
-            self.out.insert_str(start, &format!("  {declaration}"));
-        }
+        let partials = self.partials.drain(..).enumerate();
+        let partials: String =
+            partials.map(|(number, ty)| format!("  {ty} ww_partial_{number};\n")).collect();
+        self.out.insert_str(start, &partials);
     }
 }
 

@@ -1,15 +1,13 @@
 //! Expressions, with the parentheses and casts that C needs and no others.
 
 use warpwright_ir::typed::{Builtin, Operation, Value};
-use warpwright_ir::{BinaryOp, Comparison, Constant, Diagnostic, ErrorKind, Name, Scalar, Type};
+use warpwright_ir::{
+    BinaryOp, Comparison, Constant, Diagnostic, ErrorKind, Name, Scalar, Target, Type,
+};
 
 use crate::dialect::Vectors;
 use crate::literal::is_negative;
 use crate::printer::Printer;
-
-/// Compilers recurse over the terms of a sum, and limit nested calls. Longer sums go in pieces.
-pub(crate) const MOST_TERMS: usize = 512;
-const MOST_NESTED_CALLS: usize = 48;
 
 /// How tightly an expression binds. Bit operators share a level, so they are always set apart.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -98,7 +96,7 @@ impl Printer<'_> {
             Operation::Binary(_) if let Some(bits) = as_bit_operation(value) => {
                 self.value(&bits, context)
             }
-            _ if !self.has_operator(value) => self.call_for(value),
+            _ if !self.has_operator(value) => self.call(value),
             // C computes with narrow integers as `int`s.
             _ if value.ty.as_scalar().is_some_and(|ty| ty.is_integer() && ty.size() < 4) => self
                 .grouped(Unary, context, |printer| {
@@ -180,9 +178,11 @@ impl Printer<'_> {
     fn prefix(&mut self, symbol: &str, operand: &Value, context: Precedence) {
         let repeats_sign =
             operand.op == Operation::Neg || operand.as_constant().is_some_and(is_negative);
+        // ISPC takes no cast after an operator.
+        let is_set_apart = repeats_sign || self.program.target == Target::Ispc;
         self.grouped(Unary, context, |printer| {
             printer.put(symbol);
-            printer.value(operand, if repeats_sign { Atom } else { Unary });
+            printer.value(operand, if is_set_apart { Atom } else { Unary });
         });
     }
 
@@ -209,7 +209,7 @@ impl Printer<'_> {
         }
     }
 
-    fn has_operators(&self, ty: Type) -> bool {
+    pub fn has_operators(&self, ty: Type) -> bool {
         ty.as_scalar()
             .map_or_else(|| self.vectors(ty) != Vectors::Structs, |scalar| !scalar.is_complex())
     }
@@ -261,29 +261,6 @@ impl Printer<'_> {
                 (_, magnitude) => self.widened(magnitude.as_ref().unwrap_or(term), Product),
             }
         }
-    }
-
-    fn longest_chain(&self, ty: Type) -> usize {
-        if self.has_operators(ty) { MOST_TERMS } else { MOST_NESTED_CALLS }
-    }
-
-    /// `(p = a + b, p = p + c + d, p)`, which keeps the order and runs only where the whole would.
-    #[cold]
-    fn in_pieces(&mut self, chain: &Value) {
-        let name = Name::from(format!("ww_partial_{}", self.partials.len()));
-        self.partials.push(chain.ty);
-        self.put("(");
-        for (position, piece) in chain.args.chunks(self.longest_chain(chain.ty) - 1).enumerate() {
-            let earlier = (position > 0).then(|| own_variable(chain.ty, &name));
-            self.put_all([&name, " = "]);
-            self.value(
-                &Value::new(chain.ty, chain.op.clone(), [earlier.as_slice(), piece].concat()),
-                Any,
-            );
-            self.put(",\n    ");
-            self.indent();
-        }
-        self.put_all([&name, ")"]);
     }
 
     fn comparison(&mut self, comparison: Comparison, args: &[Value], context: Precedence) {
@@ -340,7 +317,7 @@ impl Printer<'_> {
 
     fn builtin(&mut self, builtin: Builtin, value: &Value, context: Precedence) {
         let Some(ty) = value.args.last().and_then(|last| last.ty.as_scalar()) else {
-            return self.call_for(value);
+            return self.call(value);
         };
         match builtin {
             Builtin::Real | Builtin::Imag if ty.is_complex() => {
@@ -352,7 +329,7 @@ impl Printer<'_> {
             }
             Builtin::Abs if ty.is_unsigned() => self.value(&value.args[0], context),
             Builtin::Imag => self.value(&Value::integer(ty, 0), context),
-            _ => self.call_for(value),
+            _ => self.call(value),
         }
     }
 

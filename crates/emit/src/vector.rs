@@ -83,7 +83,11 @@ impl Printer<'_> {
     ) {
         let types: Vec<Type> = args.iter().map(|arg| arg.ty).collect();
         let Some(&ty @ Type::Vector(scalar, lanes)) = types.last() else { return };
-        if self.vectors(ty) == Vectors::BuiltIn && (self.dialect.function)(label, scalar).is_some()
+        // In PoCL's vector forms of these, one large lane spoils the others.
+        let is_periodic = matches!(label, "sin" | "cos" | "tan");
+        if self.vectors(ty) == Vectors::BuiltIn
+            && !is_periodic
+            && (self.dialect.function)(label, scalar).is_some()
         {
             return self.put(label);
         }

@@ -372,7 +372,10 @@ fn chain(op: Operation, values: Vec<Value>, literals: Literals) -> Result<Value>
     let Some(first) = values.first() else {
         return Ok(Value::integer(Int32, (op == Operation::Product).into()));
     };
-    let mut ty = values.get(1).map_or(first.ty, |second| met(first, second.ty));
+    let mut ty = values.get(1).map_or(first.ty, |second| match first.ty {
+        Type::BOOL => second.ty,
+        _ => met(first, second.ty),
+    });
     if values.iter().all(|value| value.ty == ty)
         && (numeric(ty)? == ty || literals == Literals::Narrowest)
     {

@@ -1,11 +1,14 @@
 //! Reads the arrays of pyopencl, CuPy and torch, and finds the streams of the last two.
 
+use std::sync::LazyLock;
+
 use pyo3::exceptions::PyTypeError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyString, PyTuple};
 use warpwright_ir::{Scalar, Type};
 use warpwright_runtime::device::Address;
+use warpwright_runtime::device::cuda::Cuda;
 use warpwright_runtime::executor::{ArrayView, Layout, Place};
 
 use super::dlpack::Exchange;
@@ -93,11 +96,19 @@ impl Described {
     pub(super) fn cupy(array: &Bound<'_, PyAny>, axes: &mut Axes) -> PyResult<Self> {
         let py = array.py();
         let (dtype, memory) = (dtype_of(array)?, array.getattr(intern!(py, "data"))?);
-        // An empty array has no memory, and may have no device.
-        let gpu = memory.getattr(intern!(py, "device_id"))?.extract::<isize>()?.max(0) as u16;
+        let gpu = match has_one_gpu() {
+            true => 0,
+            // An empty array has no memory, and may have no device.
+            false => memory.getattr(intern!(py, "device_id"))?.extract::<isize>()?.max(0) as u16,
+        };
         let place = Place::Device(Address::Pointer(attribute(&memory, intern!(py, "ptr"))?));
-        axes.read_shape(array)?;
-        // CuPy builds a tuple each time that it is asked for strides.
+        // CuPy builds a tuple each time that it is asked for a shape or for strides.
+        if attribute(array, intern!(py, "ndim"))? == 1 {
+            axes.shape.clear();
+            axes.shape.push(attribute(array, intern!(py, "size"))?);
+        } else {
+            axes.read_shape(array)?;
+        }
         if array
             .getattr(intern!(py, "_c_contiguous"))
             .is_ok_and(|flag| flag.is(&*PyBool::new(py, true)))
@@ -185,6 +196,12 @@ impl Axes {
         self.strides.resize(self.shape.len(), 0);
         Layout::write_dense_strides(&self.shape, item_bytes, &mut self.strides);
     }
+}
+
+#[inline]
+fn has_one_gpu() -> bool {
+    static ANSWER: LazyLock<bool> = LazyLock::new(|| Cuda::count().is_ok_and(|count| count == 1));
+    *ANSWER
 }
 
 #[inline(always)]

@@ -81,13 +81,15 @@ impl Keywords {
     }
 }
 
+type HeldArray<'py> = (Bound<'py, PyAny>, Home);
+
 /// The arguments of one call.
 pub(super) struct Passed<'a, 'py> {
     pub(super) signature: &'a Signature,
     pub(super) call: &'a mut Call,
     pub(super) axes: &'a mut Axes,
     /// By slot, as far as the last array.
-    arrays: SmallVec<[Option<(Bound<'py, PyAny>, Home)>; 8]>,
+    arrays: SmallVec<[Option<HeldArray<'py>>; 8]>,
     /// The slot and home of the first array on a device.
     pub(super) on_device: Option<(usize, Home)>,
     /// Another package with arrays on the same GPU.
@@ -157,7 +159,7 @@ impl<'a, 'py> Passed<'a, 'py> {
 
     /// The array in `slot`.
     #[inline]
-    pub(super) fn array(&self, slot: usize) -> Option<&(Bound<'py, PyAny>, Home)> {
+    pub(super) fn array(&self, slot: usize) -> Option<&HeldArray<'py>> {
         self.arrays.get(slot)?.as_ref()
     }
 

@@ -54,10 +54,8 @@ impl Choice {
             };
         find_drivers(device.py())?;
         // SAFETY: the handle is of the class that `open` takes.
-        Ok(Self::OpenCl {
-            device: unsafe { open(opencl_handle(device)? as *mut c_void) }.map_err(raise)?,
-            queue,
-        })
+        let device = unsafe { open(opencl_handle(device)? as *mut c_void) }.map_err(raise)?;
+        Ok(Self::OpenCl { device, queue })
     }
 
     fn named(py: Python<'_>, name: &str) -> PyResult<Self> {

@@ -14,10 +14,27 @@ if TYPE_CHECKING:
     from warpwright.kernel.data import AddressSpace
     from warpwright.typing import Expression, KernelOrUnit, Match, Names, ToLoopyTypeConvertible
 
-__all__ = ['precompute']
+__all__ = ["precompute"]
 
 
-def precompute(program: KernelOrUnit, subst_use: Expression | Sequence[Expression], sweep_inames: Names | None = None, within: Match = None, *, storage_axes: Sequence[str | int] | None = None, temporary_name: str | None = None, precompute_inames: Names | None = None, precompute_outer_inames: Names | None = None, storage_axis_to_tag: Mapping[str, Any] | None = None, default_tag: Any = None, dtype: ToLoopyTypeConvertible = None, fetch_bounding_box: bool = False, temporary_address_space: AddressSpace | str | type[auto] | None = None, compute_insn_id: str | None = None, _enable_mirgecom_workaround: bool = False) -> KernelOrUnit:
+def precompute(
+    program: KernelOrUnit,
+    subst_use: Expression | Sequence[Expression],
+    sweep_inames: Names | None = None,
+    within: Match = None,
+    *,
+    storage_axes: Sequence[str | int] | None = None,
+    temporary_name: str | None = None,
+    precompute_inames: Names | None = None,
+    precompute_outer_inames: Names | None = None,
+    storage_axis_to_tag: Mapping[str, Any] | None = None,
+    default_tag: Any = None,
+    dtype: ToLoopyTypeConvertible = None,
+    fetch_bounding_box: bool = False,
+    temporary_address_space: AddressSpace | str | type[auto] | None = None,
+    compute_insn_id: str | None = None,
+    _enable_mirgecom_workaround: bool = False,
+) -> KernelOrUnit:
     """Stores the values that a rule takes over `sweep_inames` in a temporary, and reads them there.
 
     `subst_use` is the rule's name, perhaps with a tag (`f$x`), or uses such as `f(i, j)` whose
@@ -25,6 +42,22 @@ def precompute(program: KernelOrUnit, subst_use: Expression | Sequence[Expressio
     `precompute_outer_inames`. Outer loops of one iteration always keep their names, which is what
     `_enable_mirgecom_workaround` asks for.
     """
-    return apply_step(program, 'precompute', subst_use=subst_use, sweep_inames=sweep_inames, within=within, storage_axes=storage_axes, temporary_name=temporary_name, precompute_inames=precompute_inames, precompute_outer_inames=precompute_outer_inames, storage_axis_to_tag=storage_axis_to_tag, default_tag=default_tag, dtype=None if dtype is None or dtype is auto else to_loopy_type(dtype), fetch_bounding_box=fetch_bounding_box, temporary_address_space=None if temporary_address_space is auto else temporary_address_space, compute_insn_id=compute_insn_id)
-
-
+    return apply_step(
+        program,
+        "precompute",
+        subst_use=subst_use,
+        sweep_inames=sweep_inames,
+        within=within,
+        storage_axes=storage_axes,
+        temporary_name=temporary_name,
+        precompute_inames=precompute_inames,
+        precompute_outer_inames=precompute_outer_inames,
+        storage_axis_to_tag=storage_axis_to_tag,
+        default_tag=default_tag,
+        dtype=None if dtype is None or dtype is auto else to_loopy_type(dtype),
+        fetch_bounding_box=fetch_bounding_box,
+        temporary_address_space=None
+        if temporary_address_space is auto
+        else temporary_address_space,
+        compute_insn_id=compute_insn_id,
+    )

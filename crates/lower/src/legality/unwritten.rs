@@ -43,26 +43,27 @@ pub fn check_temporaries_are_written(kernel: &Kernel) -> Result<()> {
     Ok(())
 }
 
-/// Refuses a read of an element that has been written only in the copies of other lanes or groups.
+/// Refuses a read of an element that has been written only in the copies of other lanes, groups or
+/// launches.
 pub(super) fn check_copies<'a>(
     space: &'a Space<'a>,
     timeline: &Timeline,
     memories: &[Memory<'a>],
 ) -> Result<()> {
     let kernel = space.kernel();
-    for memory in memories
-        .iter()
-        .filter(|memory| memory.space != AddressSpace::Global && copies_differ(kernel, memory))
-    {
+    for memory in memories.iter().filter(|memory| {
+        memory.space != AddressSpace::Global && copies_differ(kernel, timeline, memory)
+    }) {
         let mut classes = FxHashSet::default();
         let (writes, reads): (Vec<&Use>, Vec<&Use>) = memory
             .uses
             .iter()
-            .filter(|access| classes.insert(access.class()))
+            .filter(|access| classes.insert((access.class(), timeline.subkernel(access.position))))
             .partition(|access| access.is_write());
         for read in reads
             .into_iter()
             .filter(|read| writes.len() <= MOST_STORES && !is_waived(kernel, read.name))
+            .filter(|read| !is_waived(kernel, read.statement.id))
         {
             if let Some(witness) =
                 Witness::find(&written_only_elsewhere(space, timeline, memory, read, &writes)?)?
@@ -74,6 +75,7 @@ pub(super) fn check_copies<'a>(
     Ok(())
 }
 
+/// Whether the check is waived for the temporary or the statement `name`.
 fn is_waived(kernel: &Kernel, name: Name) -> bool {
     kernel.is_silenced(&format!("read_no_write({name})"))
 }
@@ -84,7 +86,7 @@ fn has_copies(memory: &Memory, tag: LoopTag) -> bool {
 }
 
 /// Whether the copies start blank, and an index or a predicate writes different parts of each.
-fn copies_differ(kernel: &Kernel, memory: &Memory) -> bool {
+fn copies_differ(kernel: &Kernel, timeline: &Timeline, memory: &Memory) -> bool {
     let tells_apart = |expr: &Expr| {
         expr.any(&mut |part| {
             part.as_variable()
@@ -100,8 +102,15 @@ fn copies_differ(kernel: &Kernel, memory: &Memory) -> bool {
             .is_some_and(|temporary| temporary.initializer.is_none())
     };
     let mut writes = memory.uses.iter().filter(|access| access.is_write());
+    let (first, last) = (memory.uses[0].position, memory.uses[memory.uses.len() - 1].position);
+    let spans_launches = timeline.subkernel(first) != timeline.subkernel(last)
+        || !timeline.host_loops(first).is_empty();
     writes.any(|write| {
-        write.indices.iter().chain(&write.statement.predicates).any(tells_apart)
+        write
+            .indices
+            .iter()
+            .chain(&write.statement.predicates)
+            .any(|expr| spans_launches || tells_apart(expr))
             && is_blank(write.name)
     })
 }
@@ -123,7 +132,11 @@ fn written_only_elsewhere<'a>(
         }
         let loops: Vec<Name> = write.statement.within.iter().map(primed).collect();
         anywhere = anywhere.union(&pair.set.project_out(&loops)?);
-        here = here.union(&pair.on_same(|tag| has_copies(memory, tag))?.set.project_out(&loops)?);
+        if timeline.subkernel(write.position) == timeline.subkernel(read.position) {
+            let in_launch = pair.in_same(timeline.host_loops(read.position).iter().copied());
+            here = here
+                .union(&in_launch.on_same(|tag| has_copies(memory, tag))?.set.project_out(&loops)?);
+        }
     }
     Ok(anywhere.subtract(&here)?)
 }
@@ -135,7 +148,7 @@ fn refusal(kernel: &Kernel, memory: &Memory, read: &Use, witness: &Witness) -> D
         ("local", "group")
     };
     let message = format!(
-        "`{}` is {space}, but a {owner} reads an element that only others write",
+        "`{}` is {space}, but a {owner} reads an element that only others, or earlier sub-kernels, write",
         read.name
     );
     let error = read.statement.blame(Diagnostic::new(ErrorKind::MissingDefinition, message));
@@ -146,5 +159,5 @@ fn refusal(kernel: &Kernel, memory: &Memory, read: &Use, witness: &Witness) -> D
         witness.arguments(kernel)
     ));
     with_step(error, kernel, &read.expr().names().union(&read.statement.within))
-        .help("share it with `set_temporary_address_space`, or leave the loop sequential")
+        .help("share it with `set_temporary_address_space`, keep it with `save_and_reload_temporaries`, or leave the loop sequential")
 }

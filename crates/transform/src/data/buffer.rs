@@ -70,6 +70,7 @@ pub fn buffer_array(kernel: &Kernel, step: &BufferArray) -> Result<Kernel> {
         Hazards::new(&space, &all, &source.axes, &source.value).ignoring(array.name, &writers);
     let mut sweep = Sweep::new(&space, &uses, &step.buffer_inames, None)?;
     hazards.widen(&mut sweep)?;
+    Hazards::new(&space, &all, &source.axes, &source.value).check_written_order(&sweep)?;
     let footprint = Footprint::new(&space, &sweep, array.name, &all)?;
     let name = new_or_given(kernel, None, &format!("{}_buf", array.name));
     let mut result =
@@ -92,7 +93,7 @@ pub fn buffer_array(kernel: &Kernel, step: &BufferArray) -> Result<Kernel> {
     }
     let first = result.statements.iter().position(|user| users.contains(user.id)).unwrap_or(0);
     result.statements.insert(first, init.into());
-    with_axes_chosen(result, step.temporary_scope)
+    with_axes_chosen(result)
 }
 
 #[derive(Clone, Copy, PartialEq)]

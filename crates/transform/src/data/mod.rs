@@ -15,7 +15,7 @@ mod split_axis;
 mod storage;
 pub(crate) mod tile;
 
-use warpwright_ir::{AddressSpace, Diagnostic, Kernel, LoopTag, Name, Result, Variable};
+use warpwright_ir::{Diagnostic, Kernel, LoopTag, Name, Result, Variable};
 use warpwright_prepare::assign_automatic_axes;
 
 pub use arguments::*;
@@ -54,14 +54,10 @@ fn axis_label(array: &Variable, axis: usize) -> String {
 }
 
 /// Chooses axes for the `l.auto` loops of a new tile at once, so that later steps can name their
-/// parts. In a kernel that has no lanes yet, or for a global tile, the choice waits for preparing.
-fn with_axes_chosen(kernel: Kernel, space: Option<AddressSpace>) -> Result<Kernel> {
+/// parts. In a kernel that has no lanes yet, the choice waits for preparing.
+fn with_axes_chosen(kernel: Kernel) -> Result<Kernel> {
     let has_lanes = kernel.loops.values().any(|entry| matches!(entry.tag, Some(LoopTag::Lane(_))));
-    if has_lanes && space != Some(AddressSpace::Global) {
-        assign_automatic_axes(&kernel)
-    } else {
-        Ok(kernel)
-    }
+    if has_lanes { assign_automatic_axes(&kernel) } else { Ok(kernel) }
 }
 
 /// Refuses a name that the kernel declares.

@@ -96,7 +96,7 @@ pub fn precompute(kernel: &Kernel, step: &Precompute) -> Result<Kernel> {
             tag_loop(&mut result, name, own.unwrap_or(&step.default_tag), false)?;
         }
     }
-    with_axes_chosen(result, step.temporary_address_space)
+    with_axes_chosen(result)
 }
 
 /// Moves the axes that `first` names to the front, in that order.

@@ -85,5 +85,5 @@ pub fn add_prefetch(kernel: &Kernel, step: &AddPrefetch) -> Result<Kernel> {
         tag_loop(&mut result, name, &step.default_tag, false)?;
         result.edit_loop(name, |entry| entry.lanes_if_needed = entry.tag.is_none());
     }
-    with_axes_chosen(result, step.temporary_address_space)
+    with_axes_chosen(result)
 }

@@ -1,5 +1,8 @@
 //! Giving temporaries an axis for a loop, and taking it away.
 
+use std::cell::LazyCell;
+use std::ops::Deref;
+
 use serde::{Deserialize, Serialize};
 use warpwright_ir::{
     AxisTag, Diagnostic, Expr, Kernel, Name, NameMap, NameSet, Result, Shape, Statement, Variable,
@@ -7,7 +10,7 @@ use warpwright_ir::{
 };
 use warpwright_prepare::privatize;
 
-use super::reindex::{check_reshapable, reindex};
+use super::reindex::{check_reshapable, reindex, users_of};
 use super::temporary_mut;
 use super::tile::order::{Dependencies, sequential};
 use crate::options::Names;
@@ -53,12 +56,11 @@ pub fn unprivatize_temporaries_with_inames(
     if let Some(name) = only.iter().flatten().find(|&name| !kernel.temporaries.contains(name)) {
         return Err(Diagnostic::unknown("temporary", &name, kernel.temporaries.names()));
     }
-    let is_chosen =
-        |name| only.as_ref().map_or(kernel.temporaries.contains(name), |only| only.contains(name));
-    let expanded = expand_rules(kernel)?;
-    let accesses = accesses_to(&expanded, &loops, is_chosen);
+    let chosen = only.unwrap_or_else(|| kernel.temporaries.names().collect());
+    let expanded = expand_rules(&users_of(kernel, &chosen)?.1)?;
+    let accesses = accesses_to(&expanded, &loops, &chosen);
     let mut dropped = NameMap::default();
-    let dependencies = Dependencies::of(kernel);
+    let dependencies = LazyCell::new(|| Dependencies::of(kernel));
     for (&name, found) in accesses.iter().filter(|(_, found)| found.iter().any(Indexed::varies)) {
         check_reshapable(kernel.find_variable(name)?)?;
         check_one_element(name, found)?;
@@ -91,7 +93,7 @@ impl Indexed<'_> {
 fn accesses_to<'k>(
     kernel: &'k Kernel,
     loops: &NameSet,
-    is_chosen: impl Fn(Name) -> bool,
+    chosen: &NameSet,
 ) -> NameMap<Vec<Indexed<'k>>> {
     let mut accesses = NameMap::<Vec<_>>::default();
     let varying = |index: &Expr| {
@@ -99,7 +101,7 @@ fn accesses_to<'k>(
     };
     for statement in kernel.statements.iter() {
         statement.for_each_access(&mut |access| {
-            if is_chosen(access.name) {
+            if chosen.contains(access.name) {
                 let indices = access.indices.unwrap_or_default().iter().map(varying).collect();
                 accesses.entry(access.name).or_default().push(Indexed { statement, indices });
             }
@@ -131,7 +133,7 @@ fn check_one_element(name: Name, accesses: &[Indexed<'_>]) -> Result<()> {
 /// Refuses a temporary that may carry values from one iteration of a loop around `loops` to the next.
 fn check_set_anew(
     kernel: &Kernel,
-    dependencies: &Dependencies,
+    dependencies: &impl Deref<Target = Dependencies>,
     name: Name,
     accesses: &[Indexed<'_>],
     loops: &NameSet,
@@ -141,10 +143,13 @@ fn check_set_anew(
         common.intersection(&user.within)
     });
     let around = sequential(kernel, &common.difference(loops));
+    if around.is_empty() {
+        return Ok(());
+    }
     let order = dependencies.around(users().map(|user| user.id));
     let sets_anew = |user: &Statement| user.predicates.is_empty() && !user.read().contains(name);
     let first = users().filter(|user| !order.is_after(user.id)).find(|user| !sets_anew(user));
-    let Some(first) = first.filter(|_| !around.is_empty()) else { return Ok(()) };
+    let Some(first) = first else { return Ok(()) };
     Err(first.blame(Diagnostic::error(format!(
         "`{name}` cannot lose its axes: it may keep values from one iteration of {around} to the next"
     ))))

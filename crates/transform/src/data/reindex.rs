@@ -2,7 +2,9 @@
 
 use warpwright_ir::edit::{Site, rewrite_within};
 use warpwright_ir::matching::StackMatch;
-use warpwright_ir::{Action, Diagnostic, Expr, Kernel, Name, NameSet, Op, Result, Variable};
+use warpwright_ir::{
+    Action, Diagnostic, Expr, Kernel, Name, NameSet, Op, Result, Statement, Variable,
+};
 
 /// Replaces each access to one of `arrays` by one to the array and the indices that `change` gives.
 /// An access that has no indices to change is refused.
@@ -11,7 +13,8 @@ pub fn reindex(
     arrays: &NameSet,
     mut change: impl FnMut(&Variable, &[Expr], &Site<'_>) -> Result<(Name, Vec<Expr>)>,
 ) -> Result<Kernel> {
-    for statement in kernel.statements.iter() {
+    let (positions, users) = users_of(kernel, arrays)?;
+    for statement in users.statements.iter() {
         if let Action::Code(_) = statement.action
             && let Some(name) =
                 statement.written().chain(&statement.read()).find(|&n| arrays.contains(n))
@@ -19,7 +22,7 @@ pub fn reindex(
             return Err(statement.blame(has_no_indices(name)));
         }
     }
-    rewrite_within(kernel, &StackMatch::default(), |expr, site| {
+    let changed = rewrite_within(&users, &StackMatch::default(), |expr, site| {
         let name =
             expr.own_name().filter(|&name| arrays.contains(name) && !site.is_parameter(name));
         let Some(array) = name.and_then(|name| kernel.variable(name)) else { return Ok(None) };
@@ -31,7 +34,35 @@ pub fn reindex(
         let tags = expr.as_node().and_then(|node| node.tags()).cloned();
         let access = Expr::subscript(name, indices);
         Ok(Some(tags.map_or(access.clone(), |tags| access.with_tags(tags))))
-    })
+    })?;
+    let mut result = Kernel { rules: changed.rules, ..kernel.clone() };
+    for (position, statement) in positions.into_iter().zip(changed.statements.into_inner()) {
+        result.statements[position] = statement;
+    }
+    Ok(result)
+}
+
+/// The positions of the statements that use one of `names`, through rules too, and the kernel
+/// that has only those.
+pub fn users_of(kernel: &Kernel, names: &NameSet) -> Result<(Vec<usize>, Kernel)> {
+    let mut wanted = names.to_vec();
+    for (&name, rule) in kernel.rules.iter() {
+        let body = kernel.expand(&rule.body)?;
+        wanted.extend((!body.names().intersection(names).is_empty()).then_some(name));
+    }
+    let wanted = NameSet::from(wanted);
+    let mut is_use = |part: &Expr| match part.op() {
+        Some(Op::Call(name)) => wanted.contains(*name),
+        _ => part.own_name().is_some_and(|name| wanted.contains(name)),
+    };
+    let mut is_user = |statement: &Statement| {
+        matches!(&statement.action, Action::Code(code) if code.reads.iter().any(|name| names.contains(name)))
+            || statement.exprs().any(|expr| expr.any(&mut is_use))
+    };
+    let positions: Vec<usize> =
+        (0..kernel.statements.len()).filter(|&at| is_user(&kernel.statements[at])).collect();
+    let statements = positions.iter().map(|&at| kernel.statements[at].clone()).collect();
+    Ok((positions, Kernel { statements, ..kernel.clone() }))
 }
 
 fn has_no_indices(name: Name) -> Diagnostic {

@@ -7,6 +7,7 @@ use warpwright_ir::{
     Type, Variable, expand_rules, infer_kernel_types,
 };
 
+use super::reindex::users_of;
 use super::temporary_mut;
 use super::tile::order::sequential;
 use crate::options::{Names, yes};
@@ -71,7 +72,9 @@ fn keep_apart(kernel: &mut Kernel, names: &NameSet, storage: Name) -> Result<()>
     let groups: NameSet = names.iter().map(group).collect();
     // For each temporary, the sequential loops around all of its uses, and around any.
     let mut loops = IndexMap::<Name, (NameSet, NameSet)>::new();
-    for (position, statement) in expand_rules(kernel)?.statements.iter().enumerate() {
+    let (positions, users) = users_of(kernel, names)?;
+    for (position, statement) in positions.into_iter().zip(expand_rules(&users)?.statements.iter())
+    {
         let used: NameSet = statement.written().chain(&statement.read()).collect();
         let name = match used.intersection(names)[..] {
             [] => continue,

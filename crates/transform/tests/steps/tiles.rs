@@ -2,7 +2,7 @@
 
 use warpwright_ir::{Kernel, Shape, Unit};
 
-use crate::support::{loops, refused, same, shape, statement, unit};
+use crate::support::{apply, assert_same_results, loops, refused, same, shape, statement, unit};
 
 const SPLIT: &str = r#"split_iname = { iname = "i", inner_length = 4 }"#;
 
@@ -103,7 +103,9 @@ fn conditions_keep_a_fetch_inside_the_array() {
 #[test]
 fn a_rule_that_may_be_unsafe_where_data_skips_it_is_refused() {
     let gather = with_shape(&vector("f(k) := a[k*k]\ny[i] = f(i) if x[i] > 2 else 0"), "a", "n");
-    refused(&gather, &precompute("f"), "may be out of bounds where statement `insn` skips it");
+    same(&gather, &precompute("f"));
+    let unbounded = with_shape(&gather, "a", "None");
+    refused(&unbounded, &precompute("f"), "may be out of bounds where statement `insn` skips it");
     let kernel = same(&gather, "precompute = { subst_use = 'f' }");
     assert_eq!(statement(&kernel, "f").predicates[0].to_string(), "x[i] > 2");
 }
@@ -137,6 +139,13 @@ fn values_that_change_during_the_sweep_are_refused() {
     let between = vector("y[i] = a[i] {id=one}\na[i] = 0 {id=two, dep=one}\nz[i] = a[i] {dep=two}");
     refused(&between, "add_prefetch = { var_name = 'a' }", "one copy cannot serve both");
     same(&vector("for i\na[i] = 2*a[i+1]\nend"), &prefetch(""));
+}
+
+#[test]
+fn a_sweep_that_reorders_a_written_nest_is_refused() {
+    let skewed = unit(&["{[i,j]: 0<=i<n and 0<=j<3}"], "for i, j\na[i+1, j] = 2*a[i, j+1]\nend");
+    refused(&skewed, &prefetch(""), "because `j` would move outside the swept loops");
+    refused(&skewed, &buffer(""), "because `j` would move outside the swept loops");
 }
 
 #[test]
@@ -241,4 +250,51 @@ fn an_array_cannot_be_used_beside_its_buffer() {
         &buffer(", within = 'id:double'"),
         "`a` is used directly while its values are in `a_buf`",
     );
+}
+
+/// A nest with random bounds, indices and conditions, in which `a` is read and perhaps written.
+fn random_nest(random: &mut fastrand::Rng) -> (Unit, String) {
+    let mut pick = |choices: &[&'static str]| choices[random.usize(..choices.len())];
+    let inner = pick(&["0<=j<3", "0<=j<=i", "i<=j<i+3", "0<=j<m", "1<=j<6 and j mod 2 = 1"]);
+    let indices = ["i", "j", "i+j", "i+2", "2*i+1", "i//3", "n-i", "j%2", "3"];
+    let [p, q, r, s, t, u] = [(); 6].map(|()| pick(&indices));
+    let condition = pick(&["1", "1", "i > 1", "i != j", "x[i] > 0.5", "a[i, 0] > 0.3"]);
+    let body = match pick(&["read", "sum", "update", "shift"]) {
+        "read" => format!("y[i, j] = f({p}, {q}) + (f({r}, {s}) if {condition} else 0)"),
+        "sum" => format!("y[i] = sum(j, f({p}, {q})*f({r}, {s}) if {condition} else 0)"),
+        "update" => format!("for i, j\na[{p}, {q}] = f({p}, {q}) + x[i] {{if={condition}}}\nend"),
+        _ => format!("for i, j\na[{t}, {u}] = 0.5*f({p}, {q}) + x[i] {{if={condition}}}\nend"),
+    };
+    let rule = pick(&["a[k, l]", "a[k, l] + a[l, k]", "a[k, l]*i"]);
+    let nest =
+        unit(&[&format!("{{[i,j]: 0<=i<n and {inner}}}")], &format!("f(k, l) := {rule}\n{body}"));
+    let sweeps = ["i_inner", "", "j", "i_inner, j", "i_outer, i_inner, j"];
+    // A sum's loop cannot move outside a loop of its statement.
+    let sweep = pick(&sweeps[usize::from(body.contains("sum"))..]);
+    let step = match pick(&["fetch", "compute", "buffer"]) {
+        "fetch" => format!("add_prefetch = {{ var_name = 'a', sweep_inames = '{sweep}'"),
+        "compute" => format!("precompute = {{ subst_use = 'f', sweep_inames = '{sweep}'"),
+        _ => format!(
+            "buffer_array = {{ var_name = 'a', buffer_inames = '{sweep}', default_tag = 'for'"
+        ),
+    };
+    let order = "prioritize_loops = { loop_priority = 'i_outer, i_inner, j' }";
+    (
+        nest,
+        format!("{SPLIT}\n{order}\n{step}, fetch_bounding_box = {} }}", pick(&["true", "false"])),
+    )
+}
+
+#[test]
+fn random_tiles_keep_the_results_or_are_refused() {
+    const CASES: u64 = 50;
+    let mut refusals = 0;
+    for seed in 0..CASES {
+        let (nest, steps) = random_nest(&mut fastrand::Rng::with_seed(seed));
+        match apply(&nest, &steps) {
+            Ok(tiled) => assert_same_results(&nest, &tiled),
+            Err(_) => refusals += 1,
+        }
+    }
+    assert!(3 * refusals < CASES, "{refusals} of {CASES} are refused");
 }

@@ -78,11 +78,9 @@ pub fn fill(space: &Space<'_>, request: &Request<'_>) -> Result<(Kernel, Vec<(us
     let mut result = redirect_uses(kernel, request.within, &indices_of, chosen, tile)?;
     let filling = Filling { space, request, sweep: &sweep, footprint: &footprint, served: &served };
     let (mut statement, loops) = filling.statement(&mut result, &region)?;
-    Hazards::new(space, &served, &source.axes, &value).order_fill(
-        &mut result,
-        &mut statement,
-        &sweep,
-    )?;
+    let hazards = Hazards::new(space, &served, &source.axes, &value);
+    hazards.order_fill(&mut result, &mut statement, &sweep)?;
+    hazards.check_written_order(&sweep)?;
     filling.insert(&mut result, statement);
     drop_spent_rules(kernel, &mut result);
     Ok((result, footprint.stored().map(|(axis, _)| axis).zip(loops).collect()))

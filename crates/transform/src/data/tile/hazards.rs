@@ -7,6 +7,8 @@ use warpwright_ir::{
 };
 use warpwright_poly::{Aff, Conj, Constraint, Set};
 
+use warpwright_prepare::access::primed;
+
 use super::order::{Dependencies, Order, is_global_barrier, sequential};
 use super::sweep::Sweep;
 use super::uses::{Touch, loops_in};
@@ -105,6 +107,55 @@ impl<'a> Hazards<'a> {
         Ok(())
     }
 
+    /// Refuses outer loops that would reorder the iterations of a written `for` nest against a
+    /// dependence. The check when lowering cannot see one that passes through a tile.
+    pub fn check_written_order(&self, sweep: &Sweep) -> Result<()> {
+        for name in self.value.1.names().iter() {
+            for (writer, touch) in
+                self.writers_of(name).flat_map(|w| self.touches.iter().map(move |t| (w, t)))
+            {
+                for (outer, relation) in self.reversals(writer, touch, sweep) {
+                    if self.may_meet(writer, name, touch, &relation)? {
+                        return Err(writer.blame(Diagnostic::error(format!(
+                            "`{name}` would be used out of its written order, because `{outer}` would move outside the swept loops"
+                        )).help(format!("sweep `{outer}` too"))));
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The ways in which an outer loop can run the later of two written iterations first.
+    fn reversals(&self, writer: &Statement, touch: &Touch<'_>, sweep: &Sweep) -> Vec<(Name, Conj)> {
+        let shared = writer
+            .written_nest
+            .iter()
+            .zip(touch.used.written_nest.iter())
+            .take_while(|(a, b)| a.name == b.name);
+        let mut movable = sequential(self.kernel(), &sweep.outer.intersection(&writer.within));
+        let (mut found, mut same_so_far, mut is_swept) = (Vec::new(), Conj::universe(), false);
+        for (written, used) in shared {
+            let own = used.iteration.names();
+            is_swept |= !own.iter().all(|name| sweep.is_fixed(self.kernel(), name));
+            let written =
+                written.iteration.to_aff().map(|aff| aff.substitute(&|name| self.of_writer(name)));
+            let lead = written.zip(used.iteration.to_aff()).map(|(written, used)| used - written);
+            for (outer, sign) in
+                movable.iter().filter(|_| is_swept).flat_map(|outer| [(outer, 1), (outer, -1)])
+            {
+                let mut reversed = same_so_far
+                    .clone()
+                    .with(Constraint::lt((Aff::var(outer) - Aff::var(primed(outer))) * sign, 0));
+                reversed.extend(lead.iter().map(|lead| Constraint::gt(lead * sign, 0)));
+                found.push((outer, reversed));
+            }
+            movable.retain(|name| !own.contains(name));
+            same_so_far.extend(lead.map(|lead| Constraint::equal(lead, 0)));
+        }
+        found
+    }
+
     fn kernel(&self) -> &'a Kernel {
         self.space.kernel()
     }
@@ -184,16 +235,24 @@ impl<'a> Hazards<'a> {
         sweep: &Sweep,
         carrier: Option<Name>,
     ) -> Result<bool> {
-        let kernel = self.kernel();
-        let of_writer = |name: Name| {
-            let is_own = kernel.is_loop(name) && !sweep.outer.contains(name);
-            is_own.then(|| Aff::var(format!("{name}'").into()))
-        };
-        let mut both =
-            self.space.points(&writer.within)?.substitute(&of_writer).intersect(&touch.points);
-        if let Some((carrier, earlier)) = carrier.and_then(|name| Some((name, of_writer(name)?))) {
-            both = both.intersect_conj(&Constraint::lt(earlier, carrier).into());
-        }
+        let same_sweep = sweep.outer.intersection(&writer.within);
+        let same_sweep = same_sweep.iter().map(|outer| Constraint::equal(primed(outer), outer));
+        let earlier = carrier.map(|carrier| Constraint::lt(primed(carrier), carrier));
+        self.may_meet(writer, name, touch, &same_sweep.chain(earlier).collect())
+    }
+
+    /// Whether `touch` may read an element of `name` that `writer` stores, where `relation` holds
+    /// between their loops. The writer's are primed.
+    fn may_meet(
+        &self,
+        writer: &Statement,
+        name: Name,
+        touch: &Touch<'_>,
+        relation: &Conj,
+    ) -> Result<bool> {
+        let of_writer = |name| self.of_writer(name);
+        let writes = self.space.points(&writer.within)?.substitute(&of_writer);
+        let both = writes.intersect(&touch.points).intersect_conj(relation);
         let stores = writer.assignees().iter().filter(|to| to.accessed_name() == Some(name));
         for store in stores {
             let stored = if let Some(Op::Subscript(_)) = store.op() { store.args() } else { &[] };
@@ -210,6 +269,10 @@ impl<'a> Hazards<'a> {
             }
         }
         Ok(false)
+    }
+
+    fn of_writer(&self, name: Name) -> Option<Aff> {
+        self.kernel().is_loop(name).then(|| primed(name).into())
     }
 
     /// The indices and inner loops of each read of `name` by `touch`. A name that it does not

@@ -85,7 +85,7 @@ impl<'a> Traversal<'a> {
         let reads_temporary = expanded.read().iter().any(|name| kernel.temporaries.contains(name));
         let may_overreach = spare_elements_are_harmless && !reads_temporary;
         let is_safe = |points: &Set| -> Result<bool> {
-            Ok(bounds_to_check(&space, &expanded, points)?.is_some_and(|c| c.is_universe()))
+            Ok(bounds_to_check(&space, &expanded, points)?.is_some_and(|c| c.is_empty()))
         };
         if !(self.is_tight || may_overreach && is_safe(&points)?) {
             let touched = self.footprint.image(touches)?.substitute(&|name| self.loop_at(name));
@@ -95,6 +95,7 @@ impl<'a> Traversal<'a> {
             }
         }
         let shared = self.shared_conditions(&space, touches);
+        statement.predicates.extend_from_slice(shared);
         let is_skippable = |touch: &&Touch<'_>| {
             let rest = &touch.used.conditions[shared.len()..];
             touch.used.may_be_skipped || rest.iter().any(|c| as_set(&space, c).is_none())
@@ -102,9 +103,8 @@ impl<'a> Traversal<'a> {
         if let Some(touch) = touches.iter().find(is_skippable) {
             let bounds = bounds_to_check(&space, &expanded, &points)?;
             let bounds = bounds.ok_or_else(|| unsafe_when_skipped(&expanded, touch))?;
-            statement.predicates.extend(condition(bounds.into()));
+            statement.predicates.extend(bounds);
         }
-        statement.predicates.extend_from_slice(shared);
         Ok(())
     }
 

@@ -5,7 +5,9 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use warpwright_ir::edit::{Site, rewrite_within};
 use warpwright_ir::matching::StackMatch;
-use warpwright_ir::{Diagnostic, Expr, Kernel, Name, NameSet, Op, Result, Space, Variable};
+use warpwright_ir::{
+    Diagnostic, Expr, Kernel, Name, NameSet, Op, Result, Shared, Space, Variable, WrittenLoop,
+};
 use warpwright_poly::Set;
 
 use super::footprint::Footprint;
@@ -19,6 +21,8 @@ pub struct Use {
     pub indices: Vec<Expr>,
     /// The loops of the statement and of the reductions around the use.
     pub loops: NameSet,
+    /// The statement's `for` blocks.
+    pub written_nest: Shared<Vec<WrittenLoop>>,
     /// What holds wherever it is evaluated, in the order of evaluation.
     pub conditions: Vec<Expr>,
     /// Whether it is an argument of a rule that may skip it.
@@ -37,6 +41,7 @@ impl Use {
             statement: site.statement().id,
             loops: around.chain(&loops_in(kernel, &indices)).collect(),
             indices,
+            written_nest: site.statement().written_nest.clone(),
             conditions: site
                 .conditions()
                 .iter()

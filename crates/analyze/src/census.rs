@@ -192,7 +192,7 @@ impl<'k> Census<'k> {
             .iter()
             .partition(|&name| by_subgroup && is_lane(self.kernel.loop_tag(name)));
         let points = if lanes.is_empty() { points } else { points.project_out(&lanes)? };
-        let mut count = points.count(&counted)?;
+        let mut count = points.untidy_count(&counted)?;
         if by_subgroup {
             count = &count * grid.subgroups(&self.space, counting.subgroup_size)?;
         }

@@ -69,7 +69,7 @@ impl Footprint {
     /// The size of its elements together.
     pub fn bytes(&self) -> Result<Quantity> {
         let Domain { dims, set } = &self.elements;
-        let count = set.count(dims)?.scale(self.dtype.size().unwrap_or(0) as i64);
+        let count = set.untidy_count(dims)?.scale(self.dtype.size().unwrap_or(0) as i64);
         Ok(Quantity { count, assumptions: self.assumptions.clone(), precision: self.precision })
     }
 

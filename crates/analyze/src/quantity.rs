@@ -35,7 +35,7 @@ pub enum Precision {
 impl Quantity {
     /// The number of points of `domain`, for the sizes that `kernel` assumes.
     pub fn of_points(kernel: &Kernel, domain: &Domain) -> Result<Quantity> {
-        Ok(Quantity::new(kernel, domain.set.count(&domain.dims)?, Precision::Exact))
+        Ok(Quantity::new(kernel, domain.set.untidy_count(&domain.dims)?, Precision::Exact))
     }
 
     pub(crate) fn new(kernel: &Kernel, count: Count, precision: Precision) -> Quantity {

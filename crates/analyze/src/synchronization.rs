@@ -65,7 +65,7 @@ fn iterations(census: &Census, loops: &NameSet, launch: Option<usize>) -> Result
             }
         }
     }
-    Ok(Quantity::new(kernel, points.count(loops)?, precision))
+    Ok(Quantity::new(kernel, points.untidy_count(loops)?, precision))
 }
 
 impl Synchronization {

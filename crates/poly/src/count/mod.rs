@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use self::polynomial::Polynomial;
 pub use self::text::parse_count;
+use crate::error::check_parts;
 use crate::{Aff, Conj, Error, Name, Result, Set};
 
 /// A piecewise quasi-polynomial: the sum of those pieces whose conditions hold, and zero where none does.
@@ -43,8 +44,40 @@ struct Piece {
 impl Set {
     /// The number of values that the names take together, as a function of the other names.
     pub fn count(&self, names: &[Name]) -> Result<Count> {
-        Count::constant(1).restrict(self)?.sum(names)
+        self.untidy_count(names)?.simplify(&Conj::universe())
     }
+
+    /// [`Set::count`] before [`Count::simplify`], which is most of the work and changes no value.
+    pub fn untidy_count(&self, names: &[Name]) -> Result<Count> {
+        let mut total = Count::zero();
+        for Piece { condition, .. } in Count::constant(1).restrict(self)?.pieces {
+            match product_of_factors(&condition, names) {
+                Err(Error::Unbounded) if condition.is_empty()? => {}
+                product => total += &product?,
+            }
+        }
+        Ok(total)
+    }
+}
+
+/// Counts the names that no constraint ties together apart, and multiplies.
+fn product_of_factors(region: &Conj, names: &[Name]) -> Result<Count> {
+    let ones =
+        |condition| Count::from_pieces([Piece { condition, value: Polynomial::constant(1) }]);
+    let (mut rest, mut waiting) = (region.constraints.to_vec(), names.to_vec());
+    let mut product = Count::constant(1);
+    while let Some(first) = waiting.pop() {
+        let (mut tied, mut rows, mut done) = (vec![first], Conj::universe(), 0);
+        while let Some(&name) = tied.get(done) {
+            rows.extend(rest.extract_if(.., |row| row.mentions(name)));
+            tied.extend(waiting.extract_if(.., |other| rows.mentions(*other)));
+            done += 1;
+        }
+        let factor = ones(rows).untidy_sum(&tied)?;
+        check_parts(product.pieces.len().saturating_mul(factor.pieces.len()))?;
+        product = &product * &factor;
+    }
+    Ok(&product * &ones(rest.into_iter().collect()))
 }
 
 impl Count {

@@ -17,6 +17,11 @@ use crate::{Aff, Atom, Conj, Constraint, Error, Name, Result};
 impl Count {
     /// The sum over all integer values of the names. [`Count::restrict`] confines it to a set.
     pub fn sum(&self, names: &[Name]) -> Result<Count> {
+        self.untidy_sum(names)?.simplify(&Conj::universe())
+    }
+
+    /// [`Count::sum`], in pieces that may overlap.
+    pub(super) fn untidy_sum(&self, names: &[Name]) -> Result<Count> {
         let mut waiting: Vec<Sum> =
             self.pieces.iter().map(|piece| Sum::new(piece, names)).collect::<Result<_>>()?;
         let (mut total, mut budget) = (Count::zero(), Budget::new());
@@ -30,7 +35,7 @@ impl Count {
             }
             check_parts(waiting.len().max(total.pieces.len()))?;
         }
-        total.simplify(&Conj::universe())
+        Ok(total)
     }
 }
 

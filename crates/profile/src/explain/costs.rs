@@ -178,7 +178,7 @@ impl Costs {
 }
 
 fn by_statement() -> Counting {
-    Counting { by_statement: true, redundant_work: true, ..Counting::default() }
+    Counting { by_statement: true, ..Counting::default() }
 }
 
 fn share(

@@ -20,7 +20,7 @@ use warpwright_analyze::{estimate_registers, missing_size};
 use warpwright_interpret::testing::with_seeded_inputs;
 use warpwright_interpret::{Arguments, sizes_of, with_types};
 use warpwright_ir::{
-    Diagnostic, ErrorKind, Kernel, Name, NameSet, Result, Sizes, Unit, infer_types,
+    AddressSpace, Diagnostic, ErrorKind, Kernel, Name, NameSet, Result, Sizes, Unit, infer_types,
 };
 use warpwright_runtime::{Device, Executor};
 
@@ -64,7 +64,7 @@ pub struct Explanation {
     pub loop_tree: Vec<TreeLine>,
     /// Its sub-kernels.
     pub launches: Vec<LaunchShape>,
-    /// The most values that one work item holds at once, roughly.
+    /// The most values that one loop body uses, plus the elements of private arrays.
     pub estimated_registers: usize,
     /// What it computes and moves.
     #[serde(flatten)]
@@ -93,7 +93,8 @@ pub fn explain(
 
     let executor = Executor::for_entrypoint(unit, entry, device.clone())?;
     let variant = executor.variant(&vec![None; executor.signature().arguments().len()])?;
-    let costs = Costs::new(unit, entry, &known)?;
+    let prepared = &unit.with_kernel(variant.kernel().clone());
+    let costs = Costs::new(prepared, entry, &known)?;
     let measurement = match measure {
         Measure::Nothing => None,
         Measure::Kernel | Measure::KernelAndPeaks => {
@@ -105,16 +106,18 @@ pub fn explain(
     };
     let mut steps: Vec<String> = kernel.history.latest_first().map(ToString::to_string).collect();
     steps.reverse();
+    let loop_tree = tree::loop_tree(variant.kernel(), &known);
     Ok(Explanation {
         kernel: entry,
         device: device.info().to_string(),
         sizes,
         steps,
-        loop_tree: tree::loop_tree(variant.kernel(), &known),
-        launches: launches::launch_shapes(&variant, &known)?,
-        estimated_registers: estimate_registers(unit, entry)?,
+        launches: launches::launch_shapes(&variant, &loop_tree, &known)?,
+        loop_tree,
+        estimated_registers: estimate_registers(prepared, entry)?
+            .saturating_add(private_elements(variant.kernel(), &known)),
         costs,
-        findings: findings::findings(unit, entry, &known)?,
+        findings: findings::findings(prepared, entry, &known)?,
         measurement,
         code: variant.code()?.source().text.clone(),
     })
@@ -133,6 +136,13 @@ pub fn size_names(kernel: &Kernel) -> NameSet {
     let in_domains = kernel.domains.iter().flat_map(|domain| domain.parameters());
     let is_value = |name: &Name| kernel.args.get(*name).is_some_and(|arg| arg.is_value());
     in_domains.chain(in_shapes).filter(is_value).collect()
+}
+
+fn private_elements(kernel: &Kernel, sizes: &Sizes) -> usize {
+    let arrays = kernel.temporaries.iter().filter(|it| it.rank() != Some(0));
+    let private = arrays.filter(|array| array.space == Some(AddressSpace::Private));
+    let lengths = private.filter_map(|array| sizes.evaluate(&array.storage_size().ok()?));
+    lengths.fold(0, |total, length| total.saturating_add(length.max(0) as usize))
 }
 
 fn required_sizes(kernel: &Kernel, known: &Sizes) -> Result<BTreeMap<Name, i64>> {

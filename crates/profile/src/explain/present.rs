@@ -49,7 +49,7 @@ impl Explanation {
         ];
         let amounts = (costs.operations.iter().map(|it| &it.count))
             .chain(costs.arrays.iter().flat_map(|it| [&it.loaded_bytes, &it.stored_bytes]))
-            .chain(costs.arrays.iter().flat_map(|it| &it.footprint_bytes))
+            .chain([&costs.footprint_bytes])
             .chain(costs.synchronization.values());
         let caveats: BTreeSet<&String> = amounts.flat_map(|amount| &amount.caveat).collect();
         let notes =

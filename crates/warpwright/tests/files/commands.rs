@@ -17,13 +17,14 @@ steps = [{ split_iname = { iname = "i", inner_length = 8, outer_tag = "g.0", inn
 "#;
 
 pub fn trials() -> impl Iterator<Item = Trial> {
-    let tests: [(&str, fn(&Path)); 8] = [
+    let tests: [(&str, fn(&Path)); 9] = [
         ("examples_run", examples_run),
         (
             "run_checks_a_size_that_the_assumptions_allow",
             run_checks_a_size_that_the_assumptions_allow,
         ),
         ("saved_outputs_serve_as_inputs", saved_outputs_serve_as_inputs),
+        ("explain_has_three_forms", explain_has_three_forms),
         ("a_missing_size_is_named", a_missing_size_is_named),
         ("files_from_windows_are_read", files_from_windows_are_read),
         ("mistakes_have_their_own_status", mistakes_have_their_own_status),
@@ -78,6 +79,20 @@ fn run_checks_a_size_that_the_assumptions_allow(folder: &Path) {
             && printed.contains("agrees with the interpreter at n = 40"),
         "{printed}"
     );
+}
+
+fn explain_has_three_forms(folder: &Path) {
+    let text = warpwright(folder, &["explain", "twice.toml"], 0);
+    assert!(text.contains("parallel i_outer (g.0) × 100") && text.contains("6.4 kB"), "{text}");
+    let json =
+        warpwright(folder, &["explain", "twice.toml", "--set", "n=16", "--format", "json"], 0);
+    assert!(json.contains("\"global_bytes\": {\n    \"value\": 128,"), "{json}");
+    warpwright(folder, &["explain", "twice.toml", "--output", "twice.html"], 0);
+    assert!(fs::read_to_string(folder.join("twice.html")).unwrap().starts_with("<!DOCTYPE html>"));
+
+    fs::write(folder.join("open.toml"), TWICE.replace("sizes = { n = 800 }", "")).unwrap();
+    let refusal = warpwright(folder, &["explain", "open.toml"], 1);
+    assert!(refusal.contains("the size `n`") && refusal.contains("--set"), "{refusal}");
 }
 
 fn saved_outputs_serve_as_inputs(folder: &Path) {

@@ -6,6 +6,7 @@ use std::mem::discriminant;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use warpwright::Diagnostic;
 use warpwright::runtime::device::Device;
 
 use crate::{Case, Verdict};
@@ -18,13 +19,19 @@ const MOST_SHRUNK: usize = 8;
 pub struct Report {
     /// How many cases ran and agreed.
     pub agreed: usize,
-    /// How many were refused, by the wording of the refusal.
-    pub refusals: BTreeMap<String, usize>,
+    /// The cases that were refused.
+    pub refused: Tally,
+    /// The proposed steps that were refused, and so left out of a case.
+    pub dropped: Tally,
     /// How often each step was in a case that agreed.
     pub steps: BTreeMap<String, usize>,
     /// The cases that show a fault.
     pub failures: Vec<(Case, Verdict)>,
 }
+
+/// Refusals by their wording: how many there were, and the seed of one.
+#[derive(Default)]
+pub struct Tally(BTreeMap<String, (usize, u64)>);
 
 /// Tries the case of each seed on `device`. `starting` hears of each first, in case the process dies.
 pub fn campaign(
@@ -60,28 +67,38 @@ pub fn campaign(
 }
 
 impl Report {
-    /// How many cases were refused.
-    pub fn refused(&self) -> usize {
-        self.refusals.values().sum()
-    }
-
     fn add(&mut self, case: Case, verdict: Verdict) {
+        case.dropped.iter().for_each(|dropped| self.dropped.add(&dropped.reason, case.seed));
         match verdict {
             Verdict::Agreed => {
                 self.agreed += 1;
-                for name in case.steps.iter().filter_map(|step| step.split(' ').nth(1)) {
+                for name in case.step_names() {
                     *self.steps.entry(name.into()).or_default() += 1;
                 }
             }
-            Verdict::Refused(reason) => {
-                let wording: Vec<&str> = reason.message().split('`').step_by(2).collect();
-                *self
-                    .refusals
-                    .entry(wording.join("…").replace(char::is_numeric, ""))
-                    .or_default() += 1;
-            }
+            Verdict::Refused(reason) => self.refused.add(&reason, case.seed),
             failure => self.failures.push((case, failure)),
         }
+    }
+}
+
+impl Tally {
+    /// How many refusals there were in all.
+    pub fn total(&self) -> usize {
+        self.0.values().map(|(count, _)| count).sum()
+    }
+
+    fn add(&mut self, reason: &Diagnostic, seed: u64) {
+        let wording: Vec<&str> = reason.message().split('`').step_by(2).collect();
+        self.0.entry(wording.join("…").replace(char::is_numeric, "")).or_insert((0, seed)).0 += 1;
+    }
+}
+
+impl fmt::Display for Tally {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|(wording, (count, seed))| {
+            writeln!(f, "{count:6} as in seed {seed}: {wording}")
+        })
     }
 }
 
@@ -101,10 +118,11 @@ impl fmt::Display for Report {
         }
         write!(
             f,
-            "{} agreed, {} refused, {} failed",
+            "{} agreed, {} refused, {} failed; {} proposals dropped",
             self.agreed,
-            self.refused(),
-            self.failures.len()
+            self.refused.total(),
+            self.failures.len(),
+            self.dropped.total()
         )
     }
 }

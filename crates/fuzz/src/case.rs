@@ -3,12 +3,12 @@
 use std::fmt;
 
 use fastrand::Rng;
-use warpwright::{KernelFile, Result};
+use warpwright::{Diagnostic, KernelFile, Result};
 
 use crate::{kernels, steps};
 
 /// The parts of a kernel file. It displays as that file.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct Case {
     /// What it was made from. The inputs follow from it too.
     pub seed: u64,
@@ -16,10 +16,23 @@ pub struct Case {
     pub sizes: Vec<(&'static str, i64)>,
     /// Each step as an inline table.
     pub steps: Vec<String>,
+    /// The steps that were proposed and refused. They are no part of the file.
+    pub dropped: Vec<Dropped>,
     pub(crate) domains: Vec<String>,
     pub(crate) lines: Vec<String>,
     pub(crate) args: Vec<String>,
     pub(crate) functions: Vec<String>,
+}
+
+/// Steps that were left out of a case.
+#[derive(Clone, Debug)]
+pub struct Dropped {
+    /// How many of the case's steps came before them.
+    pub position: usize,
+    /// Each as an inline table.
+    pub steps: Vec<String>,
+    /// Why the steps, or the kernel after them, were refused.
+    pub reason: Diagnostic,
 }
 
 impl Case {
@@ -29,6 +42,16 @@ impl Case {
         let mut case = Case { seed, ..kernels::generate(&mut rng) };
         steps::add(&mut rng, &mut case);
         case
+    }
+
+    /// The names of its steps.
+    pub fn step_names(&self) -> impl Iterator<Item = &str> {
+        self.steps.iter().filter_map(|step| step.split(' ').nth(1))
+    }
+
+    /// The case as it stood when `dropped` was refused.
+    pub fn with(&self, dropped: &Dropped) -> Case {
+        Case { steps: [&self.steps[..dropped.position], &dropped.steps].concat(), ..self.clone() }
     }
 
     /// The case, read back as a user's file would be.

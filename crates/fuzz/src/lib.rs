@@ -3,14 +3,15 @@
 //! Each seed gives one [`Case`], which prints as a kernel file. The interpreter runs the kernel as
 //! written, a device runs it after the steps, and they must agree unless the compiler refuses.
 
+mod arrays;
 mod campaign;
 mod case;
 mod kernels;
 mod steps;
 mod trial;
 
-pub use campaign::{Report, campaign};
-pub use case::Case;
+pub use campaign::{Report, Tally, campaign};
+pub use case::{Case, Dropped};
 pub use trial::Verdict;
 
 /// One of `choices`, which is not empty.

@@ -26,6 +26,9 @@ struct Options {
     /// Print the first seed's kernel file, and run nothing.
     #[arg(long)]
     show: bool,
+    /// Print the first seed's kernel file with each dropped proposal, and why it was refused.
+    #[arg(long)]
+    show_dropped: bool,
 }
 
 fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
@@ -34,15 +37,19 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
         print!("{}", Case::generate(options.seed));
         return Ok(ExitCode::SUCCESS);
     }
+    if options.show_dropped {
+        let case = Case::generate(options.seed);
+        for dropped in &case.dropped {
+            println!("{}{}\n", case.with(dropped), dropped.reason);
+        }
+        return Ok(ExitCode::SUCCESS);
+    }
     let device = warpwright::open_device(&options.device)?;
     let announce = |seed| options.verbose.then(|| eprintln!("seed {seed}")).unwrap_or_default();
     let report =
         campaign(&device, options.seed..options.seed + options.count, options.threads, announce);
     if options.verbose {
-        report
-            .refusals
-            .iter()
-            .for_each(|(wording, count)| println!("{count:6} refused: {wording}"));
+        print!("cases refused:\n{}proposals dropped:\n{}", report.refused, report.dropped);
         println!("steps that ran: {:?}", report.steps);
     }
     println!("{report}");

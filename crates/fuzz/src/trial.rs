@@ -4,11 +4,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use warpwright::interpret::{self, testing};
-use warpwright::ir::ErrorKind;
+use warpwright::ir::{ErrorKind, verify};
 use warpwright::runtime::device::Device;
-use warpwright::{Diagnostic, Executor, Target, generate_code};
+use warpwright::{Diagnostic, Executor, Step, Target, Unit, generate_code};
 
-use crate::Case;
+use crate::{Case, arrays};
 
 /// What came of a case.
 #[derive(Debug)]
@@ -53,16 +53,22 @@ impl Case {
         let entry = file.unit.default_entrypoint().map_err(Verdict::Undefined)?.name;
         let mut inputs = testing::seeded_inputs(&file.unit, entry, &self.sizes, self.seed)
             .map_err(Verdict::Undefined)?;
-        let mut expected =
-            interpret::run(&file.unit, entry, &inputs).map_err(Verdict::Undefined)?;
+        let mut expected = inputs.clone();
+        expected.extend(interpret::run(&file.unit, entry, &inputs).map_err(Verdict::Undefined)?);
 
-        let unit = file.transformed().map_err(refusal)?;
-        generate_code(&unit, Target::C).map_err(refusal)?;
+        let mut unit = file.unit;
+        for (step, _) in &file.steps {
+            unit = verified(step, &unit).map_err(refusal)?;
+            arrays::follow(step, &mut inputs);
+            arrays::follow(step, &mut expected);
+        }
+        // The steps were chosen by compiling for OpenCL, so a fault met then is met again here.
+        generate_code(&unit, Target::OpenCl).map_err(refusal)?;
         let kernel = unit.default_entrypoint().map_err(refusal)?;
-        inputs.retain(|name, _| kernel.args.contains(*name));
-        expected.retain(|name, _| kernel.args.contains(*name));
+        let mut given = inputs.clone();
+        given.retain(|name, _| kernel.args.contains(*name));
         let run =
-            Executor::new(&unit, Arc::clone(device)).and_then(|executor| executor.run(&inputs));
+            Executor::new(&unit, Arc::clone(device)).and_then(|executor| executor.run(&given));
         // The interpreter met no index out of bounds, so the checks at run time must not either.
         let actual = run.map_err(|error| {
             if *error.kind() == ErrorKind::Index {
@@ -71,8 +77,17 @@ impl Case {
                 refusal(error)
             }
         })?;
+        expected.retain(|name, array| actual.contains_key(name) || inputs[name] != *array);
         testing::compare(&expected, &actual).map_err(Verdict::Mismatch)
     }
+}
+
+/// Applies `step`, which is at fault if it leaves a malformed kernel.
+pub(crate) fn verified(step: &Step, unit: &Unit) -> Result<Unit, Diagnostic> {
+    let next = step.apply(unit)?;
+    verify(next.default_entrypoint()?)
+        .map_err(|fault| Diagnostic::bug(format!("after {step}: {fault}")))?;
+    Ok(next)
 }
 
 fn refusal(error: Diagnostic) -> Verdict {

@@ -1,13 +1,25 @@
 //! A seeded slice of the fuzzer.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
+use warpwright::Step;
 use warpwright_fuzz::{Case, campaign};
+
+/// The steps whose purpose is to change what a kernel computes, or to waive what protects it.
+const CHANGE_RESULTS: &[&str] = &[
+    "add_inames_to_insn",
+    "add_nosync",
+    "diff_kernel",
+    "remove_inames_from_insn",
+    "remove_instructions",
+    "remove_predicates_from_insn",
+];
 
 fn agrees_on(device: &str, seeds: Range<u64>) {
     let report = campaign(&warpwright::open_device(device).unwrap(), seeds, 2, |_| ());
     assert!(report.failures.is_empty(), "{report}");
-    assert!(report.agreed > 3 * report.refused(), "most cases must run: {report}");
+    assert!(report.agreed > 3 * report.refused.total(), "most cases must run: {report}");
 }
 
 #[test]
@@ -18,6 +30,17 @@ fn the_cpu_agrees_with_the_interpreter() {
 #[test]
 fn opencl_agrees_with_the_interpreter() {
     agrees_on("opencl", 400..460);
+}
+
+#[test]
+fn every_step_that_keeps_results_gets_into_some_case() {
+    let mut missing: BTreeSet<&str> =
+        Step::NAMES.iter().copied().filter(|name| !CHANGE_RESULTS.contains(name)).collect();
+    let is_complete = (0..3000).map(Case::generate).any(|case| {
+        case.step_names().for_each(|name| _ = missing.remove(name));
+        missing.is_empty()
+    });
+    assert!(is_complete, "no case has {missing:?}");
 }
 
 #[test]

@@ -26,6 +26,8 @@ struct Writer<'r> {
     finished: Vec<(String, usize)>,
     /// The ids that every statement of the next nest depends on.
     after: Vec<String>,
+    /// Whether statements have only the dependencies that they list.
+    states_dependencies: bool,
 }
 
 /// A loop, and what it starts from.
@@ -39,7 +41,15 @@ pub(crate) fn generate(rng: &mut Rng) -> Case {
     let dtype = pick(rng, &["int32", "int32", "int64", "float32", "float64"]);
     let mut size = || if chance(rng, 8) { rng.i64(0..2) } else { rng.i64(2..20) };
     let case = Case { sizes: vec![("n", size()), ("m", size())], ..Case::default() };
-    let mut writer = Writer { rng, case, dtype, names: 0, finished: Vec::new(), after: Vec::new() };
+    let mut writer = Writer {
+        rng,
+        case,
+        dtype,
+        names: 0,
+        finished: Vec::new(),
+        after: Vec::new(),
+        states_dependencies: false,
+    };
     writer.case.args.push("{ name = \"n, m\", kind = \"value\", dtype = \"int32\" }".into());
     writer.case.args.push(format!("{{ name = \"gain\", kind = \"value\", dtype = \"{dtype}\" }}"));
     writer.declare("a", dtype, LONG, "");
@@ -79,8 +89,9 @@ impl Writer<'_> {
         let id = self.fresh("s");
         let after: Vec<&str> =
             self.after.iter().map(String::as_str).chain(after.iter().copied()).collect();
-        let dependencies =
-            if after.is_empty() { String::new() } else { format!(", dep={}", after.join(":")) };
+        let only = if self.states_dependencies { "*" } else { "" };
+        let listed = format!("{only}{}", after.join(":"));
+        let dependencies = if listed.is_empty() { listed } else { format!(", dep={listed}") };
         self.case.lines.push(format!("{text} {{id={id}{dependencies}{attributes}}}"));
         id
     }

@@ -16,6 +16,7 @@ impl Writer<'_> {
             6 => self.accumulation(),
             7 => self.place_of_extreme(),
             8 => self.tile_exchange(),
+            9 => self.time_steps(),
             _ => self.pointwise(),
         };
         self.finished.push((output, rank));
@@ -120,17 +121,41 @@ impl Writer<'_> {
         (output, 2, last)
     }
 
+    /// Two sweeps that feed each other, in a loop that may run on the host.
+    fn time_steps(&mut self) -> (String, usize, String) {
+        let time = [self.plain_loop("w", "3")];
+        let (first, second) = (self.plain_loop("i", "n").name, self.plain_loop("i", "n").name);
+        let (state, next, has_barriers) = (self.output(1), self.output(1), self.rng.bool());
+        self.open(&time);
+        self.states_dependencies = true;
+        let mut last = Vec::new();
+        for sweep in [
+            format!("{next}[{first}] = {state}[{first}] + {state}[{first} + 1] + {}", time[0].name),
+            format!("{state}[{second}] = {next}[{second}] + a[{second}]"),
+        ] {
+            for text in [&*sweep].into_iter().chain(has_barriers.then_some("... gbarrier")) {
+                let after: Vec<&str> = last.iter().map(String::as_str).collect();
+                last = vec![self.statement(text, &after, "")];
+            }
+        }
+        self.states_dependencies = false;
+        self.close(&time);
+        (state, 1, last.remove(0))
+    }
+
     fn histogram(&mut self) -> (String, usize, String) {
         let count = self.rng.usize(1..3);
         let counters = self.loops("i", count, &[]);
         let output = self.fresh("y");
-        self.declare(&output, self.dtype, SHORT, ", for_atomic = true");
+        // Later nests read only the first element of an output whose rank is given as zero.
+        let (shape, rank) = pick(self.rng, &[(SHORT, 1), ("5", 0)]);
+        self.declare(&output, self.dtype, shape, ", for_atomic = true");
         let place = format!("{output}[keys[{}] % 5]", counters[0].index(0));
         let term = self.input(&Visible { counters: counters.clone(), values: Vec::new() });
         self.open(&counters);
         let last = self.statement(&format!("{place} = {place} + {term}"), &[], ", atomic");
         self.close(&counters);
-        (output, 1, last)
+        (output, rank, last)
     }
 
     /// Bounds that are read from an array.

@@ -1,7 +1,7 @@
 //! Steps on arrays, temporaries, rules and expressions.
 
 use warpwright::Name;
-use warpwright::ir::{LoopTag, Op, Statement};
+use warpwright::ir::{LoopTag, Op, Statement, Variable};
 
 use super::{Chooser, Proposal, listed, one, step};
 use crate::{chance, pick};
@@ -77,18 +77,14 @@ pub(super) const PROPOSALS: &[(usize, Proposal)] = &[
     }),
     (1, |_| one("set_array_axis_names", "ary_names = 'b', dim_names = 'row, column'")),
     (1, |c| {
-        one(
-            "add_padding",
-            format!(
-                "variable = '{}', axis = 0, align_bytes = 64",
-                c.any(c.kernel.variables())?.name
-            ),
-        )
+        one("add_padding", format!("variable = '{}', axis = 0, align_bytes = 64", c.array()?.name))
     }),
     (2, |c| {
+        let array = c.array()?;
+        let (axis, count) = (c.rng.usize(..array.rank()?), c.rng.i64(2..5));
         one(
             "split_array_axis",
-            format!("array_names = '{}', axis_nr = 0, count = {}", c.temporary()?, c.rng.i64(2..4)),
+            format!("array_names = '{}', axis_nr = {axis}, count = {count}", array.name),
         )
     }),
     (1, |c| {
@@ -97,15 +93,17 @@ pub(super) const PROPOSALS: &[(usize, Proposal)] = &[
             format!("arrays_and_axes = [['{}', 0, 'C']], count = 2", c.temporary()?),
         )
     }),
-    (1, |c| {
+    (2, |c| {
+        let first = c.array()?;
+        let is_alike = |other: &&Variable| {
+            other.name != first.name
+                && (other.dtype, other.rank()) == (first.dtype, first.rank())
+                && other.as_temporary().is_some() == first.as_temporary().is_some()
+        };
+        let (second, both) = (c.any(c.kernel.variables().filter(is_alike))?.name, c.fresh("both"));
         one(
             "concatenate_arrays",
-            format!(
-                "array_names = '{}, {}', new_name = '{}'",
-                c.temporary()?,
-                c.temporary()?,
-                c.fresh("both")
-            ),
+            format!("array_names = '{}, {second}', new_name = '{both}'", first.name),
         )
     }),
     (1, |c| {
@@ -131,11 +129,27 @@ pub(super) const PROPOSALS: &[(usize, Proposal)] = &[
         Some([step("privatize_temporaries_with_inames", options)].into_iter().chain(undo).collect())
     }),
     (1, |c| {
-        let new = c.fresh("source");
-        let rename = |old: &str, new: &str| {
-            step("rename_argument", format!("old_name = '{old}', new_name = '{new}'"))
-        };
-        Some(vec![rename("a", &new), rename(&new, "a")])
+        let old = c.any(c.kernel.args.names())?;
+        one("rename_argument", format!("old_name = '{old}', new_name = '{}'", c.fresh("given")))
+    }),
+    (2, |c| {
+        let arrays = c.kernel.args.iter().filter(|array| array.rank() > Some(0));
+        let names: Vec<Name> = arrays.map(|array| array.name).collect();
+        let (names, sequential) = (listed(&names), c.rng.bool());
+        one(
+            "to_batched",
+            format!("nbatches = 2, batch_varying_args = '{names}', sequential = {sequential}"),
+        )
+    }),
+    (1, |_| one("change_arg_to_image", "name = 'b'")),
+    (1, |_| one("add_padding_to_avoid_bank_conflicts", "")),
+    (2, |c| {
+        let statement = c.statement()?;
+        let mut reductions = Vec::new();
+        statement
+            .value()?
+            .for_each_reduction(&mut |found, _| reductions.push(listed(&found.loops)));
+        one("reduction_arg_to_subst_rule", format!("inames = '{}'", c.any(reductions)?))
     }),
     (1, |c| {
         let mut names: Vec<Name> = c.kernel.args.names().collect();

@@ -7,10 +7,11 @@ mod statements;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fastrand::Rng;
-use warpwright::ir::{ErrorKind, Statement};
-use warpwright::{Kernel, Name, Result, Target, Unit, generate_code};
+use warpwright::ir::{ErrorKind, Statement, Variable};
+use warpwright::{Diagnostic, Kernel, Name, Result, Target, Unit, generate_code};
 
-use crate::{Case, chance, pick};
+use crate::trial::verified;
+use crate::{Case, Dropped, chance, pick};
 
 /// Proposes steps, which belong together, for the kernel as it now is.
 type Proposal = fn(&mut Chooser) -> Option<Vec<String>>;
@@ -26,7 +27,7 @@ struct Chooser<'a> {
 
 /// Adds steps to `case`. Most must leave a kernel that compiles, or few cases would run at all.
 pub(crate) fn add(rng: &mut Rng, case: &mut Case) {
-    let Ok(Ok(file)) = catch_unwind(|| case.file()) else { return };
+    let Ok(Ok(file)) = catch_unwind(AssertUnwindSafe(|| case.file())) else { return };
     let proposals = [loops::PROPOSALS, data::PROPOSALS, statements::PROPOSALS].concat();
     let proposals: Vec<Proposal> =
         proposals.iter().flat_map(|&(weight, proposal)| vec![proposal; weight]).collect();
@@ -41,7 +42,9 @@ pub(crate) fn add(rng: &mut Rng, case: &mut Case) {
         };
         let must_compile = chance(rng, 97);
         match catch_unwind(AssertUnwindSafe(|| applied(&unit, &steps, must_compile))) {
-            Ok(Err(refusal)) if *refusal.kind() != ErrorKind::Bug => {}
+            Ok(Err(reason)) if *reason.kind() != ErrorKind::Bug => {
+                case.dropped.push(Dropped { position: case.steps.len(), steps, reason });
+            }
             Ok(Ok(next)) => {
                 unit = next;
                 case.steps.extend(steps);
@@ -55,11 +58,8 @@ pub(crate) fn add(rng: &mut Rng, case: &mut Case) {
 fn applied(unit: &Unit, steps: &[String], must_compile: bool) -> Result<Unit> {
     let mut unit = unit.clone();
     for text in steps {
-        let table: toml::Value = text.parse().map_err(warpwright::Diagnostic::bug)?;
-        unit = table
-            .try_into::<warpwright::Step>()
-            .map_err(warpwright::Diagnostic::bug)?
-            .apply(&unit)?;
+        let table: toml::Value = text.parse().map_err(Diagnostic::bug)?;
+        unit = verified(&table.try_into().map_err(Diagnostic::bug)?, &unit)?;
     }
     if must_compile {
         generate_code(&unit, Target::OpenCl)?;
@@ -113,6 +113,11 @@ impl<'a> Chooser<'a> {
 
     fn temporary(&mut self) -> Option<Name> {
         self.any(self.kernel.temporaries.names())
+    }
+
+    /// An array that is an argument or a temporary.
+    fn array(&mut self) -> Option<&'a Variable> {
+        self.any(self.kernel.variables().filter(|array| array.rank() > Some(0)))
     }
 
     /// Nothing, or an option that limits the step to one statement.

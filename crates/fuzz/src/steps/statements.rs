@@ -69,6 +69,7 @@ pub(super) const PROPOSALS: &[(usize, Proposal)] = &[
     (2, |c| {
         c.any(c.sizes).and_then(|(name, size)| one("fix_parameters", format!("{name} = {size}")))
     }),
+    (1, |_| one("add_dtypes", "dtype_dict = { keys = 'int32' }")),
     (1, |_| one("add_and_infer_dtypes", "dtype_dict = {}")),
     (1, |c| {
         one("set_options", pick(c.rng, &["insert_gbarriers = true", "annotate_inames = true"]))

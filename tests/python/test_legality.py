@@ -68,7 +68,7 @@ def test_disjoint_equal_and_undecidable_stores_are_allowed(body: str, tag: str) 
     lp.generate_code_v2(lp.tag_inames(make(LINE, body), {"i": tag}))
 
 
-@pytest.mark.parametrize("tag", ["g.0", "l.0"])
+@pytest.mark.parametrize("tag", PARALLEL)
 def test_equal_values_are_followed_through_temporaries(tag: str) -> None:
     knl = make(LINE, "for i\n<> t = x[3]\ny[0] = 2*t\nend")
     lp.generate_code_v2(lp.tag_inames(knl, {"i": tag}))
@@ -230,3 +230,16 @@ def test_a_running_total_cannot_move_to_lanes() -> None:
     body = "for i\n<float64> total = 0 {if=i == 0}\ntotal = total + x[i]\ny[i] = total\nend"
     knl = lp.split_iname(make(LINE, body, seq_dependencies=True), "i", 4, inner_tag="l.0")
     assert "`total` is private" in refusal(knl, MissingDefinitionError)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "<> t[0] = x[0]\n... gbarrier\nt[1] = x[1]\ny[0] = t[0] + t[1]",
+        "for i\n<> t[i] = x[i]\ny[i] = t[0]\n... gbarrier\nend",
+    ],
+)
+def test_no_part_of_a_private_array_outlives_a_launch(body: str) -> None:
+    knl = make(LINE, body, seq_dependencies=True)
+    assert "earlier sub-kernels" in refusal(knl, MissingDefinitionError)
+    lp.generate_code_v2(lp.save_and_reload_temporaries(knl))

@@ -24,15 +24,15 @@ pub(crate) fn check(space: &Space, items: &[Item]) -> Result<()> {
     let timeline = Timeline::new(space.kernel(), items);
     let (is_parallel, is_reordered) =
         (races::is_possible(space.kernel()), reordering::is_possible(space, &timeline));
-    if !is_parallel && !is_reordered {
+    if !is_parallel && !is_reordered && !timeline.has_stated_barrier {
         return Ok(());
     }
     let memories = written_memories(space, &timeline.order)?;
     let values = Values::new(space, &memories);
     if is_parallel {
         races::check(space, &timeline, &memories, &values)?;
-        unwritten::check_copies(space, &timeline, &memories)?;
     }
+    unwritten::check_copies(space, &timeline, &memories)?;
     if is_reordered {
         reordering::check(space, &timeline, &memories, &values)?;
     }

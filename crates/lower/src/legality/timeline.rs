@@ -11,8 +11,16 @@ pub(super) struct Timeline {
     pub has_stated_barrier: bool,
     /// For each statement, its place in `order` and in `nests`.
     places: Vec<(usize, usize)>,
-    /// Sequential loops, outermost first, and how many of them run on the host.
-    nests: Vec<(Vec<Name>, usize)>,
+    nests: Vec<Nest>,
+}
+
+#[derive(Clone, Default, PartialEq)]
+struct Nest {
+    /// Sequential loops, outermost first.
+    loops: Vec<Name>,
+    /// How many of them run on the host.
+    on_host: usize,
+    subkernel: Option<Name>,
 }
 
 impl Timeline {
@@ -23,12 +31,14 @@ impl Timeline {
             Timeline { order: Vec::new(), has_stated_barrier: false, places, nests: Vec::new() };
         let is_sequential =
             |name: &Name| !kernel.loop_tag(*name).is_some_and(LoopTag::is_concurrent);
-        let mut nest = (Vec::new(), 0);
+        let mut nest = Nest::default();
         for item in items {
             match item {
-                Item::Enter(name) if is_sequential(name) => nest.0.push(*name),
-                Item::Leave(name) if is_sequential(name) => drop(nest.0.pop()),
-                Item::Call(_) => nest.1 = nest.0.len(),
+                Item::Enter(name) if is_sequential(name) => nest.loops.push(*name),
+                Item::Leave(name) if is_sequential(name) => drop(nest.loops.pop()),
+                Item::Call(name) => {
+                    (nest.on_host, nest.subkernel) = (nest.loops.len(), Some(*name))
+                }
                 Item::Barrier(barrier) => {
                     timeline.has_stated_barrier |=
                         barrier.statement.is_some() || barrier.sync == Scope::Global
@@ -63,13 +73,21 @@ impl Timeline {
 
     /// The statement's sequential loops, outermost first.
     pub fn loops(&self, position: usize) -> &[Name] {
-        &self.nests[self.places[position].1].0
+        &self.nest(position).loops
     }
 
     /// Those of its loops that run on the host.
     pub fn host_loops(&self, position: usize) -> &[Name] {
-        let (loops, on_host) = &self.nests[self.places[position].1];
-        &loops[..*on_host]
+        &self.loops(position)[..self.nest(position).on_host]
+    }
+
+    /// The statement's sub-kernel.
+    pub fn subkernel(&self, position: usize) -> Option<Name> {
+        self.nest(position).subkernel
+    }
+
+    fn nest(&self, position: usize) -> &Nest {
+        &self.nests[self.places[position].1]
     }
 }
 

@@ -13,98 +13,166 @@ use warpwright_prepare::access::{Memory, primed};
 pub(super) struct Values<'a> {
     space: &'a Space<'a>,
     memories: &'a [Memory<'a>],
-    by_name: OnceCell<NameMap<&'a Memory<'a>>>,
+    written: OnceCell<NameMap<Written<'a>>>,
+}
+
+/// A variable that the kernel stores to.
+struct Written<'a> {
+    memory: &'a Memory<'a>,
+    /// The axes that only give each parallel iteration its own copy.
+    copy_axes: Vec<usize>,
+}
+
+/// What an expression is computed from.
+#[derive(Default)]
+struct Inputs {
+    /// Its largest affine parts.
+    affine: Vec<Aff>,
+    variables: Vec<Name>,
 }
 
 impl<'a> Values<'a> {
     pub fn new(space: &'a Space<'a>, memories: &'a [Memory<'a>]) -> Values<'a> {
-        Values { space, memories, by_name: OnceCell::new() }
+        Values { space, memories, written: OnceCell::new() }
     }
 
     /// The pairs of iterations in which `statement` may store different values.
     pub fn may_differ(&self, statement: &Statement) -> Result<Set> {
-        let (mut inputs, mut variables) = (Vec::new(), Vec::new());
-        statement
-            .value()
-            .into_iter()
-            .for_each(|value| self.collect(value, &mut inputs, &mut variables));
-        inputs.extend(self.loops_behind(statement, variables)?.iter().map(Aff::var));
+        let mut inputs = Inputs::default();
+        statement.value().into_iter().for_each(|value| self.collect(value, &mut inputs));
+        let behind = self.loops_behind(statement, inputs.variables)?;
         let kernel = self.space.kernel();
-        let second = |input: &Aff| {
-            input.substitute(&|name| kernel.is_loop(name).then(|| primed(name).into()))
+        let varying = inputs
+            .affine
+            .into_iter()
+            .chain(behind.iter().map(Aff::var))
+            .filter(|input| input.any_var(&|name| kernel.is_loop(name)));
+        let differs = |input: Aff| {
+            let second =
+                input.substitute(&|name| kernel.is_loop(name).then(|| primed(name).into()));
+            Comparison::NotEqual.set(input, second).into_parts()
         };
-        let varying = inputs.iter().filter(|input| input.any_var(&|name| kernel.is_loop(name)));
-        Ok(varying.fold(Set::empty(), |any, input| {
-            any.union(&Comparison::NotEqual.set(input.clone(), second(input)))
-        }))
+        Ok(Set::from_parts(varying.flat_map(differs)))
     }
 
-    /// Splits `expr` into its largest affine parts and the variables that it reads.
-    fn collect(&self, expr: &Expr, inputs: &mut Vec<Aff>, variables: &mut Vec<Name>) {
-        match expr.to_aff_over(&|name| self.space.is_affine_name(name)) {
-            Some(input) => inputs.extend((!inputs.contains(&input)).then_some(input)),
-            None => {
-                variables.extend(expr.own_name());
-                expr.args().iter().for_each(|arg| self.collect(arg, inputs, variables));
-            }
+    fn collect(&self, expr: &Expr, inputs: &mut Inputs) {
+        if let Some(input) = expr.to_aff_over(&|name| self.space.is_affine_name(name)) {
+            return inputs.affine.push(input);
         }
+        inputs.variables.extend(expr.own_name());
+        let copy_axes = expr
+            .own_name()
+            .and_then(|name| self.written(name))
+            .map_or(&[][..], |written| &written.copy_axes);
+        for (_, arg) in expr.args().iter().enumerate().filter(|(axis, _)| !copy_axes.contains(axis))
+        {
+            self.collect(arg, inputs);
+        }
+    }
+
+    fn written(&self, name: Name) -> Option<&Written<'a>> {
+        let all = self.written.get_or_init(|| {
+            let mut all = NameMap::default();
+            for memory in self.memories {
+                for access in &memory.uses {
+                    all.entry(access.name)
+                        .or_insert_with(|| Written { memory, copy_axes: self.copy_axes(memory) });
+                }
+            }
+            all
+        });
+        all.get(&name)
+    }
+
+    /// The axes of a temporary that every use indexes with its own loop of one parallel sort.
+    fn copy_axes(&self, memory: &Memory) -> Vec<usize> {
+        let first = &memory.uses[0];
+        let is_copy_axis = |&axis: &usize| {
+            let own = first.indices[axis].as_variable().filter(|&name| {
+                self.space.kernel().loop_tag(name).is_some_and(LoopTag::is_concurrent)
+            });
+            let is_twin = |index: &Expr| {
+                own.zip(index.as_variable()).is_some_and(|(own, other)| self.are_twins(own, other))
+            };
+            !memory.is_argument
+                && memory.uses.iter().all(|other| {
+                    other.name == first.name && other.indices.get(axis).is_some_and(is_twin)
+                })
+        };
+        (0..first.indices.len()).filter(is_copy_axis).collect()
+    }
+
+    /// Whether two loops are the same, or lie on one hardware axis.
+    fn are_twins(&self, first: Name, second: Name) -> bool {
+        let kernel = self.space.kernel();
+        first == second
+            || kernel
+                .loop_tag(first)
+                .is_some_and(|tag| tag.is_hardware() && kernel.loop_tag(second) == Some(tag))
     }
 
     /// The loops of `statement` with which the contents of `variables` may change.
     fn loops_behind(&self, statement: &Statement, mut variables: Vec<Name>) -> Result<NameSet> {
         let kernel = self.space.kernel();
-        let by_name = self.by_name.get_or_init(|| {
-            self.memories
-                .iter()
-                .flat_map(|memory| memory.uses.iter().map(move |access| (access.name, memory)))
-                .collect()
-        });
         let (mut loops, mut seen) = (Vec::new(), FxHashSet::default());
         while let Some(name) = variables.pop() {
-            let Some(memory) = by_name.get(&name).filter(|_| seen.insert(name)) else { continue };
-            for writer in
-                memory.uses.iter().filter(|access| access.is_write()).map(|access| access.statement)
-            {
-                let mut inputs = writer.read();
-                let carries = inputs.contains(name) || !writer.predicates.is_empty();
-                inputs.extend(self.bounds_of_inner_loops(writer, statement)?);
-                inputs.extend(writer.within.iter().filter(|&name| {
-                    carries && !kernel.loop_tag(name).is_some_and(LoopTag::is_concurrent)
-                }));
-                // All who share the memory see the same contents.
-                let is_shared = |name: Name| match kernel.loop_tag(name) {
+            let Some(Written { memory, copy_axes }) =
+                self.written(name).filter(|_| seen.insert(name))
+            else {
+                continue;
+            };
+            // All who share the memory see the same contents.
+            let is_shared =
+                |name: Name| match kernel.loop_tag(name).filter(|_| copy_axes.is_empty()) {
                     Some(LoopTag::Group(_)) => memory.space == AddressSpace::Global,
                     Some(LoopTag::Lane(_)) => memory.space != AddressSpace::Private,
                     _ => false,
                 };
+            for write in memory.uses.iter().filter(|access| access.is_write()) {
+                let names = self.names_behind(write.statement, name, statement)?;
                 loops
-                    .extend(inputs.iter().filter(|&name| kernel.is_loop(name) && !is_shared(name)));
-                variables.extend(&inputs);
+                    .extend(names.iter().filter(|&&name| kernel.is_loop(name) && !is_shared(name)));
+                variables.extend(names);
             }
         }
-        let stands_for = |own: Name, other: Name| {
-            own == other
-                || kernel
-                    .loop_tag(own)
-                    .is_some_and(|tag| tag.is_hardware() && kernel.loop_tag(other) == Some(tag))
-        };
         Ok(statement
             .within
             .iter()
-            .filter(|&own| loops.iter().any(|&other| stands_for(own, other)))
+            .filter(|&own| loops.iter().any(|&other| self.are_twins(own, other)))
             .collect())
     }
 
-    /// The names that bound those loops of `writer` which `reader` is not in.
-    fn bounds_of_inner_loops(&self, writer: &Statement, reader: &Statement) -> Result<Vec<Name>> {
-        let (inner, mut names) = (writer.within.difference(&reader.within), Vec::new());
+    /// The loops and variables that decide what `writer` leaves in `variable` for `reader`.
+    fn names_behind(
+        &self,
+        writer: &Statement,
+        variable: Name,
+        reader: &Statement,
+    ) -> Result<Vec<Name>> {
+        let kernel = self.space.kernel();
+        let mut inputs = Inputs::default();
+        writer.exprs().for_each(|expr| self.collect(expr, &mut inputs));
+        let mut names = inputs.variables;
+        inputs.affine.iter().for_each(|input| input.for_each_var(&mut |name| names.push(name)));
+        if !writer.predicates.is_empty() || writer.read().contains(variable) {
+            names.extend(
+                writer
+                    .within
+                    .iter()
+                    .filter(|&name| !kernel.loop_tag(name).is_some_and(LoopTag::is_concurrent)),
+            );
+        }
+        // The bounds of the loops that have ended by the time of the read.
+        let inner = writer.within.difference(&reader.within);
+        let is_ended = |name: Name| {
+            inner.contains(name) && !kernel.loop_tag(name).is_some_and(LoopTag::is_hardware)
+        };
         for constraint in
             self.space.points(&writer.within)?.parts().iter().flat_map(Conj::constraints)
         {
-            if inner.iter().any(|name| constraint.mentions(name)) {
-                constraint.for_each_var(&mut |name| {
-                    names.extend((!inner.contains(name)).then_some(name))
-                });
+            if constraint.aff.any_var(&is_ended) {
+                constraint
+                    .for_each_var(&mut |name| names.extend((!is_ended(name)).then_some(name)));
             }
         }
         Ok(names)

@@ -15,7 +15,7 @@ import warnings
 
 import numpy as np
 
-SIZES = {"small": 1, "large": 60}
+SIZES = {"small": 1, "large": 25}
 TRIES = {"loopy": 3, "warpwright": 30}
 LANGUAGE = (2018, 2)
 
@@ -46,15 +46,20 @@ def tiled(lp, blocks):
     return lp.split_iname(typed(lp, blocks), "i", 16, outer_tag="g.0", inner_tag="l.0")
 
 
+def repeated(lp, blocks):
+    return lp.add_inames_to_insn(typed(lp, blocks), "spare", "id:store*")
+
+
 def split_sum(lp, blocks):
     return lp.split_iname(typed(lp, blocks), "k0", 4)
 
 
 def rows(lp, blocks):
-    """Row buffers that live across a global barrier."""
-    lines = [f"<> t{k}[j] = {k + 1}*x[i, j] {{id=fill{k}}}" for k in range(2 * blocks)]
+    """Row buffers that live across a global barrier. loopy takes minutes on dozens of them."""
+    count = min(2 * blocks, 8)
+    lines = [f"<> t{k}[j] = {k + 1}*x[i, j] {{id=fill{k}}}" for k in range(count)]
     lines += ["... gbarrier {id=meet, dep=fill*}"]
-    lines += [f"y{k}[i, l] = t{k}[l] {{dep=meet}}" for k in range(2 * blocks)]
+    lines += [f"y{k}[i, l] = t{k}[l] {{dep=meet}}" for k in range(count)]
     domain = "{[i, j, l]: 0 <= i < n and 0 <= j, l < 8}"
     knl = lp.make_kernel(domain, lines, lang_version=LANGUAGE)
     return lp.tag_inames(lp.add_and_infer_dtypes(knl, {"x": np.float32}), "i:g.0")
@@ -164,7 +169,7 @@ def steps():
         step("map_domain", row_buffers, shift_map()),
         step("remove_unused_inames", typed),
         step("add_inames_to_insn", typed, "spare", "id:store*"),
-        step("remove_inames_from_insn", typed, frozenset(["j"]), "id:load*"),
+        step("remove_inames_from_insn", repeated, frozenset(["spare"]), "id:store*"),
         step("remove_predicates_from_insn", typed, frozenset(), "id:store*"),
         step("add_inames_for_unused_hw_axes", tiled),
         step("split_reduction_inward", split_sum, "k0_inner"),

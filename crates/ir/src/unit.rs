@@ -69,24 +69,23 @@ impl Unit {
 
     /// A copy in which `change` has replaced each kernel.
     pub fn map_kernels(&self, mut change: impl FnMut(&Kernel) -> Result<Kernel>) -> Result<Unit> {
-        let callables = self.callables.iter().map(|(&name, callable)| match callable {
-            Callable::Kernel(kernel) => Ok((name, Callable::Kernel(change(kernel)?))),
-            Callable::Function(_) => Ok((name, callable.clone())),
-        });
-        Ok(Unit {
-            callables: callables.collect::<Result<_>>()?,
-            entrypoints: self.entrypoints.clone(),
-        })
+        let mut callables = Callables::new();
+        for (&name, callable) in self.callables.iter() {
+            let changed = match callable {
+                Callable::Kernel(kernel) => Callable::Kernel(change(kernel)?),
+                Callable::Function(_) => callable.clone(),
+            };
+            callables.insert(name, changed);
+        }
+        Ok(Unit { callables: callables.into(), entrypoints: self.entrypoints.clone() })
     }
 }
 
 /// The unit whose only entry point is this kernel.
 impl From<Kernel> for Unit {
     fn from(kernel: Kernel) -> Unit {
-        let entrypoints = NameSet::from([kernel.name]);
-        Unit {
-            callables: BTreeMap::from([(kernel.name, Callable::Kernel(kernel))]).into(),
-            entrypoints,
-        }
+        let mut unit = Unit { entrypoints: NameSet::from([kernel.name]), ..Unit::default() };
+        unit.callables.insert(kernel.name, Callable::Kernel(kernel));
+        unit
     }
 }

@@ -15,6 +15,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 #[derive(Clone, Copy)]
 pub struct Name(&'static Entry);
 
+#[derive(Clone, Copy, Default)]
 struct Entry {
     /// The first eight bytes, big-endian: it decides most comparisons.
     prefix: u64,
@@ -22,13 +23,34 @@ struct Entry {
     text: &'static str,
 }
 
-static ENTRIES: LazyLock<Mutex<FxHashMap<&'static str, Name>>> = LazyLock::new(Mutex::default);
+/// Entries lie side by side, in blocks of this many, so that a large kernel's names stay in cache.
+const BLOCK: usize = 512;
+
+#[derive(Default)]
+struct Table {
+    names: FxHashMap<&'static str, Name>,
+    unused: std::slice::IterMut<'static, Entry>,
+}
+
+static TABLE: LazyLock<Mutex<Table>> = LazyLock::new(Mutex::default);
+
+impl Table {
+    fn store(&mut self, entry: Entry) -> &'static Entry {
+        loop {
+            if let Some(place) = self.unused.next() {
+                *place = entry;
+                return place;
+            }
+            self.unused = vec![Entry::default(); BLOCK].leak().iter_mut();
+        }
+    }
+}
 
 impl Name {
     /// The one name with this text.
     pub fn new(text: &str) -> Name {
-        let mut entries = ENTRIES.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(&name) = entries.get(text) {
+        let mut table = TABLE.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(&name) = table.names.get(text) {
             return name;
         }
         let text: &'static str = Box::leak(text.into());
@@ -36,8 +58,8 @@ impl Name {
         let length = text.len().min(8);
         prefix[..length].copy_from_slice(&text.as_bytes()[..length]);
         let hash = FxBuildHasher.hash_one(text);
-        let name = Name(Box::leak(Box::new(Entry { prefix: u64::from_be_bytes(prefix), hash, text })));
-        entries.insert(text, name);
+        let name = Name(table.store(Entry { prefix: u64::from_be_bytes(prefix), hash, text }));
+        table.names.insert(text, name);
         name
     }
 

@@ -176,18 +176,19 @@ mod scope {
         options: &T,
         function: fn(&Unit, &T) -> Result<Unit>,
     ) -> Result<Unit> {
-        function(unit, options)?.map_kernels(|kernel| {
-            let Some(Callable::Kernel(before)) = unit.callables.get(&kernel.name) else {
-                return Ok(recorded(step, kernel, kernel.clone()));
-            };
-            Ok(if !kernel.statements.is(&before.statements) {
-                recorded(step, before, unprepared(kernel.clone()))
-            } else if kernel != before {
-                recorded(step, before, kernel.clone())
-            } else {
-                kernel.clone()
-            })
-        })
+        let mut result = function(unit, options)?;
+        for callable in result.callables.values_mut() {
+            let Callable::Kernel(kernel) = callable else { continue };
+            match unit.callables.get(&kernel.name) {
+                Some(Callable::Kernel(before)) if !kernel.statements.is(&before.statements) => {
+                    *kernel = recorded(step, before, unprepared(kernel.clone()));
+                }
+                Some(Callable::Kernel(before)) if kernel == before => {}
+                Some(Callable::Kernel(before)) => *kernel = recorded(step, before, kernel.clone()),
+                _ => *kernel = recorded(step, kernel, kernel.clone()),
+            }
+        }
+        Ok(result)
     }
 }
 

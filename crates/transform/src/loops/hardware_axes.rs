@@ -33,6 +33,9 @@ pub fn add_inames_for_unused_hw_axes(
     let mut result = kernel.clone();
     for position in step.within.select(kernel)? {
         let statement = &kernel.statements[position];
+        if axes.values().all(|loops| statement.within.iter().any(|name| loops.contains(name))) {
+            continue;
+        }
         let own = loops_of(kernel, statement)?;
         let spreads_itself = own.iter().any(|name| automatic.contains(name));
         let is_missing = |(tag, loops): &(&LoopTag, &NameSet)| {

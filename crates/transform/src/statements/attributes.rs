@@ -83,8 +83,9 @@ pub fn remove_inames_from_insn(kernel: &Kernel, step: &RemoveInamesFromInsn) -> 
             if !statement.within.remove(name) {
                 return Err(Diagnostic::error(format!("`{name}` is not around the statement")));
             }
+            let is_in_a_rule = kernel.rules.values().any(|rule| rule.body.mentions(name));
             for expr in statement.exprs() {
-                if kernel.expand(expr)?.mentions(name) {
+                if expr.mentions(name) || (is_in_a_rule && kernel.expand(expr)?.mentions(name)) {
                     return Err(Diagnostic::error(format!(
                         "`{name}` is used by the statement, which cannot leave it"
                     ))

@@ -3,8 +3,8 @@
 
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
-use warpwright_ir::edit::{remove_unused_loops, used_loops};
-use warpwright_ir::{Diagnostic, Kernel, Name, NameMap, Result, Shared, Statement};
+use warpwright_ir::edit::{loops_of, remove_unused_loops};
+use warpwright_ir::{Diagnostic, Kernel, Name, NameMap, NameSet, Result, Shared, Statement};
 
 use crate::options::{ByName, Names, Query};
 
@@ -43,7 +43,17 @@ pub fn remove_instructions(kernel: &Kernel, step: &RemoveInstructions) -> Result
         statement.depends_on = seen.into_iter().filter(|id| !removed.contains_key(id)).collect();
         statement.no_sync_with.retain(|(id, _)| !removed.contains_key(id));
     }
-    remove_unused_loops(&mut result, used_loops(kernel), kernel)?;
+    let mut vacated = NameSet::new();
+    for statement in removed.values() {
+        vacated.extend(&loops_of(kernel, statement)?);
+    }
+    result
+        .statements
+        .iter()
+        .for_each(|statement| vacated.retain(|name| !statement.within.contains(name)));
+    if !vacated.is_empty() {
+        remove_unused_loops(&mut result, &vacated, kernel)?;
+    }
     Ok(result)
 }
 

@@ -33,8 +33,8 @@ def explain(
     `device` is as for `executor`; None is the CPU. `sizes` gives the integer parameters, and may
     hold numpy values of any other argument, whose shapes and types then count too.
 
-    `run` adds the measured time and the place on the device's roofline. Arguments that `sizes` lacks
-    are generated. The device's peaks are measured once and cached; `remeasure` measures them anew.
+    `run` adds the measured time and the place on the roofline. Arguments that `sizes` lacks are
+    generated. The device's peaks are measured once and cached; `remeasure` measures them anew.
     """
     return Explanation(_core.Explained(knl, entrypoint, device, sizes or {}, run, remeasure))
 

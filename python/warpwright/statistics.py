@@ -1,4 +1,4 @@
-"""Exact counts of a kernel's operations, memory accesses and barriers, as functions of its sizes."""
+"""Exact counts of a kernel's operations, accesses and barriers, as functions of its sizes."""
 
 from __future__ import annotations
 
@@ -149,7 +149,8 @@ def tally(
     if count_granularity not in (CountGranularity.WORKITEM, CountGranularity.WORKGROUP):
         raise LoopyValueError('a tally is per "workitem" or per "workgroup"')
     counts: Entries = {}
-    for memory, dtype, what, variable, items, groups in _core.tally(program, entrypoint, {**arguments}):
+    rows = _core.tally(program, entrypoint, {**arguments})
+    for memory, dtype, what, variable, items, groups in rows:
         total = items if count_granularity == CountGranularity.WORKITEM else groups
         if variable is None:
             counts[Op(dtype, what)] = total
@@ -162,7 +163,9 @@ def _subgroup_size(size: Any) -> int:
     if size == "guess":
         return _GUESSED_SUBGROUP_SIZE
     if not hasattr(size, "__index__") or not 0 < size < 2**32:
-        raise LoopyValueError(f'`subgroup_size` must be a positive integer or "guess", not {size!r}')
+        raise LoopyValueError(
+            f'`subgroup_size` must be a positive integer or "guess", not {size!r}'
+        )
     return int(size)
 
 
@@ -358,7 +361,7 @@ class ToCountMap:
         return self._with_keys(lambda key: key.copy(**kwargs))
 
     def filter_by(self, **kwargs: Any) -> Self:
-        """The entries whose keys have, in each given field, the given value or one in the given list."""
+        """The entries whose keys have each field's given value, or one of its listed values."""
         allowed = {
             field: [_comparable(field, value) for value in _as_list(field, values)]
             for field, values in kwargs.items()

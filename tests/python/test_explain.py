@@ -59,7 +59,9 @@ def test_the_compilers_figures_come_from_opencl(queue: Any) -> None:
 
 
 def test_a_transpose_is_uncoalesced_or_conflicts_until_its_tile_is_padded() -> None:
-    knl = lp.add_dtypes(lp.make_kernel("{[r, c]: 0<=r,c<n}", "b[c, r] = a[r, c]"), {"a": np.float32})
+    knl = lp.add_dtypes(
+        lp.make_kernel("{[r, c]: 0<=r,c<n}", "b[c, r] = a[r, c]"), {"a": np.float32}
+    )
     knl = lp.split_iname(knl, "r", 32, outer_tag="g.0", inner_tag="l.0")
     knl = lp.split_iname(knl, "c", 32, outer_tag="g.1", inner_tag="l.1")
     naive = lp.explain(knl, "cpu", {"n": 256}).to_dict()
@@ -123,8 +125,8 @@ def test_each_form_is_saved_by_its_extension(measured: lp.Explanation, tmp_path:
 def test_the_page_stands_alone_in_a_browser(measured: lp.Explanation, tmp_path: Path) -> None:
     browser = shutil.which("chromium") or pytest.skip("chromium is not installed")
     measured.save(tmp_path / "report.html")
-    flags = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
-        --disable-component-update --disable-sync --dump-dom""".split()
+    unwanted = ["gpu", "quic", "background-networking", "component-update", "sync"]
+    flags = ["--headless", "--no-first-run", "--dump-dom", *(f"--disable-{it}" for it in unwanted)]
     flags += ["--no-sandbox"] * (os.geteuid() == 0) + [f"--user-data-dir={tmp_path / 'profile'}"]
     command = [browser, *flags, (tmp_path / "report.html").as_uri()]
     page = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout

@@ -27,7 +27,9 @@ def typed(domains: Any, body: str, **options: Any) -> Any:
 
 
 def tiled(body: str, lanes: int = 16, **options: Any) -> Any:
-    return lp.split_iname(typed(LINE, body, **options), "i", lanes, outer_tag="g.0", inner_tag="l.0")
+    return lp.split_iname(
+        typed(LINE, body, **options), "i", lanes, outer_tag="g.0", inner_tag="l.0"
+    )
 
 
 def operations(knl: Any, sizes: dict[str, int], **options: Any) -> dict[str, int]:
@@ -83,7 +85,9 @@ def test_counts_are_not_of_bounding_boxes(domain: str, points: int) -> None:
 
 def test_subgroups_round_up_in_each_group() -> None:
     knl = tiled("y[i] = 2*x[i]", lanes=48)
-    products = [operations(knl, {"n": 100}, subgroup_size=size)["float32 mul"] for size in (1, "guess", 64)]
+    products = [
+        operations(knl, {"n": 100}, subgroup_size=size)["float32 mul"] for size in (1, "guess", 64)
+    ]
     assert products == [100, 3 * 2, 3]
 
 
@@ -152,9 +156,14 @@ def test_strides_decide_the_granularity() -> None:
     from pymbolic import var
 
     arrays = [lp.GlobalArg("x", shape=None), lp.GlobalArg("c", np.int32, shape="n")]
-    knl = tiled("y[i] = x[0] + x[m*i + 1] + x[c[i]] + x[n - i]", args=[*arrays, lp.ValueArg("m, n", np.int32)])
+    knl = tiled(
+        "y[i] = x[0] + x[m*i + 1] + x[c[i]] + x[n - i]",
+        args=[*arrays, lp.ValueArg("m, n", np.int32)],
+    )
     loads = lp.get_mem_access_map(knl, subgroup_size=32).filter_by(variable="x")
-    found = [(k.lid_strides, k.count_granularity, v.eval_with_dict({"n": 40})) for k, v in loads.items()]
+    found = [
+        (k.lid_strides, k.count_granularity, v.eval_with_dict({"n": 40})) for k, v in loads.items()
+    ]
     assert found == [
         ({}, "subgroup", 3),
         ({0: var("m")}, "workitem", 40),

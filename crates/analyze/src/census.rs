@@ -1,6 +1,7 @@
 //! The sets of points at which things happen, and how often each happens.
 
 use std::cell::{OnceCell, RefCell};
+use std::collections::hash_map::Entry;
 use std::hash::Hash;
 
 use indexmap::{IndexMap, IndexSet};
@@ -12,7 +13,7 @@ use warpwright_poly::{Aff, Count, Set};
 
 use crate::definitions::Definitions;
 use crate::grid::Grids;
-use crate::{CountMap, Counting, Granularity, Precision, Quantity};
+use crate::{CountMap, Counting, Granularity, Precision, Quantity, UPPER_BOUND_WARNING};
 
 /// A preprocessed kernel, and what counting has found out about it.
 pub(crate) struct Census<'k> {
@@ -153,11 +154,9 @@ impl<'k> Census<'k> {
         for ((key, region), (times, precision)) in occurrences.0 {
             let by_subgroup =
                 granularity(&key) == Granularity::Subgroup && counting.subgroup_size != 1;
-            if !runs.contains_key(&(region, by_subgroup)) {
-                let found = self.runs(&self.region(region), by_subgroup, counting)?;
-                runs.insert((region, by_subgroup), found);
-            }
-            let (count, known) = &runs[&(region, by_subgroup)];
+            let (count, known) = cached(&mut runs, (region, by_subgroup), || {
+                self.runs(&self.region(region), by_subgroup, counting)
+            })?;
             let zero = || Quantity::new(self.kernel, Count::zero(), Precision::Exact);
             let total = totals.entry(key).or_insert_with(zero);
             total.count += &count.scale(times);
@@ -171,7 +170,7 @@ impl<'k> Census<'k> {
         let is_bound = |it: &Precision| matches!(it, Precision::AtMost(_) | Precision::Longest(_));
         if let Some(reason) = precisions.find(is_bound) {
             let message = format_args!("some counts are upper bounds, because {reason}");
-            self.kernel.warn(WarningKind::General, "count_is_upper_bound", message);
+            self.kernel.warn(WarningKind::General, UPPER_BOUND_WARNING, message);
         }
     }
 
@@ -226,6 +225,18 @@ impl<'k> Census<'k> {
         }
         Ok(loops[0])
     }
+}
+
+/// The entry for `key`, which `find` supplies the first time.
+pub(crate) fn cached<K: Hash + Eq, V>(
+    known: &mut FxHashMap<K, V>,
+    key: K,
+    find: impl FnOnce() -> Result<V>,
+) -> Result<&V> {
+    Ok(match known.entry(key) {
+        Entry::Occupied(entry) => entry.into_mut(),
+        Entry::Vacant(entry) => entry.insert(find()?),
+    })
 }
 
 impl<K: Hash + Eq> Occurrences<K> {

@@ -5,7 +5,7 @@ use warpwright_ir::{AddressSpace, AxisLayout, Expr, LoopTag, Name, NameMap, Resu
 use warpwright_poly::Aff;
 
 use crate::accesses::{Direction, Site, for_each_site};
-use crate::census::Census;
+use crate::census::{Census, cached};
 use crate::strides::Strider;
 use crate::{Counting, Precision, Quantity, counted_kernel};
 
@@ -44,11 +44,10 @@ pub fn lane_patterns(
             return Ok(());
         }
         let region = site.place.region;
-        if !subgroups.contains_key(&region) {
-            subgroups.insert(region, first_subgroup(census, region, size, subgroup_size)?);
-        }
+        let lanes =
+            cached(&mut subgroups, region, || first_subgroup(census, region, size, subgroup_size))?;
         let element = site.variable.require_type()?.size().unwrap_or(0) as i64;
-        let offsets = subgroups[&region].as_ref().zip(position(census, &site)).and_then(
+        let offsets = lanes.as_ref().zip(position(census, &site)).and_then(
             |(lanes, position): (&Vec<Point>, Expr)| {
                 let at = |point: &Point| {
                     let value = |name| point.get(&name).copied().or_else(|| size(name));

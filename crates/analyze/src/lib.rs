@@ -38,6 +38,9 @@ pub use synchronization::{Synchronization, count_synchronization};
 use warpwright_ir::matching::Match;
 use warpwright_ir::{Kernel, Name, Result, Unit};
 
+/// The id of the warning that some counts are only upper bounds.
+pub const UPPER_BOUND_WARNING: &str = "count_is_upper_bound";
+
 /// Counts by key, in the order in which the kernel first has each.
 pub type CountMap<K> = IndexMap<K, Quantity, FxBuildHasher>;
 

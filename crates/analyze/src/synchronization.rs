@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use warpwright_ir::{Item, LoopTag, Name, NameSet, Result, Scope, Unit};
 use warpwright_poly::Count;
 
-use crate::census::Census;
+use crate::census::{Census, cached};
 use crate::{CountMap, Precision, Quantity, counted_kernel};
 
 /// An event at which work items wait.
@@ -23,24 +23,20 @@ pub fn count_synchronization(unit: &Unit, entry: Name) -> Result<CountMap<Synchr
     let (mut counts, mut known) = (CountMap::default(), FxHashMap::default());
     let (mut open, mut launch) = (NameSet::new(), 0);
     for item in kernel.linearization.iter().flat_map(|items| items.iter()) {
+        match item {
+            Item::Enter(name) => _ = open.insert(*name),
+            Item::Leave(name) => _ = open.remove(*name),
+            Item::Return(_) => launch += 1,
+            _ => {}
+        }
         let event = match item {
             Item::Call(_) => Synchronization::Launch,
             Item::Barrier(barrier) => Synchronization::Barrier(barrier.sync),
-            _ => {
-                match item {
-                    Item::Enter(name) => _ = open.insert(*name),
-                    Item::Leave(name) => _ = open.remove(*name),
-                    Item::Return(_) => launch += 1,
-                    _ => {}
-                }
-                continue;
-            }
+            _ => continue,
         };
         let inside = (event == Synchronization::Barrier(Scope::Local)).then_some(launch);
-        if !known.contains_key(&(open.clone(), inside)) {
-            known.insert((open.clone(), inside), iterations(&census, &open, inside)?);
-        }
-        let times: &Quantity = &known[&(open.clone(), inside)];
+        let times =
+            cached(&mut known, (open.clone(), inside), || iterations(&census, &open, inside))?;
         counts.entry(event).and_modify(|total| *total = &*total + times).or_insert(times.clone());
     }
     census.warn_of_bounds(counts.values().map(|count| count.precision));

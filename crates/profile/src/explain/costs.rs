@@ -6,11 +6,12 @@ use std::fmt;
 use indexmap::IndexMap;
 use serde::Serialize;
 use warpwright_analyze::{
-    Counting, Direction, OperationKey, Precision, Quantity, count_accesses, count_operations,
-    count_synchronization, footprints,
+    Counting, Direction, OperationKey, Precision, Quantity, UPPER_BOUND_WARNING, count_accesses,
+    count_operations, count_synchronization, footprints,
 };
 use warpwright_ir::typed::Arithmetic;
 use warpwright_ir::{AddressSpace, Name, Result, Scalar, Sizes, Type, Unit};
+use warpwright_poly::Aff;
 
 use crate::units::grouped;
 
@@ -80,7 +81,7 @@ pub struct StatementCost {
 /// The floating-point operations of the kernel `entry`, with a function call as one.
 pub fn float_operations(unit: &Unit, entry: Name, sizes: &Sizes) -> Result<Amount> {
     let mut costs = Costs::default();
-    costs.add_operations(unit, entry, sizes, &mut Statements::default())?;
+    costs.add_operations(&quiet(unit, entry)?, entry, sizes, &mut Statements::default())?;
     Ok(costs.float_operations)
 }
 
@@ -88,6 +89,7 @@ type Statements = IndexMap<Name, StatementCost>;
 
 impl Costs {
     pub(super) fn new(unit: &Unit, entry: Name, sizes: &Sizes) -> Result<Costs> {
+        let unit = &quiet(unit, entry)?;
         let (mut costs, mut statements) = (Costs::default(), Statements::default());
         costs.add_operations(unit, entry, sizes, &mut statements)?;
         costs.add_accesses(unit, entry, sizes, &mut statements)?;
@@ -163,7 +165,7 @@ impl Costs {
         let all = footprints(unit, entry)?;
         for mut footprint in all.into_iter().filter(|it| it.space == Some(AddressSpace::Global)) {
             // Counting a union is far cheaper without parameters.
-            let sized = |name| sizes.get(name).map(warpwright_poly::Aff::constant);
+            let sized = |name| sizes.get(name).map(Aff::constant);
             footprint.elements.set = footprint.elements.set.substitute(&sized);
             let bytes = match &footprint.uncountable {
                 Some(reason) => Amount { value: None, caveat: Some(reason.message().to_owned()) },
@@ -175,6 +177,13 @@ impl Costs {
         self.arrays.iter_mut().for_each(|array| array.footprint_bytes = totals.remove(&array.name));
         Ok(())
     }
+}
+
+/// An [`Amount`] says itself that it is a bound, so it needs no warning.
+fn quiet(unit: &Unit, entry: Name) -> Result<Unit> {
+    let mut kernel = unit.kernel(entry)?.clone();
+    kernel.settings.silenced_warnings.push(UPPER_BOUND_WARNING.to_owned());
+    Ok(unit.with_kernel(kernel))
 }
 
 fn by_statement() -> Counting {

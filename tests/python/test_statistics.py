@@ -216,6 +216,14 @@ def test_synchronization() -> None:
     assert lp.get_barrier_poly(outer_product()).eval_with_dict({}) == 0
 
 
+def test_a_fetch_outside_a_group_axis_has_its_barrier() -> None:
+    knl = typed("{[g, l]: 0<=g<n and 0<=l<8}", "y[g, l] = x[7 - l]")
+    knl = lp.tag_inames(knl, "g:g.0, l:l.0")
+    knl = lp.add_prefetch(knl, "x", "l", fetch_outer_inames="", default_tag="l.0")
+    knl = lp.set_temporary_address_space(knl, "x_fetch", "local")
+    assert lp.get_barrier_poly(knl).eval_with_dict({"n": 3}) == 1
+
+
 def test_barriers_that_differ_between_groups_give_the_most() -> None:
     body = "for g, k, l\n... lbarrier {id=wait}\ny[g, k, l] = x[l] {dep=wait}\nend"
     knl = lp.tag_inames(typed("{[g, k, l]: 0<=k<=g<n and 0<=l<4}", body), "g:g.0, l:l.0")

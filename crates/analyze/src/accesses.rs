@@ -55,7 +55,7 @@ pub fn count_accesses(
     counting: &Counting,
 ) -> Result<CountMap<AccessKey>> {
     let kernel = &counted_kernel(unit, entry)?;
-    let census = &Census::new(kernel, &unit.callables)?;
+    let census = &Census::new(kernel)?;
     let (mut found, mut strider) = (Occurrences::new(), Strider::new(census));
     for_each_site(census, counting, |site| {
         let Some(space) = site.shared_space() else { return Ok(()) };

@@ -7,7 +7,7 @@ use std::hash::Hash;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use warpwright_ir::{
-    Action, Callables, Expr, Kernel, LoopTag, Name, NameSet, Result, Space, Statement, WarningKind,
+    Action, Expr, Kernel, LoopTag, Name, NameSet, Result, Space, Statement, WarningKind,
 };
 use warpwright_poly::{Aff, Count, Set};
 
@@ -46,11 +46,12 @@ pub(crate) type Points = std::result::Result<Set, Name>;
 pub(crate) struct Occurrences<K>(IndexMap<(K, usize), (i64, Precision), FxBuildHasher>);
 
 impl<'k> Census<'k> {
-    pub fn new(kernel: &'k Kernel, callables: &Callables) -> Result<Census<'k>> {
+    pub fn new(kernel: &'k Kernel) -> Result<Census<'k>> {
+        let space = Space::new(kernel);
         Ok(Census {
             kernel,
-            space: Space::new(kernel),
-            grids: Grids::new(kernel, callables)?,
+            grids: Grids::new(&space)?,
+            space,
             definitions: OnceCell::new(),
             regions: RefCell::default(),
         })

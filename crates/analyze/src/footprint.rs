@@ -11,6 +11,9 @@ use crate::accesses::{Direction, Site, for_each_site};
 use crate::census::Census;
 use crate::{Counting, Precision, Quantity, counted_kernel};
 
+/// A union with fewer parts than this is merged only at the end.
+const FEWEST_TO_MERGE: usize = 8;
+
 /// The elements of one array that a kernel loads, or stores to.
 #[derive(Clone, Debug)]
 pub struct Footprint {
@@ -33,7 +36,7 @@ pub struct Footprint {
 /// The footprints of the arrays that the kernel `entry` uses, and of its scalars in shared memory.
 pub fn footprints(unit: &Unit, entry: Name) -> Result<Vec<Footprint>> {
     let kernel = &counted_kernel(unit, entry)?;
-    let census = &Census::new(kernel, &unit.callables)?;
+    let census = &Census::new(kernel)?;
     let (mut found, mut seen) = (IndexMap::new(), FxHashSet::default());
     let (mut names, mut dims) = (kernel.fresh_names(), Vec::new());
     for_each_site(census, &Counting::default(), |site| {
@@ -51,7 +54,7 @@ pub fn footprints(unit: &Unit, entry: Name) -> Result<Vec<Footprint>> {
         footprint.precision = footprint.precision.max(site.place.precision);
         if seen.insert((key, site.place.region, site.is_flat(), indices.clone())) {
             match footprint.reach(census, &site, &indices)? {
-                Ok(set) => footprint.elements.set = footprint.elements.set.union(&set),
+                Ok(set) => footprint.add(&set)?,
                 Err(why) => footprint.uncountable = Some(uncountable(&site, why)),
             }
         }
@@ -71,6 +74,17 @@ impl Footprint {
         let Domain { dims, set } = &self.elements;
         let count = set.untidy_count(dims)?.scale(self.dtype.size().unwrap_or(0) as i64);
         Ok(Quantity { count, assumptions: self.assumptions.clone(), precision: self.precision })
+    }
+
+    /// Neighbouring accesses mostly merge, so merging at every doubling keeps the union short.
+    fn add(&mut self, more: &Set) -> Result<()> {
+        let before = self.elements.set.parts().len();
+        self.elements.set = self.elements.set.union(more);
+        let after = self.elements.set.parts().len();
+        if after >= FEWEST_TO_MERGE && after.ilog2() > before.max(1).ilog2() {
+            self.elements.set = self.elements.set.coalesce()?;
+        }
+        Ok(())
     }
 
     fn empty(kernel: &Kernel, site: &Site, dims: &[Name]) -> Result<Footprint> {

@@ -4,10 +4,12 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use warpwright_ir::{
-    Action, Callables, Diagnostic, ErrorKind, Item, Kernel, LoopTag, Name, NameMap, NameSet,
-    Result, Scope, Space,
+    Action, Diagnostic, ErrorKind, Item, Kernel, LoopTag, Name, NameMap, NameSet, Result, Scope,
+    Space, Unit,
 };
 use warpwright_poly::{Aff, Conj, Constraint, Count, Set};
+
+use crate::counted_kernel;
 
 pub(crate) struct Grids {
     /// Statements that are not here belong to the first sub-kernel.
@@ -22,9 +24,30 @@ pub(crate) struct Grid {
     subgroups: OnceCell<Count>,
 }
 
+/// The kernel in its order of execution. A statement outside a hardware axis, which generating code
+/// refuses, is taken to run all along that axis.
+pub(crate) fn linearized(unit: &Unit, entry: Name) -> Result<Kernel> {
+    let kernel = counted_kernel(unit, entry)?;
+    let (grids, mut spread) = (Grids::new(&Space::new(&kernel))?, kernel.clone());
+    // Linearizing itself places the statements around a reduction on the reduction's axis.
+    let reduced: Vec<LoopTag> =
+        kernel.loops.values().filter(|entry| entry.reduced).filter_map(|entry| entry.tag).collect();
+    for (position, statement) in kernel.statements.iter().enumerate() {
+        let is_used =
+            |axis| statement.within.iter().any(|name| kernel.loop_tag(name) == Some(axis));
+        let is_inert = matches!(statement.action, Action::Barrier { .. } | Action::Nop);
+        for (&axis, loops) in &grids.grid(grids.launch_of(statement.id)).axes {
+            if !(is_inert || is_used(axis) || reduced.contains(&axis)) {
+                spread.statements[position].within.insert(loops[0]);
+            }
+        }
+    }
+    warpwright_prepare::linearize(&spread, &unit.callables)
+}
+
 impl Grids {
-    pub fn new(kernel: &Kernel, callables: &Callables) -> Result<Grids> {
-        let launches = launches(kernel, callables)?;
+    pub fn new(space: &Space) -> Result<Grids> {
+        let (kernel, launches) = (space.kernel(), launches(space)?);
         let last = launches.values().max().copied().unwrap_or(0);
         let mut grids = Grids { launches, grids: (0..=last).map(|_| Grid::default()).collect() };
         for statement in kernel.statements.iter() {
@@ -53,13 +76,14 @@ impl Grids {
 }
 
 /// The number of each statement's sub-kernel. Only a kernel with several needs an order for that.
-fn launches(kernel: &Kernel, callables: &Callables) -> Result<NameMap<usize>> {
+fn launches(space: &Space) -> Result<NameMap<usize>> {
+    let kernel = space.kernel();
     let splits = |action: &Action| matches!(action, Action::Barrier { sync: Scope::Global, .. });
     let items = match &kernel.linearization {
         None if kernel.settings.options.insert_gbarriers
             || kernel.statements.iter().any(|statement| splits(&statement.action)) =>
         {
-            warpwright_prepare::linearize(kernel, callables)?.linearization
+            Some(warpwright_prepare::outline(space)?.into())
         }
         items => items.clone(),
     };

@@ -35,7 +35,7 @@ pub fn lane_patterns(
     subgroup_size: u32,
 ) -> Result<Vec<LanePattern>> {
     let kernel = &counted_kernel(unit, entry)?;
-    let census = &Census::new(kernel, &unit.callables)?;
+    let census = &Census::new(kernel)?;
     let (mut strider, mut patterns) = (Strider::new(census), Vec::new());
     let mut subgroups = FxHashMap::default();
     for_each_site(census, &Counting::default(), |site| {

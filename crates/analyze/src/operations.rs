@@ -25,7 +25,7 @@ pub fn count_operations(
     counting: &Counting,
 ) -> Result<CountMap<OperationKey>> {
     let kernel = &counted_kernel(unit, entry)?;
-    let census = &Census::new(kernel, &unit.callables)?;
+    let census = &Census::new(kernel)?;
     let scope = KernelScope { kernel, callables: &unit.callables };
     let mut found = Occurrences::new();
     census.for_each_statement(counting, |statement| {

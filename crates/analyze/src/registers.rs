@@ -3,12 +3,12 @@
 use rustc_hash::FxHashSet;
 use warpwright_ir::{Expr, Item, Name, Result, Unit};
 
-use crate::counted_kernel;
+use crate::grid::linearized;
 
 /// The most distinct scalars, elements and sequential loop counters that the statements directly in
 /// one loop body use.
 pub fn estimate_registers(unit: &Unit, entry: Name) -> Result<usize> {
-    let kernel = warpwright_prepare::linearize(&counted_kernel(unit, entry)?, &unit.callables)?;
+    let kernel = linearized(unit, entry)?;
     let positions = kernel.statement_positions();
     let is_held = |name: Name| match kernel.loop_tag(name) {
         Some(tag) => !tag.is_hardware(),

@@ -5,7 +5,8 @@ use warpwright_ir::{Item, LoopTag, Name, NameSet, Result, Scope, Unit};
 use warpwright_poly::Count;
 
 use crate::census::{Census, cached};
-use crate::{CountMap, Precision, Quantity, counted_kernel};
+use crate::grid::linearized;
+use crate::{CountMap, Precision, Quantity};
 
 /// An event at which work items wait.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -18,8 +19,8 @@ pub enum Synchronization {
 
 /// How often one work item of the kernel `entry` meets each sort of event.
 pub fn count_synchronization(unit: &Unit, entry: Name) -> Result<CountMap<Synchronization>> {
-    let kernel = &warpwright_prepare::linearize(&counted_kernel(unit, entry)?, &unit.callables)?;
-    let census = Census::new(kernel, &unit.callables)?;
+    let kernel = &linearized(unit, entry)?;
+    let census = Census::new(kernel)?;
     let (mut counts, mut known) = (CountMap::default(), FxHashMap::default());
     let (mut open, mut launch) = (NameSet::new(), 0);
     for item in kernel.linearization.iter().flat_map(|items| items.iter()) {

@@ -1,18 +1,18 @@
 //! Symbolic counts against the interpreter's tallies, on seeded random kernels.
 //!
-//! `WARPWRIGHT_FUZZ_KERNELS=2000` tries more of them.
+//! `WARPWRIGHT_COUNT_SEEDS=0..2000` tries more of them.
 
 mod random;
 
 use std::collections::BTreeMap;
 
 use warpwright_analyze::{
-    CountMap, Counting, Direction, Precision, Quantity, count_accesses, count_operations,
-    counted_kernel, footprints,
+    AccessKey, CountMap, Counting, Direction, OperationKey, Precision, Quantity, count_accesses,
+    count_operations, counted_kernel, footprints,
 };
 use warpwright_interpret::testing::seeded_inputs;
 use warpwright_interpret::{Event, Tally, tally};
-use warpwright_ir::{AddressSpace, Name, Result, Unit};
+use warpwright_ir::{AddressSpace, Diagnostic, ErrorKind, Name, Result, Unit};
 
 /// So large that each group is one sub-group.
 const WHOLE_GROUP: u32 = 1 << 20;
@@ -22,17 +22,23 @@ type Totals = BTreeMap<String, (i128, bool)>;
 
 #[test]
 fn counts_equal_the_interpreters() {
-    let kernels = std::env::var("WARPWRIGHT_FUZZ_KERNELS").map_or(30, |text| text.parse().unwrap());
-    let (mut compared, mut bounded) = (0, 0);
-    for seed in 0..kernels {
-        let case = random::Case::new(seed);
-        let Ok(unit) = case.build() else { continue };
-        let exact = compare(&unit, &case).unwrap_or_else(|error| panic!("{error}\n{case}"));
-        compared += 1;
-        bounded += u64::from(!exact);
+    let range = std::env::var("WARPWRIGHT_COUNT_SEEDS").unwrap_or("0..30".into());
+    let (first, end) = range.split_once("..").unwrap();
+    let seeds = first.parse::<u64>().unwrap()..end.parse().unwrap();
+    let (mut exact, mut bounded, mut refused) = (0, 0, 0);
+    for case in seeds.map(random::Case::new) {
+        match case.build().and_then(|unit| compare(&unit, &case)) {
+            Ok(true) => exact += 1,
+            Ok(false) => bounded += 1,
+            Err(error) if *error.kind() == ErrorKind::Limit => {
+                println!("{error}\n{case}");
+                refused += 1;
+            }
+            Err(error) => panic!("{error}\n{case}"),
+        }
     }
-    println!("compared {compared} of {kernels} kernels; {bounded} had a condition on data");
-    assert!(compared * 10 >= kernels * 9 && bounded * 4 <= compared);
+    println!("{exact} exact, {bounded} with a condition on data, {refused} past a limit");
+    assert!(4 * bounded <= exact && 100 * refused <= exact);
 }
 
 /// Returns whether every count was exact.
@@ -83,7 +89,7 @@ fn compare(unit: &Unit, case: &random::Case) -> Result<bool> {
                 assert!(holds, "{what} of {event} at {sizes:?}: {count}, not {seen}\n{case}");
                 is_exact &= exact;
             }
-            Ok::<_, warpwright_ir::Diagnostic>(())
+            Ok::<_, Diagnostic>(())
         };
         let is_shared = |event: &Event| space(event) != Some(AddressSpace::Private);
         let is_global = |event: &Event| space(event) == Some(AddressSpace::Global);
@@ -94,7 +100,7 @@ fn compare(unit: &Unit, case: &random::Case) -> Result<bool> {
     Ok(is_exact)
 }
 
-type Maps = (CountMap<warpwright_analyze::OperationKey>, CountMap<warpwright_analyze::AccessKey>);
+type Maps = (CountMap<OperationKey>, CountMap<AccessKey>);
 
 fn events((operations, accesses): &Maps) -> Vec<(Event, Quantity)> {
     let operations =

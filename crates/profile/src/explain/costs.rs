@@ -167,9 +167,9 @@ impl Costs {
             // Counting a union is far cheaper without parameters.
             let sized = |name| sizes.get(name).map(Aff::constant);
             footprint.elements.set = footprint.elements.set.substitute(&sized);
-            let bytes = match &footprint.uncountable {
-                Some(reason) => Amount { value: None, caveat: Some(reason.message().to_owned()) },
-                None => Amount::new(&footprint.bytes()?, sizes)?,
+            let bytes = match footprint.uncountable.take().map_or_else(|| footprint.bytes(), Err) {
+                Ok(bytes) => Amount::new(&bytes, sizes)?,
+                Err(reason) => Amount { value: None, caveat: Some(reason.message().to_owned()) },
             };
             self.footprint_bytes.add(&bytes);
             totals.entry(footprint.variable).or_default().add(&bytes);
@@ -239,7 +239,7 @@ impl Amount {
     /// The number in the given spelling, marked if it is a bound.
     pub(super) fn spelled(&self, spell: impl Fn(i128) -> String) -> String {
         match (self.value, &self.caveat) {
-            (None, _) => "depends on data".to_owned(),
+            (None, _) => "not known".to_owned(),
             (Some(value), None) => spell(value),
             (Some(value), Some(_)) => format!("at most {}", spell(value)),
         }

@@ -7,7 +7,6 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from warpwright.codegen.preambles import PreambleInfo, SeenFunction
-from warpwright.diagnostic import LoopyError
 from warpwright.kernel.array import FixedStrideArrayDimTag
 from warpwright.kernel.function_interface import (
     ArgDescriptor,
@@ -29,23 +28,25 @@ def specialize(
     function: Any, target: TargetBase, arguments: Sequence[LoopyType]
 ) -> tuple[Any, ...] | None:
     """The function's name, name in the target, argument and result types and preambles."""
-    if hasattr(function, "emit_call"):
-        raise LoopyError(
-            f"`{type(function).__name__}.emit_call` is not implemented: define a wrapper "
-            "function in `generate_preambles`, and name it in `name_in_target`"
-        )
     typed, _ = function.with_types(dict(enumerate(arguments)), {})
     types = typed.arg_id_to_dtype
     if types is None or None in types.values():
         return None
-    preambles = []
+    takes = [types.get(place, given) for place, given in enumerate(arguments)]
+    name_in_target, preambles = typed.name_in_target or typed.name, []
     if not hasattr(function, "emit_call_insn"):
         typed, _ = typed.with_descrs(dict.fromkeys(types, ValueArgDescriptor()), {})
+        name_in_target = typed.name_in_target or typed.name
         preambles = list(typed.generate_preambles(target) or ())
+        if hasattr(function, "emit_call"):
+            from warpwright._macros import call_as_macro
+
+            name_in_target, definition = call_as_macro(typed, target, takes)
+            preambles.append((f"~{name_in_target}", definition))
     return (
         typed.name,
-        typed.name_in_target or typed.name,
-        [types.get(place, given) for place, given in enumerate(arguments)],
+        name_in_target,
+        takes,
         [types[place] for place in takewhile(types.__contains__, count(-1, -1))],
         preambles,
     )

@@ -35,7 +35,7 @@ def doubler(body: str = "y[i] = 2*x[i]", **keywords: Any) -> Any:
             "`w`",
         ),
         (lambda: lp.TypeCast(np.dtype("i4, f8"), 1), TypeError, "struct"),
-        (lambda: lp.CTarget(fortran_abi=True), lp.LoopyError, "`fortran_abi`"),
+        (lambda: lp.ISPCTarget(fortran_abi=True), lp.LoopyError, "`fortran_abi`"),
         (lambda: lp.Assignment("a + b", "1"), lp.LoopyError, "cannot be assigned to"),
     ],
 )
@@ -74,7 +74,7 @@ def test_an_edit_that_breaks_the_kernel_is_refused() -> None:
     with pytest.raises(lp.LoopyError, match="no statement named `gone`"):
         lp.generate_code_v2(kernel.copy(instructions=[insn.copy(depends_on={"gone"})]))
     more = [insn, insn.copy(id="again", depends_on={"insn"}, expression="7")]
-    stale = lp.linearize(kernel).copy(instructions=more)
+    stale = kernel.copy(instructions=more, linearization=lp.linearize(kernel).linearization)
     with pytest.raises(diagnostic.UnscheduledInstructionError, match="does not run `again`"):
         lp.generate_code_v2(stale)
     assert stale.copy(linearization=None)(x=np.ones(1, np.float32))[1][0] == [7]

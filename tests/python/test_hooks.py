@@ -63,13 +63,29 @@ def test_a_function_with_two_results() -> None:
     assert_array_equal(run(lp.register_callable(unit, "both", both), x=X), [2 * X, -X])
 
 
-def test_a_callable_that_prints_its_own_call_is_refused() -> None:
+def test_a_callable_may_print_its_own_call() -> None:
     class Printing(Cube):
-        def emit_call(self, *arguments: Any) -> None:
-            """Stands for code that builds the call's syntax tree."""
+        def emit_call(self, to_code: Any, expression: Any, target: Any) -> Any:
+            (argument,) = expression.parameters
+            assert to_code.infer_type(argument) == lp.NumpyType(np.float64)
+            return var(self.name_in_target)(to_code(argument, 0, "d").expr) - 2 * argument
 
-    with pytest.raises(lp.LoopyError, match=r"`Printing\.emit_call` is not implemented"):
-        run(lp.register_callable(kernel("y[i] = cube(x[i])"), "cube", Printing("cube")), x=X)
+    unit = lp.register_callable(kernel("y[i] = 3*f(x[i] + 1)"), "f", Printing("f"))
+    assert_array_equal(run(unit, x=X)[0], 3 * ((X + 1) ** 3 - 2 * (X + 1)))
+
+
+@pytest.mark.parametrize("device", ["cpu", "opencl"], indirect=True)
+def test_functions_take_the_complex_numbers_of_their_language(device: str) -> None:
+    code = {
+        "cpu": "static double complex both(double complex z, double complex *second)"
+        "{ *second = conj(z); return z*z; }",
+        "opencl": "cdouble_t both(cdouble_t z, cdouble_t *second)"
+        "{ *second = cdouble_conj(z); return cdouble_mul(z, z); }",
+    }[device]
+    both = lp.ScalarCallable("both", dict.fromkeys([0, -1, -2], lp.NumpyType(np.complex128)))
+    unit = kernel("y[i], z[i] = both(x[i] + 2j)", preambles=[("both", code)])
+    _, outputs = lp.register_callable(unit, "both", both).executor(device)(x=X)
+    assert_array_equal(outputs, [(X + 2j) ** 2, X - 2j])
 
 
 def test_symbols_and_preamble_generators() -> None:

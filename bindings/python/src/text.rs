@@ -16,7 +16,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(simplify_index, module)?)?;
     module.add_function(wrap_pyfunction!(affine_text, module)?)?;
     module.add_function(wrap_pyfunction!(condition_text, module)?)?;
-    module.add_function(wrap_pyfunction!(parse_affine, module)?)?;
     module.add_function(wrap_pyfunction!(parse_condition, module)?)?;
     module.add_function(wrap_pyfunction!(canonical_loop_tag, module)?)
 }
@@ -92,17 +91,6 @@ fn affine_text(expression: &Object<'_>) -> PyResult<Option<String>> {
 fn condition_text(condition: &Object<'_>) -> PyResult<Option<String>> {
     guarded(condition.py(), || {
         Ok(to_expr(condition)?.to_set_over(&|_| true).map(|set| set.to_string()))
-    })
-}
-
-/// The pymbolic expression of an affine expression in isl's syntax.
-#[pyfunction]
-#[pyo3(signature = (text, /))]
-fn parse_affine<'py>(py: Python<'py>, text: &str) -> PyResult<Object<'py>> {
-    guarded(py, || {
-        let aff = warpwright_poly::parse_aff(text)
-            .map_err(|error| crate::error::value_error(format!("in `{text}`: {error}")))?;
-        from_expr(py, &Expr::from_aff(&aff))
     })
 }
 

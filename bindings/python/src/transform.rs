@@ -18,6 +18,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(unused_axis, module)?)?;
     module.add_function(wrap_pyfunction!(loops_nest, module)?)?;
     module.add_function(wrap_pyfunction!(duplication_options, module)?)?;
+    module.add_function(wrap_pyfunction!(crossing_loops, module)?)?;
     module.add_function(wrap_pyfunction!(fusion_groups, module)?)?;
     module.add_function(wrap_pyfunction!(merge_units, module)?)?;
     module.add_function(wrap_pyfunction!(fuse_kernels, module)?)?;
@@ -55,6 +56,15 @@ fn loops_nest(unit: UnitArg) -> bool {
 #[pyo3(signature = (unit, /))]
 fn duplication_options(unit: UnitArg) -> Groups {
     as_text(unit.0.kernels().flat_map(transform::get_iname_duplication_options))
+}
+
+/// Each loop that cannot nest, with the ids of its statements, grouped by the loops that they lie in.
+#[pyfunction]
+#[pyo3(signature = (unit, /))]
+fn crossing_loops(unit: UnitArg) -> Vec<(&'static str, Vec<Vec<&'static str>>)> {
+    let ids = |group: Vec<Name>| group.into_iter().map(Name::as_str).collect();
+    let loops = unit.0.kernels().flat_map(transform::statements_of_crossing_loops);
+    loops.map(|(name, groups)| (name.as_str(), groups.into_iter().map(ids).collect())).collect()
 }
 
 /// A new name for each group of `candidates` that can fuse.

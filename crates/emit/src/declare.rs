@@ -27,7 +27,7 @@ impl Printer<'_> {
             }
             array => {
                 self.parameter_type(parameter);
-                self.put(if array.is_some() { self.dialect.restrict } else { " " });
+                self.put(if array.is_some() { self.dialect.restrict } else { " const " });
             }
         }
         self.put_name(parameter.name);
@@ -40,13 +40,16 @@ impl Printer<'_> {
         self.declared.insert(parameter.name, (parameter.ty, space));
         let Some(kind) = parameter.array else { return self.put_type(parameter.ty) };
         let is_constant = kind == ArrayKind::Constant && !parameter.is_written;
-        let is_marked_const = is_constant && !self.dialect.pointers[2].is_empty();
-        self.put_all([
-            self.dialect.pointers[if is_constant { 2 } else { 1 }],
-            if parameter.is_written || is_marked_const { "" } else { "const " },
-        ]);
+        self.put(self.dialect.pointers[if is_constant { 2 } else { 1 }]);
+        // ISPC takes no `const` after the type in a cast.
+        let [before, after] = match (parameter.is_written, self.program.target) {
+            (true, _) => ["", " *"],
+            (false, Target::Ispc) => ["const ", " *"],
+            (false, _) => ["", " const *"],
+        };
+        self.put(before);
         self.put_type(parameter.ty);
-        self.put(" *");
+        self.put(after);
     }
 
     pub fn pointer_qualifier(&self, space: AddressSpace) -> &'static str {
@@ -165,8 +168,9 @@ impl Printer<'_> {
             " = (",
             space,
             &ty,
-            " *) ",
+            " *) &",
             base,
+            "[0]",
         ]);
     }
 }

@@ -1,7 +1,7 @@
 //! The code that calls the routines on a CPU: entry points for the runtime, or one function for a whole call.
 
 use warpwright_ir::typed::{Operation, Value};
-use warpwright_ir::{Expr, Scalar, Target, Type};
+use warpwright_ir::{Expr, Linkage, Scalar, Target, Type};
 use warpwright_lower::{GlobalTemporary, HostStep, Parameter, Routine};
 
 use crate::printer::Printer;
@@ -103,12 +103,19 @@ impl Printer<'_> {
 
     fn whole_call(&mut self, functions: &[Function]) -> Function {
         let program = self.program;
-        let name = self.names.function(program.name);
+        let for_fortran = program.linkage == Linkage::Fortran;
+        let name = self.names.function(if for_fortran {
+            format!("{}_", program.name).into()
+        } else {
+            program.name
+        });
         let declaration = self.text(|printer| {
             printer.put_all([printer.exported(), &name, "("]);
-            if printer.is_task() && program.occa_mode {
+            if printer.is_task() && program.linkage == Linkage::Occa {
                 printer.put(OCCA_PARAMETERS);
                 program.parameters.iter().for_each(|parameter| printer.occa_parameter(parameter));
+            } else if for_fortran {
+                printer.list(&program.parameters, Printer::fortran_parameter);
             } else {
                 printer.list(&program.parameters, Printer::parameter);
             }
@@ -116,6 +123,9 @@ impl Printer<'_> {
         });
         let body = self.text(|printer| {
             printer.block(|printer| {
+                if for_fortran {
+                    printer.load_values();
+                }
                 program
                     .temporaries
                     .iter()
@@ -128,6 +138,25 @@ impl Printer<'_> {
             });
         });
         Function { name, declaration, body }
+    }
+
+    /// Fortran passes the address of each value.
+    fn fortran_parameter(&mut self, parameter: &Parameter) {
+        if parameter.array.is_some() {
+            return self.parameter(parameter);
+        }
+        self.put_type(parameter.ty);
+        self.put(" const *ww_address_of_");
+        self.put_name(parameter.name);
+    }
+
+    fn load_values(&mut self) {
+        for value in self.program.parameters.iter().filter(|parameter| parameter.array.is_none()) {
+            self.indent();
+            self.parameter(value);
+            let name = self.names.spelling(value.name);
+            self.put_all([" = *ww_address_of_", name, ";\n"]);
+        }
     }
 
     /// OCCA passes scalars by reference.

@@ -6,6 +6,7 @@
 mod atomic;
 mod declare;
 mod dialect;
+mod foreign;
 mod gang;
 mod host;
 mod image;
@@ -21,7 +22,7 @@ mod types;
 mod value;
 mod vector;
 
-use warpwright_ir::{Diagnostic, Result};
+use warpwright_ir::{Diagnostic, Linkage, Result, Target};
 use warpwright_lower::Program;
 
 use crate::printer::Printer;
@@ -83,7 +84,13 @@ pub fn emit_all(first: &Program, others: &[Program], form: Form) -> Result<Code>
             host.extend(printer.host(&routines[own..]));
         }
     }
-    Ok(Code { preamble: printer.into_preamble(&tables)?, routines, host })
+    let preamble = printer.into_preamble(&tables)?;
+    if (first.target, first.linkage, form) == (Target::C, Linkage::Fortran, Form::Standalone) {
+        // Only the functions that Fortran calls are of use to others.
+        let preamble = joined(&preamble, routines.iter()) + "\n";
+        return Ok(Code { preamble, routines: host, host: Vec::new() });
+    }
+    Ok(Code { preamble, routines, host })
 }
 
 impl Code {

@@ -1,6 +1,6 @@
 //! A routine as a function.
 
-use warpwright_ir::{Expr, Scalar, Target};
+use warpwright_ir::{Expr, Linkage, Scalar, Target};
 use warpwright_lower::{HostStep, Routine};
 
 use crate::printer::Printer;
@@ -53,6 +53,7 @@ impl Printer<'_> {
             return false;
         };
         program.target == Target::C
+            && program.linkage != Linkage::Fortran
             && routine.groups.is_empty()
             && !has_scratch(routine)
             && routine.parameters == program.parameters
@@ -75,13 +76,15 @@ impl Printer<'_> {
         match (self.program.target, lanes) {
             (Target::OpenCl, Some(mut lanes)) => {
                 lanes.resize(3, 1);
-                self.put("__kernel void __attribute__((reqd_work_group_size(");
+                self.put("__kernel void __attribute__ ((reqd_work_group_size(");
                 self.list(lanes, Printer::put_number);
-                self.put(")))\n");
+                self.put("))) ");
             }
             (Target::OpenCl, None) => self.put("__kernel void "),
             (Target::Cuda, lanes) => {
-                self.put("extern \"C\" __global__ void ");
+                let is_mangled =
+                    self.form == Form::Standalone && self.program.linkage == Linkage::Cpp;
+                self.put_all([if is_mangled { "" } else { "extern \"C\" " }, "__global__ void "]);
                 if let Some(lanes) = lanes {
                     self.put_all([
                         "__launch_bounds__(",

@@ -103,13 +103,12 @@ impl Printer<'_> {
             let (mut call, mut results) = (call.clone(), Vec::new());
             for (number, place) in (1..).zip(others) {
                 let name = format!("ww_result_{number}");
-                printer.declare_own(place.ty, &name);
+                results.push(printer.declare_result(place.ty, &name));
                 call.args.push(Value::new(
                     Scalar::UInt64,
                     Operation::Symbol(format!("&{name}").into()),
                     [],
                 ));
-                results.push(own_variable(place.ty, &name));
             }
             results.insert(0, printer.bind("ww_result_0", &call));
             places.iter().zip(&results).for_each(|(place, result)| printer.store(place, result));

@@ -21,6 +21,9 @@ impl Printer<'_> {
         match ty {
             Type::Scalar(scalar) if scalar.is_complex() => {
                 self.define("type", ty, |printer| {
+                    if printer.expects_pyopencl_complex() {
+                        return printer.define_as_pyopencl_complex(scalar);
+                    }
                     let real = printer.type_text(scalar.precision().unwrap_or(scalar));
                     printer.put_struct("", scalar.name(), |printer| {
                         printer.put_all(["{ ", &real, " real, imag; }"])

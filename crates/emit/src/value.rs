@@ -77,11 +77,7 @@ impl Printer<'_> {
             Operation::Or => self.infix(args, " || ", [Logic, Precedence::Comparison], context),
             Operation::Not => self.prefix("!", &args[0], context),
             Operation::Compare(comparison) => self.comparison(*comparison, args, context),
-            Operation::Foreign(function) => {
-                self.allow_users_text();
-                self.put(&function.name_in_target);
-                self.enclosed("(", args, ")");
-            }
+            Operation::Foreign(function) => self.foreign_call(&function.name_in_target, value),
             Operation::GroupId(axis) => {
                 self.hardware_id(&self.dialect.group_ids, *axis, value.ty, context)
             }

@@ -69,8 +69,10 @@ pub struct Settings {
     pub target_object: Option<Foreign>,
     /// The C compiler that the target names.
     pub compiler: Compiler,
-    /// ISPC: whether the exported function has OCCA's calling convention.
-    pub occa_mode: bool,
+    /// How other programs call the generated code.
+    pub linkage: Linkage,
+    /// The most bytes that the arguments of one launch may take.
+    pub argument_limit: Option<usize>,
     /// Text to put before the kernel.
     pub preambles: Vec<Preamble>,
     /// Each offers [`PreambleGenerator`](crate::PreambleGenerator).
@@ -83,6 +85,21 @@ pub struct Settings {
     pub local_sizes: BTreeMap<u8, u32>,
     /// The user's labels.
     pub tags: Tags,
+}
+
+/// The calling convention of code that is generated for use elsewhere.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Linkage {
+    /// That of C.
+    #[default]
+    C,
+    /// CUDA: that of C++, without `extern "C"`.
+    Cpp,
+    /// C: the name ends with an underscore, and values are passed by reference.
+    Fortran,
+    /// ISPC: that of OCCA.
+    Occa,
 }
 
 /// How far a kernel has been prepared.
@@ -105,7 +122,8 @@ impl Default for Settings {
             target: None,
             target_object: None,
             compiler: Compiler::default(),
-            occa_mode: false,
+            linkage: Linkage::default(),
+            argument_limit: None,
             preambles: Vec::new(),
             preamble_generators: Vec::new(),
             symbol_manglers: Vec::new(),

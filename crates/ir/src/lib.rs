@@ -47,7 +47,7 @@ pub use foreign::{
 pub use history::{AppliedStep, History};
 pub use host_array::HostArray;
 pub use infer::{infer_kernel_types, infer_types, require_types};
-pub use kernel::{Kernel, Rule, Settings, State};
+pub use kernel::{Kernel, Linkage, Rule, Settings, State};
 pub use layout::{AxisLayout, AxisTag};
 pub use linearization::{BarrierItem, Item};
 pub use loops::{Loop, LoopTag};

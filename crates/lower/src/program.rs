@@ -2,8 +2,11 @@
 
 use warpwright_ir::typed::{Operation, Value};
 use warpwright_ir::{
-    AddressSpace, ArrayKind, Expr, HostArray, Name, Preamble, Scalar, Scope, Shared, Target, Type,
+    AddressSpace, ArrayKind, Expr, HostArray, Linkage, Name, Preamble, Scalar, Scope, Shared,
+    Target, Type,
 };
+
+use crate::OpenBound;
 
 /// A kernel, lowered for one target.
 ///
@@ -30,8 +33,10 @@ pub struct Program {
     pub plan: Vec<HostStep>,
     /// The user's text before the routines, in order.
     pub preambles: Vec<Preamble>,
-    /// ISPC: whether the exported function has OCCA's calling convention.
-    pub occa_mode: bool,
+    /// How other programs call it.
+    pub linkage: Linkage,
+    /// The accesses that only a call's sizes can show to be within bounds.
+    pub open_bounds: Vec<OpenBound>,
 }
 
 /// What a routine receives.

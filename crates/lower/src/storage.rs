@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashSet;
 use warpwright_ir::{
-    AddressSpace, ArrayKind, AxisLayout, Diagnostic, ErrorKind, Expr, HostArray, Kernel, Name,
-    NameMap, Op, Result, Role, Shared, Target, Type, Variable,
+    AddressSpace, ArrayKind, AxisLayout, Diagnostic, ErrorKind, Expr, HostArray, Kernel, LoopTag,
+    Name, NameMap, Op, Result, Role, Shared, Target, Type, Variable,
 };
 use warpwright_poly::Conj;
 
@@ -50,8 +50,8 @@ impl Globals {
         let (mut temporaries, mut tables) = (Vec::new(), Vec::new());
         for variable in kernel.temporaries.iter().map(|variable| &**variable).chain(blocks.values())
         {
-            let is_global =
-                variable.space == Some(AddressSpace::Global) && base_storage(variable).is_none();
+            let is_global = base_storage(variable).is_none()
+                && (variable.space == Some(AddressSpace::Global) || is_spilled(input, variable)?);
             match initial_values(variable)? {
                 Some(values) if !written.contains(&variable.name) => {
                     let length = Some(variable.storage_size()?);
@@ -74,6 +74,21 @@ impl Globals {
         }
         Ok(Globals { arguments, temporaries, tables, blocks })
     }
+}
+
+/// Whether a private array goes to global memory. A GPU needs a constant size for any other, and a
+/// kernel without groups or lanes needs only one copy.
+fn is_spilled(input: &Input, variable: &Variable) -> Result<bool> {
+    let kernel = input.kernel;
+    let has_size_argument = variable.exprs().any(|expr| expr.as_int().is_none());
+    if input.on_cpu() || !has_size_argument || variable.space != Some(AddressSpace::Private) {
+        return Ok(false);
+    }
+    let length = length_with_offset(variable)?;
+    Ok(!kernel.loops.values().any(|entry| entry.tag.is_some_and(LoopTag::is_hardware))
+        && !kernel.temporaries.iter().any(|other| base_storage(other) == Some(variable.name))
+        && length.names().iter().all(|name| kernel.args.contains(name))
+        && greatest(&length, &kernel.assumptions.hull()?)?.is_none())
 }
 
 impl Locals {

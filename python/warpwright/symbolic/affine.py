@@ -1,4 +1,4 @@
-"""Expressions to and from islpy's objects, which pass as text."""
+"""Expressions to and from islpy's objects."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ from functools import reduce
 from math import lcm
 from typing import Any
 
-from pymbolic.primitives import If, Variable
+from pymbolic import expand
+from pymbolic.primitives import If, Variable, flattened_sum
 
 from warpwright import _core
 from warpwright.diagnostic import ExpressionNotAffineError
@@ -39,7 +40,12 @@ def is_expression_equal(a: Any, b: Any) -> bool:
     """Whether two integer expressions are equal once simplified."""
     if a is None or b is None:
         return a is b
-    return bool(a == b or simplify_via_aff(a - b) == 0)
+    if a == b or simplify_via_aff(a - b) == 0:
+        return True
+    try:
+        return bool(expand(a - b) == 0)
+    except (RuntimeError, NotImplementedError, ValueError):  # It is no polynomial.
+        return False
 
 
 def is_tuple_of_expressions_equal(a: Any, b: Any) -> bool:
@@ -51,9 +57,22 @@ def is_tuple_of_expressions_equal(a: Any, b: Any) -> bool:
 
 
 def aff_to_expr(aff: Any) -> Any:
-    """The expression of an `islpy.Aff`."""
-    text = str(aff)
-    return _core.parse_affine(text[text.rindex("[") + 1 : text.rindex("]")])
+    """The expression of an `islpy.Aff`, rounded down."""
+    import islpy as isl
+
+    denominator = aff.get_denominator_val().to_python()
+    terms = [(aff.get_constant_val() * denominator).to_python()]
+    for kind in (isl.dim_type.in_, isl.dim_type.param, isl.dim_type.div):
+        for position in range(aff.dim(kind)):
+            if not (factor := (aff.get_coefficient_val(kind, position) * denominator).to_python()):
+                continue
+            if kind == isl.dim_type.div:
+                term = aff_to_expr(aff.get_div(position))
+            else:
+                term = Variable(aff.get_dim_name(kind, position))
+            terms.append(term if factor == 1 else factor * term)
+    total = flattened_sum(terms)
+    return total if denominator == 1 else total // denominator
 
 
 def pw_aff_to_expr(pw_aff: Any, int_ok: bool = False) -> Any:

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from warpwright.target import refuse_options
 from warpwright.target.c import CFamilyTarget
 
 
 class CudaTarget(CFamilyTarget):
-    """CUDA C++ that needs no header. Kernels are `extern "C"`."""
+    """CUDA C++ that needs no header. Kernels are `extern "C"` unless `extern_c` is false."""
 
     language = "cuda"
+    _fields = ("extern_c",)
 
     def __init__(self, extern_c: bool = True) -> None:
-        refuse_options(self, extern_c=not extern_c)
+        self.extern_c = extern_c
+
+    @property
+    def linkage(self) -> str:
+        return "c" if self.extern_c else "cpp"

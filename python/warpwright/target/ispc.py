@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from warpwright.target import refuse_options
 from warpwright.target.c import CFamilyTarget
 
 
@@ -12,5 +13,9 @@ class ISPCTarget(CFamilyTarget):
     _fields = ("occa_mode",)
 
     def __init__(self, occa_mode: bool = False, fortran_abi: bool = False) -> None:
-        super().__init__(fortran_abi)
+        refuse_options(self, fortran_abi=fortran_abi)
         self.occa_mode = occa_mode
+
+    @property
+    def linkage(self) -> str:
+        return "occa" if self.occa_mode else "c"

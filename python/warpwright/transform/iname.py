@@ -323,11 +323,24 @@ def has_schedulable_iname_nesting(kernel: LoopKernel | TranslationUnit) -> bool:
 def get_iname_duplication_options(
     kernel: LoopKernel | TranslationUnit,
 ) -> Iterator[tuple[str, MatchExpressionBase]]:
-    """Arguments for `duplicate_inames`, each of which brings the loops closer to nesting."""
+    """Arguments for `duplicate_inames`. The first few part two loops that cannot nest, and the
+    rest, which can be very many, are all other ways to divide the statements of such a loop.
+    """
+    from itertools import chain, combinations
+
     from warpwright.match import Id, Or
 
-    for iname, ids in _core.duplication_options(kernel):
-        yield iname, Or(map(Id, ids))
+    others = (
+        (iname, list(chain(*chosen)))
+        for iname, groups in _core.crossing_loops(kernel)
+        for size in range(1, len(groups))
+        for chosen in combinations(groups, size)
+    )
+    seen = set()
+    for iname, ids in chain(_core.duplication_options(kernel), others):
+        if (option := (iname, frozenset(ids))) not in seen:
+            seen.add(option)
+            yield iname, Or(map(Id, ids))
 
 
 def split_reduction_inward(

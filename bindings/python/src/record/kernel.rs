@@ -125,17 +125,18 @@ impl Fields for Kernel {
             let domains = self.domains.clone();
             self.loops.retain(|&name, _| domains.home(name).is_some());
         }
-        if changes.contains("state")?
-            && self.state < State::Linearized
-            && !changes.contains("linearization")?
+        let has = |name: &str| changes.contains(name).unwrap_or(false);
+        // New statements and loops may need preparing, another order and other barriers.
+        let is_edited = ["instructions", "domains", "inames"].into_iter().any(has);
+        if (is_edited || self.state < State::Linearized)
+            && !has("linearization")
+            && !has("schedule")
         {
             self.linearization = None;
         }
-        // New statements may need preparing. A linearization is the user's to keep up.
-        let is_stale = changes.contains("instructions")? && !changes.contains("state")?;
         self.state = match self.state {
             _ if self.linearization.is_some() => State::Linearized,
-            _ if is_stale => State::Initial,
+            _ if is_edited && !has("state") => State::Initial,
             state => state.min(State::Preprocessed),
         };
         self.history.push(Name::new("copy"));

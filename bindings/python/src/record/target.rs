@@ -11,9 +11,9 @@ use crate::imports::imported;
 
 /// Makes `settings` follow a target object, or name no target if that is `None`.
 pub fn set_target(settings: &mut Settings, target: &Object<'_>) -> Result<()> {
-    let Settings { compiler, occa_mode, .. } = Settings::default();
+    let Settings { compiler, linkage, .. } = Settings::default();
     (settings.target, settings.target_object) = (None, None);
-    (settings.compiler, settings.occa_mode) = (compiler, occa_mode);
+    (settings.compiler, settings.linkage, settings.argument_limit) = (compiler, linkage, None);
     if target.is_none() {
         return Ok(());
     }
@@ -25,8 +25,11 @@ pub fn set_target(settings: &mut Settings, target: &Object<'_>) -> Result<()> {
     if let Some(compiler) = target.getattr_opt("compiler")?.filter(|compiler| !compiler.is_none()) {
         settings.compiler = from_python(&compiler)?;
     }
-    if let Some(occa_mode) = target.getattr_opt("occa_mode")? {
-        settings.occa_mode = occa_mode.is_truthy()?;
+    if let Some(linkage) = target.getattr_opt("linkage")? {
+        settings.linkage = from_python(&linkage)?;
+    }
+    if let Some(limit) = target.getattr_opt("limit_arg_size_nbytes")? {
+        settings.argument_limit = limit.extract()?;
     }
     Ok(())
 }

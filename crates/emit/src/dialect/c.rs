@@ -24,7 +24,7 @@ pub(super) static C: Dialect = Dialect {
     vectors: Vectors::Extension,
     inline: "static inline ",
     uniform: "",
-    restrict: "restrict ",
+    restrict: "__restrict__ ",
     local: "",
     table: "static const ",
     pointers: ["", "", ""],
@@ -40,17 +40,7 @@ pub(super) static C: Dialect = Dialect {
     atomic,
     compare_and_swap: ["__sync_val_compare_and_swap"; 2],
     reserves: |name| {
-        matches!(
-            name,
-            "linux"
-                | "unix"
-                | "i386"
-                | "errno"
-                | "stdin"
-                | "stdout"
-                | "stderr"
-                | "math_errhandling"
-        )
+        matches!(name, "i386" | "errno" | "stdin" | "stdout" | "stderr" | "math_errhandling")
     },
     library: "",
 };

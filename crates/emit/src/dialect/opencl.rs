@@ -12,11 +12,12 @@ pub(super) static OPENCL: Dialect = Dialect {
     ],
     suffixes: ["L", "UL", ""],
     infinity: "INFINITY",
-    nan: "NAN",
+    // A table needs constants, and `NAN` may not be one.
+    nan: "(0.0f / 0.0f)",
     vectors: Vectors::BuiltIn,
     inline: "static inline ",
     uniform: "",
-    restrict: "restrict ",
+    restrict: "__restrict__ ",
     local: "__local ",
     table: "__constant ",
     pointers: ["__local ", "__global ", "__constant "],
@@ -51,7 +52,7 @@ fn atomic(name: &'static str, ty: Scalar) -> Option<[&'static str; 2]> {
 }
 
 fn reserves(name: &str) -> bool {
-    const PREFIXES: [&str; 22] = [
+    const PREFIXES: [&str; 19] = [
         "get_group_",
         "get_local_",
         "get_global_",
@@ -70,10 +71,7 @@ fn reserves(name: &str) -> bool {
         "memory_order",
         "memory_scope",
         "cl_",
-        "CL_",
         "CLK_",
-        "POCL_",
-        "LLVM_",
     ];
     let is_keyword = matches!(
         name,
@@ -93,7 +91,6 @@ fn reserves(name: &str) -> bool {
             | "vec_step"
             | "barrier"
             | "kernel_exec"
-            | "MAX_WORK_DIM"
     );
     is_keyword
         || is_gpu_function(name, Scalar::Float32)

@@ -4,20 +4,22 @@ use std::collections::hash_map::Entry;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpwright_ir::{
-    Diagnostic, ErrorKind, Expr, Name, NameSet, Op, Result, Space, Statement, Variable,
+    Diagnostic, ErrorKind, Expr, Kernel, Name, NameSet, Op, Result, Shared, Sizes, Space,
+    Statement, Variable,
 };
-use warpwright_poly::{Aff, Constraint, Set};
+use warpwright_poly::{Aff, Conj, Constraint, Set};
 
 use super::evidence::{Witness, with_step};
 
 /// A region in more parts than this counts as not known.
 const MOST_PARTS: usize = 64;
 
-/// Refuses an access that some iteration is sure to make outside its array's shape.
-pub(super) fn check(space: &Space) -> Result<()> {
-    let kernel = space.kernel();
+/// Refuses an access that some iteration is sure to make outside its array's shape, and returns the
+/// bounds that depend on arguments of which the loops and the assumptions say nothing.
+pub(crate) fn check_bounds(space: &Space) -> Result<Vec<OpenBound>> {
+    let (kernel, mut open) = (space.kernel(), Vec::new());
     if kernel.settings.options.skip_bounds_check {
-        return Ok(());
+        return Ok(open);
     }
     let mut regions = FxHashMap::<(&NameSet, &[Expr]), Region>::default();
     for statement in kernel.statements.iter() {
@@ -28,10 +30,66 @@ pub(super) fn check(space: &Space) -> Result<()> {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(new) => new.insert(Region::of(space, &statement.within, conditions)?),
             };
-            Checker { space, statement }.expr(expr, region)?;
+            Checker { space, statement, open: &mut open }.expr(expr, region)?;
         }
     }
-    Ok(())
+    Ok(open)
+}
+
+/// A bound on an index that holds for some values of the arguments, so each call must check it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct OpenBound {
+    statement: Shared<Statement>,
+    access: Expr,
+    array: Name,
+    /// The iterations that make the access.
+    points: Set,
+    limit: Constraint,
+}
+
+impl OpenBound {
+    /// The arguments of `kernel` that decide it.
+    pub fn arguments(&self, kernel: &Kernel) -> Vec<Name> {
+        let mut names = self.points.intersect(&self.limit.clone().into()).names();
+        names.retain(|&name| kernel.args.contains(name));
+        names
+    }
+
+    /// Refuses `sizes` if they break it.
+    pub fn check(&self, kernel: &Kernel, sizes: &Sizes) -> Result<()> {
+        let arguments = self.arguments(kernel);
+        let given = |&name: &Name| Some(Constraint::equal(name, sizes.get(name)?));
+        let Some(given) = arguments.iter().map(given).collect::<Option<Conj>>() else {
+            return Ok(());
+        };
+        let points = self.points.intersect_conj(&given);
+        if points.implies(&self.limit)? {
+            return Ok(());
+        }
+        self.refusal(kernel, &points).and_then(Err)
+    }
+
+    /// The error for those of `points` at which it does not hold.
+    fn refusal(&self, kernel: &Kernel, points: &Set) -> Result<Diagnostic> {
+        let OpenBound { statement, access, array, .. } = self;
+        let lengths = kernel.find_variable(*array)?.shape.axes().unwrap_or_default().iter();
+        let shape: Vec<String> =
+            lengths.map(|length| length.as_ref().map_or("?".into(), Expr::to_string)).collect();
+        let message = format!(
+            "`{array}` has the shape ({}), so `{access}` can be out of bounds",
+            shape.join(", ")
+        );
+        let mut error = statement.blame(Diagnostic::new(ErrorKind::Index, message));
+        if let Some(witness) = Witness::find(&points.subtract(&self.limit.clone().into())?)? {
+            error = error.note(format!(
+                "{} uses `{}`{}",
+                witness.first(statement),
+                witness.element(access),
+                witness.arguments(kernel)
+            ));
+        }
+        Ok(error)
+    }
 }
 
 /// The iterations in which an expression is evaluated.
@@ -67,11 +125,12 @@ impl<'k> Region<'k> {
 
 struct Checker<'a, 'k> {
     space: &'a Space<'a>,
-    statement: &'k Statement,
+    statement: &'k Shared<Statement>,
+    open: &'a mut Vec<OpenBound>,
 }
 
 impl<'k> Checker<'_, 'k> {
-    fn expr(&self, expr: &'k Expr, region: &mut Region<'k>) -> Result<()> {
+    fn expr(&mut self, expr: &'k Expr, region: &mut Region<'k>) -> Result<()> {
         let Some(op) = expr.op().filter(|_| region.points.is_some()) else { return Ok(()) };
         let args = expr.args();
         let has_access =
@@ -110,13 +169,17 @@ impl<'k> Checker<'_, 'k> {
         }
     }
 
-    fn access(&self, access: &'k Expr, array: &Variable, region: &mut Region<'k>) -> Result<()> {
+    fn access(
+        &mut self,
+        access: &'k Expr,
+        array: &Variable,
+        region: &mut Region<'k>,
+    ) -> Result<()> {
         let (Some(points), Some(lengths)) = (&region.points, array.shape.axes()) else {
             return Ok(());
         };
-        let affine = |expr: &Expr| expr.to_aff_over(&|name| self.space.is_affine_name(name));
-        // A size that neither the loops nor the assumptions mention is the caller's to get right.
-        let is_related = |length: &Aff| !length.any_var(&|name| !points.mentions(name));
+        let space = self.space;
+        let affine = |expr: &Expr| expr.to_aff_over(&|name| space.is_affine_name(name));
         for (axis, (index, length)) in access.args().iter().zip(lengths).enumerate() {
             let Some(length) =
                 length.as_ref().filter(|_| region.checked.insert((array.name, axis, index)))
@@ -129,37 +192,32 @@ impl<'k> Checker<'_, 'k> {
             };
             let limits = [
                 Some(Constraint::ge(&offset, 0)),
-                affine(length).filter(is_related).map(|length| Constraint::lt(&offset, length)),
+                affine(length).map(|length| Constraint::lt(&offset, length)),
             ];
             for limit in limits.into_iter().flatten() {
                 if limit.as_truth() != Some(true) && !points.implies(&limit)? {
-                    return Err(self.refusal(access, array, &points.subtract(&limit.into())?)?);
+                    let (statement, access) = (self.statement.clone(), access.clone());
+                    self.defer(OpenBound {
+                        statement,
+                        access,
+                        array: array.name,
+                        points: points.clone(),
+                        limit,
+                    })?;
                 }
             }
         }
         Ok(())
     }
 
-    fn refusal(&self, access: &Expr, array: &Variable, outside: &Set) -> Result<Diagnostic> {
+    /// Leaves `bound` to the calls, unless the kernel itself relates all that it depends on.
+    fn defer(&mut self, bound: OpenBound) -> Result<()> {
         let kernel = self.space.kernel();
-        let lengths = array.shape.axes().unwrap_or_default().iter();
-        let shape: Vec<String> =
-            lengths.map(|length| length.as_ref().map_or("?".into(), Expr::to_string)).collect();
-        let message = format!(
-            "`{}` has the shape ({}), so `{access}` can be out of bounds",
-            array.name,
-            shape.join(", ")
-        );
-        let mut error = self.statement.blame(Diagnostic::new(ErrorKind::Index, message));
-        if let Some(witness) = Witness::find(outside)? {
-            error = error.note(format!(
-                "{} uses `{}`{}",
-                witness.first(self.statement),
-                witness.element(access),
-                witness.arguments(kernel)
-            ));
+        if bound.arguments(kernel).into_iter().any(|name| !bound.points.mentions(name)) {
+            self.open.push(bound);
+            return Ok(());
         }
-        Ok(with_step(error, kernel, &access.names())
+        Err(with_step(bound.refusal(kernel, &bound.points)?, kernel, &bound.access.names())
             .help("correct the index or the shape, or rule these sizes out with `assumptions`"))
     }
 }

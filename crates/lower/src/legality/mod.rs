@@ -14,13 +14,14 @@ mod values;
 use warpwright_ir::{Item, Result, Space};
 use warpwright_prepare::access::written_memories;
 
+pub use self::bounds::OpenBound;
+pub(crate) use self::bounds::check_bounds;
 use self::timeline::Timeline;
 pub use self::unwritten::check_temporaries_are_written;
 use self::values::Values;
 
-/// Checks the kernel of `space`, whose linearization is `items`.
+/// Checks the order of accesses in the kernel of `space`, whose linearization is `items`.
 pub(crate) fn check(space: &Space, items: &[Item]) -> Result<()> {
-    bounds::check(space)?;
     let timeline = Timeline::new(space.kernel(), items);
     let (is_parallel, is_reordered) =
         (races::is_possible(space.kernel()), reordering::is_possible(space, &timeline));

@@ -2,13 +2,14 @@
 //!
 //! The statements around a reduction over lanes or groups have no loop on its axis. Here they get
 //! one: over the whole axis if others need their private or local results, or else of one iteration.
+//! So does a statement that fills a group's own memory and lacks a group axis, such as a prefetch.
 
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 use warpwright_ir::{
-    Action, AddressSpace, Diagnostic, FreshNames, Kernel, LoopTag, Name, NameSet, Result, Space,
-    Statement,
+    Action, AddressSpace, Diagnostic, Expr, FreshNames, Kernel, LoopTag, Name, NameSet, Result,
+    Space, Statement,
 };
 use warpwright_poly::{Aff, Conj, Constraint, Domain, Set};
 
@@ -36,8 +37,11 @@ pub(super) fn complete(
                 .copied()
                 .filter(|&position| loop_on(kernel, &kernel.statements[position], axis).is_none())
                 .collect();
-            if !kernel.loops.values().any(|entry| entry.reduced && entry.tag == Some(axis)) {
-                return Err(unused_axis(&kernel.statements[lacking[0]], axis, &loops));
+            if !kernel.loops.values().any(|entry| entry.reduced && entry.tag == Some(axis))
+                && let Some(&position) =
+                    lacking.iter().find(|&&position| !stays_in_group(kernel, position, axis))
+            {
+                return Err(unused_axis(&kernel.statements[position], axis, &loops));
             }
             let everywhere = needed_everywhere(memories, &lacking, axis, &loops)?;
             let lengths = loops
@@ -53,6 +57,18 @@ pub(super) fn complete(
         }
     }
     Ok(completed.map(|(kernel, _)| kernel))
+}
+
+/// Whether `axis` is one of groups, and the statement stores only to a group's own memory.
+fn stays_in_group(kernel: &Kernel, position: usize, axis: LoopTag) -> bool {
+    let is_own = |assignee: &Expr| {
+        let stored = assignee.accessed_name().and_then(|name| kernel.temporaries.get(name));
+        stored.is_some_and(|temporary| temporary.space != Some(AddressSpace::Global))
+    };
+    matches!(
+        (axis, &kernel.statements[position].action),
+        (LoopTag::Group(_), Action::Assign { assignee, .. }) if is_own(assignee)
+    )
 }
 
 /// For each axis that the statements use: its loops, and how many statements use it.

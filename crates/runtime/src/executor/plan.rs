@@ -54,6 +54,9 @@ impl Plan {
         plan.arrays =
             arrays.into_iter().map(|array| array.plan(&plan.sizes)).collect::<Result<_>>()?;
         plan.check_assumptions()?;
+        for bound in &variant.program.open_bounds {
+            bound.check(&variant.kernel, &plan.sizes)?;
+        }
         plan.temporary_bytes = variant
             .program
             .temporaries

@@ -237,6 +237,7 @@ fn size_names(kernel: &Kernel, program: &Program) -> NameSet {
     let of_temporaries = program.temporaries.iter().map(|temporary| &temporary.length);
     let of_arrays = kernel.variables().flat_map(Variable::exprs);
     let mut names = kernel.assumptions.names();
+    names.extend(program.open_bounds.iter().flat_map(|bound| bound.arguments(kernel)));
     names.extend(kernel.domains.iter().flat_map(|domain| domain.parameters()));
     for expr in of_routines.chain(of_host).chain(of_temporaries).chain(of_arrays) {
         expr.for_each(&mut |part| names.extend(part.own_name()));

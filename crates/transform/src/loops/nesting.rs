@@ -28,6 +28,23 @@ pub fn get_iname_duplication_options(kernel: &Kernel) -> Vec<(Name, NameSet)> {
     options.filter(|option| seen.insert(option.clone())).collect()
 }
 
+/// Each loop that cannot nest, with the ids of its statements, grouped by the loops that they lie in.
+/// Any proper subset of the groups can move to a copy of the loop.
+pub fn statements_of_crossing_loops(kernel: &Kernel) -> BTreeMap<Name, Vec<Vec<Name>>> {
+    let crossing = crossing_loops(kernel);
+    let mut nests = BTreeMap::<Vec<Name>, Vec<Name>>::new();
+    for statement in kernel.statements.iter() {
+        nests.entry(statement.within.iter().collect()).or_default().push(statement.id);
+    }
+    let mut groups = BTreeMap::<Name, Vec<Vec<Name>>>::new();
+    for (nest, ids) in nests {
+        for name in nest.into_iter().filter(|name| crossing.contains_key(name)) {
+            groups.entry(name).or_default().push(ids.clone());
+        }
+    }
+    groups
+}
+
 /// For each loop, those with which it shares some of its statements and some of theirs, but not all.
 fn crossing_loops(kernel: &Kernel) -> NameMap<Vec<Name>> {
     let nests: FxHashSet<&NameSet> =

@@ -98,6 +98,8 @@ const SETTERS: &[(&str, Setter)] = &[
     // These two waive work that costs nothing here, and is always done.
     ("check_dep_resolution", |_, v| v.flag().map(drop)),
     ("cl_exec_manage_array_events", |_, v| v.flag().map(drop)),
+    // It tuned a feature that loopy has dropped, and old scripts still pass it.
+    ("ignore_boostable_into", |_, v| v.flag().map(drop)),
     ("allow_fp_reordering", |_, v| {
         let refusal = "cannot be turned off: a reduction has no order, and multiply-adds may fuse";
         if v.flag()? { Ok(()) } else { Err(refusal) }

@@ -1,6 +1,6 @@
 //! Placing barriers: each as late as possible, so that it serves as many pairs of accesses as it can.
 
-use warpwright_ir::{Name, Result, Scope, Space};
+use warpwright_ir::{AddressSpace, Name, Result, Scope, Space};
 
 use super::hazards::{Hazards, Pending, Relation};
 use super::tree::Node;
@@ -78,8 +78,11 @@ impl Placer<'_> {
             let exposure = self.node(&mut node)?;
             let relation = Relation { loops: &self.loops, is_carried: false };
             if let Some(pair) = self.hazards.find(&pending, &exposure.head, relation)? {
-                nodes.push(self.barrier(pair)?);
-                exposures.push(Exposure::sealed());
+                // An accumulator starts after the barrier, so that no lane holds it while waiting.
+                let position = nodes.len()
+                    - nodes.iter().rev().take_while(|node| self.starts_accumulator(node)).count();
+                nodes.insert(position, self.barrier(pair)?);
+                exposures.insert(position, Exposure::sealed());
                 pending = Pending::default();
             } else if exposure.is_sealed {
                 pending = Pending::default();
@@ -143,6 +146,22 @@ impl Placer<'_> {
             .take_while(|exposure| !exposure.is_sealed)
             .flat_map(|exposure| &exposure.head);
         Ok(Exposure { head: head.copied().collect(), tail: tail(&exposures), is_sealed: false })
+    }
+
+    /// Whether `node` stores a number in a private scalar.
+    fn starts_accumulator(&self, node: &Node) -> bool {
+        let (kernel, Node::Run(position)) = (self.hazards.space.kernel(), node) else {
+            return false;
+        };
+        let statement = &kernel.statements[*position];
+        let is_private = |name| {
+            kernel
+                .variable(name)
+                .is_some_and(|variable| variable.space == Some(AddressSpace::Private))
+        };
+        statement.value().is_some()
+            && statement.written().all(is_private)
+            && statement.read().is_empty()
     }
 
     fn barrier(&self, pair: (usize, usize)) -> Result<Node> {

@@ -14,7 +14,7 @@ use crate::access::{Footprint, FootprintIndex, Memory, Pair, Use, UseKind, pinne
 
 /// The uses that one sort of barrier may have to order. They are known by their numbers.
 pub(super) struct Hazards<'a> {
-    space: &'a Space<'a>,
+    pub space: &'a Space<'a>,
     /// Who waits at such a barrier.
     pub sync: Scope,
     /// The memory that it orders.

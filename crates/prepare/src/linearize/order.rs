@@ -29,8 +29,19 @@ struct Checker<'a> {
 }
 
 impl<'a> Checker<'a> {
+    /// Whether the order of two uses is the one that the user gave: by a dependency or, for a scalar,
+    /// by writing the statements in that order. loopy asks for no dependency on scalars.
     fn follows(&mut self, later: &Use, earlier: &Use) -> bool {
+        let is_scalar = || {
+            later.name == earlier.name
+                && self
+                    .space
+                    .kernel()
+                    .variable(later.name)
+                    .is_some_and(|variable| variable.rank() == Some(0))
+        };
         later.position == earlier.position
+            || (later.indices.is_empty() && earlier.position < later.position && is_scalar())
             || later.kind == UseKind::Bound
             || earlier.kind == UseKind::Bound
             || later.statement.depends_on.contains(earlier.statement.id)

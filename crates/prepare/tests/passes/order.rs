@@ -35,6 +35,14 @@ fn disjoint_exclusive_and_waived_accesses_need_none() {
 }
 
 #[test]
+fn a_scalar_needs_none_if_its_statements_run_as_written() {
+    let body = "<> t = 1 {id=a}\nt = t + 2 {id=b}\ny = t {id=c}";
+    assert_eq!(outline(&over_i(body)), "{a b c}");
+    let hurried = over_i(&body.replace("id=c", "id=c, priority=1"));
+    assert_refused(prepared(&hurried), ErrorKind::AccessNotOrdered, "`c` reads `t`");
+}
+
+#[test]
 fn rows_of_a_flat_array_are_told_apart() {
     let rows = |last: &str| {
         let lines: String = (0..50).map(|k| format!("y[i + {k}*n] = {k}\n")).collect();

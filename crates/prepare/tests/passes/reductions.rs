@@ -134,6 +134,7 @@ fn a_reduction_does_not_wait_for_its_siblings_loop() {
 fn a_tree_over_lanes_has_two_barriers() {
     let order = outline(&kernel(&["{[i]: 0 <= i < 256}"], "y = sum(i, x[i])", "i:l.0"));
     assert_eq!(order.matches('|').count(), 2, "{order}");
+    assert!(!order.contains("_init |"), "{order}");
 }
 
 #[test]

@@ -51,7 +51,10 @@ SUBMODULES = [
 
 def printed_by(code: str) -> str:
     done = subprocess.run(
-        [sys.executable, "-c", code], capture_output=True, text=True, cwd=Path(__file__).parent
+        [sys.executable, "-c", code],
+        capture_output=True,
+        text=True,
+        cwd=Path(__file__).parents[2] / "benchmarks",
     )
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()

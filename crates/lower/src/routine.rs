@@ -46,6 +46,8 @@ pub(crate) struct Place {
     pub fixed: Vec<(Name, Aff)>,
     /// CPU: the lane loops around it.
     pub lanes: Vec<Name>,
+    /// Whether a loop around it has a version for whole tiles.
+    pub is_in_a_version: bool,
 }
 
 impl Place {
@@ -78,6 +80,7 @@ pub(crate) fn lower<'k>(
         known: launch.known.intersect(&grid.group_facts),
         fixed: Vec::new(),
         lanes: Vec::new(),
+        is_in_a_version: false,
     };
     let mut copies = LaneCopies::default();
     if on_cpu {

@@ -9,7 +9,6 @@ mod copies;
 mod forward;
 mod lanes;
 mod partials;
-mod tiles;
 
 pub(crate) use copies::LaneCopies;
 pub(crate) use forward::forward_indices;

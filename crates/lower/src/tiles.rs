@@ -1,0 +1,84 @@
+//! A second version of a loop for whole tiles, where it has constant bounds and no guards.
+
+use warpwright_ir::{LoopTag, Name, Result};
+use warpwright_poly::{Aff, Conj, Constraint};
+
+use crate::guards::{Needs, is_false, mentions_any, unproved};
+use crate::outline::{self, Nest};
+use crate::routine::{Lowerer, Place};
+
+/// Larger loops are not worth compiling twice: their bounds cost little beside their bodies.
+const MOST_STATEMENTS: usize = 48;
+
+impl Lowerer<'_> {
+    /// The condition under which `nest` gets a second version, if it does.
+    /// It is the same for all lanes of a group.
+    pub fn whole_tiles(
+        &self,
+        nest: &Nest,
+        place: &Place,
+        needs: &Needs,
+    ) -> Result<Option<Vec<Constraint>>> {
+        if nest.has_barrier
+            || !self.gains_by_versions(nest, place)
+            || outline::statements(&nest.body).len() > MOST_STATEMENTS
+        {
+            return Ok(None);
+        }
+        let lanes = if self.input.on_cpu() { &Conj::universe() } else { &self.grid.lane_facts };
+        let is_inner =
+            |name| nest.inner.contains(name) || lanes.mentions(name) && self.is_lane(name);
+        let mut condition = Conj::universe();
+        for need in needs.iter() {
+            narrow(&mut condition, &need.intersect(lanes), &is_inner, &place.known)?;
+        }
+        let condition = unproved(condition.constraints().iter(), &place.known)?;
+        Ok(Some(condition).filter(|condition| !condition.is_empty() && !is_false(condition)))
+    }
+
+    /// On the CPU, those are the outermost loop with lanes in it and each innermost lane loop.
+    /// On a GPU, it is a loop that would test the guards of `ilp` copies in every iteration.
+    fn gains_by_versions(&self, nest: &Nest, place: &Place) -> bool {
+        let tag = |name| self.input.kernel.loop_tag(name);
+        if self.input.on_cpu() {
+            let is_innermost =
+                nest.inner.iter().all(|name| self.is_lane(name) == (name == nest.name));
+            is_innermost
+                || (!place.is_in_a_version && nest.inner.iter().any(|name| self.is_lane(name)))
+        } else {
+            let is_ilp = |name| tag(name) == Some(LoopTag::Ilp);
+            !place.is_in_a_version && !is_ilp(nest.name) && nest.inner.iter().any(is_ilp)
+        }
+    }
+
+    pub fn is_lane(&self, name: Name) -> bool {
+        matches!(self.input.kernel.loop_tag(name), Some(LoopTag::Lane(_)))
+    }
+}
+
+/// Adds what the outer names must satisfy for the inner ones to be limited only by each other.
+fn narrow(
+    condition: &mut Conj,
+    need: &Conj,
+    is_inner: &impl Fn(Name) -> bool,
+    known: &Conj,
+) -> Result<()> {
+    let is_outer = |name| !is_inner(name);
+    let on_inner =
+        need.constraints().iter().filter(|constraint| mentions_any(constraint, is_inner));
+    let (coupled, tile): (Vec<_>, Vec<_>) =
+        on_inner.partition(|constraint| mentions_any(constraint, is_outer));
+    let tile: Conj = tile.into_iter().cloned().collect();
+    for constraint in coupled.into_iter().filter(|constraint| !constraint.equality) {
+        let terms = constraint.aff.terms().iter().filter(|(atom, _)| atom.any_var(is_inner));
+        let inner = Aff::from_terms(terms.cloned(), 0);
+        if let (false, (Some(least), _)) = (inner.any_var(&is_outer), tile.range(&inner)?) {
+            let narrowed =
+                condition.clone().with(Constraint::ge(&constraint.aff - &inner + least, 0));
+            if !narrowed.is_disjoint(known)? {
+                *condition = narrowed;
+            }
+        }
+    }
+    Ok(())
+}

@@ -6,6 +6,8 @@ from typing import Any
 
 import pytest
 
+import warpwright as lp
+
 
 @pytest.fixture(scope="session")
 def queue() -> Any:
@@ -15,3 +17,15 @@ def queue() -> Any:
         return cl.CommandQueue(cl.create_some_context(interactive=False))
     except cl.Error as error:
         pytest.skip(f"no OpenCL device: {error}")
+
+
+@pytest.fixture(scope="session", params=["cpu", "opencl", "ispc", "cuda"])
+def device(request: pytest.FixtureRequest) -> str:
+    """The name of each device that this machine has."""
+    try:
+        lp.make_kernel("{[i]: 0 <= i < 1}", "y[i] = 1").executor(request.param)
+    except lp.LoopyError as error:
+        if request.param == "cpu":
+            raise
+        pytest.skip(str(error))
+    return str(request.param)

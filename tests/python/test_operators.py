@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 
 import warpwright as lp
+from warpwright.types import vector_dtype
 
 Cases = Mapping[str, Callable[..., Any]]
 
@@ -21,17 +22,6 @@ INTEGERS = ["int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uin
 FLOATS = ["float32", "float64"]
 COMPLEX = ["complex64", "complex128"]
 LANES = 4
-
-
-@pytest.fixture(scope="module", params=["cpu", "opencl", "ispc", "cuda"])
-def device(request: pytest.FixtureRequest) -> str:
-    try:
-        lp.make_kernel("{[i]: 0 <= i < 1}", "y[i] = 1").executor(request.param)
-    except lp.LoopyError as error:
-        if request.param == "cpu":
-            raise
-        pytest.skip(str(error))
-    return str(request.param)
 
 
 def edge_values(dtype: str) -> list[Any]:
@@ -55,26 +45,35 @@ def pairs(first: str, second: str) -> dict[str, Any]:
     return {"a": np.resize(np.array(a, first), shape), "b": np.resize(np.array(b, second), shape)}
 
 
-def check(device: str, cases: Cases, inputs: dict[str, Any], *, vectors: bool = False) -> None:
-    lines = [f"y{number}[i, v] = {text}" for number, text in enumerate(cases)]
-    rules = [f"{name.upper()} := {name}[i, v]" for name in inputs]
+def check(device: str, cases: Cases, inputs: dict[str, Any], layout: str = "lanes") -> None:
+    """A row is run by `lanes` of a group, by a `vec` loop, or is one vector `element`."""
+    at, shape = ("i", ("n",)) if layout == "element" else ("i, v", ("n", LANES))
+    if layout == "element":
+        passed = {
+            name: rows.view(vector_dtype(rows.dtype, LANES))[:, 0] for name, rows in inputs.items()
+        }
+    else:
+        passed = inputs
+    results = [f"y{number}" for number in range(len(cases))]
+    lines = [f"{result}[{at}] = {text}" for result, text in zip(results, cases, strict=True)]
+    rules = [f"{name.upper()} := {name}[{at}]" for name in inputs]
     knl = lp.make_kernel(
         f"{{[i, v]: 0 <= i < n and 0 <= v < {LANES}}}",
-        ["for i, v", *lines, "end", *rules],
-        [lp.GlobalArg(name, array.dtype, shape=("n", LANES)) for name, array in inputs.items()]
-        + [...],
+        lines + rules,
+        [*(lp.GlobalArg(name, array.dtype, shape=shape) for name, array in passed.items()), ...],
     )
-    knl = lp.set_options(lp.expand_subst(knl), return_dict=True)
-    if vectors:
-        arrays = [*inputs, *(f"y{number}" for number in range(len(cases)))]
-        knl = lp.tag_inames(lp.tag_array_axes(knl, arrays, "c,vec"), "v:vec")
-    else:
+    if layout == "vec":
+        knl = lp.tag_inames(lp.tag_array_axes(knl, [*inputs, *results], "c,vec"), "v:vec")
+    elif layout == "lanes":
         knl = lp.tag_inames(knl, "i:g.0, v:l.0")
-    outputs = knl.executor(device)(**inputs)[1]
-    for number, (text, reference) in enumerate(cases.items()):
+    outputs = lp.set_options(knl, return_dict=True).executor(device)(**passed)[1]
+    for result, (text, reference) in zip(results, cases.items(), strict=True):
+        got = outputs[result]
+        if layout == "element":
+            got = got.view(got.dtype[0]).reshape(-1, LANES)
         with np.errstate(all="ignore"):
             want = np.asarray(reference(*inputs.values()))
-        compare(text, outputs[f"y{number}"], want, inputs)
+        compare(text, got, want, inputs)
 
 
 def compare(text: str, got: Any, want: Any, inputs: dict[str, Any]) -> None:
@@ -87,7 +86,10 @@ def compare(text: str, got: Any, want: Any, inputs: dict[str, Any]) -> None:
         right |= (want.dtype.kind == "c") & ~np.isfinite(got) & ~np.isfinite(want)
     else:
         right = got == want
-    wrong = [(*(x[at] for x in inputs.values()), got[at], want[at]) for at in zip(*np.where(~right), strict=True)]
+    wrong = [
+        (*(x[at] for x in inputs.values()), got[at], want[at])
+        for at in zip(*np.where(~right), strict=True)
+    ]
     assert not wrong, f"{text}: (operands, got, want) = {wrong[:4]}"
 
 
@@ -109,7 +111,7 @@ def in_double(function: Callable[[float], float], fault: Callable[[float], float
 
 def integer_power(a: Any, b: Any) -> Any:
     """numpy's, but for negative exponents, which it refuses and we truncate."""
-    return np.where(b < 0, np.where((a == 1) | (a == -1 % 2**64) | (a == -1), a ** (b & 1), 0), a ** np.maximum(b, 0))
+    return np.where(b < 0, np.where((a == 1) | (a == -1), a ** (b & 1), 0), a ** np.maximum(b, 0))
 
 
 EQUALITY: Cases = {
@@ -164,17 +166,38 @@ ANALYTIC: Cases = {
     "(A + B)**3": lambda a, b: (a + b) * (a + b) * (a + b),
     **{
         f"{name}(A)": of_first(getattr(np, name))
-        for name in "sqrt exp log sin cos tan sinh cosh tanh".split()
+        for name in ["sqrt", "exp", "log", "sin", "cos", "tan", "sinh", "cosh", "tanh"]
     },
 }
-TESTS: Cases = {f"{name}(A / B)": lambda a, b, name=name: getattr(np, name)(a / b) for name in ("isnan", "isinf", "isfinite")}
+TESTS: Cases = {
+    f"{name}(A / B)": lambda a, b, name=name: getattr(np, name)(a / b)
+    for name in ("isnan", "isinf", "isfinite")
+}
 FLOAT: Cases = {
     **{
         f"{name}(A)": of_first(getattr(np, name))
-        for name in "cbrt exp2 expm1 log2 log10 log1p floor ceil trunc rint fabs".split()
+        for name in [
+            "cbrt",
+            "exp2",
+            "expm1",
+            "log2",
+            "log10",
+            "log1p",
+            "floor",
+            "ceil",
+            "trunc",
+            "rint",
+            "fabs",
+        ]
     },
-    **{f"a{name}(A)": of_first(getattr(np, f"arc{name}")) for name in "sin cos tan sinh cosh tanh".split()},
-    **{f"{name}(A, B)": getattr(np, name) for name in "hypot copysign fmod fmin fmax nextafter".split()},
+    **{
+        f"a{name}(A)": of_first(getattr(np, f"arc{name}"))
+        for name in ["sin", "cos", "tan", "sinh", "cosh", "tanh"]
+    },
+    **{
+        f"{name}(A, B)": getattr(np, name)
+        for name in ["hypot", "copysign", "fmod", "fmin", "fmax", "nextafter"]
+    },
     "atan2(A, B)": np.arctan2,
     "rsqrt(A)": lambda a, b: 1 / np.sqrt(a),
     "exp10(A)": lambda a, b: 10**a,
@@ -184,17 +207,33 @@ FLOAT: Cases = {
     "erf(A)": in_double(math.erf, float),
     "erfc(A)": in_double(math.erfc, float),
     "lgamma(A)": in_double(math.lgamma, lambda x: math.inf),
-    "tgamma(A)": in_double(math.gamma, lambda x: math.copysign(math.inf, x) if x == 0 else math.nan),
+    "tgamma(A)": in_double(
+        math.gamma, lambda x: math.copysign(math.inf, x) if x == 0 else math.nan
+    ),
 }
 
 
 def with_literals(dtype: str) -> Cases:
-    """A literal is an `int32`, and so is the sign of a negation. Constants take other code than variables."""
+    """Constants take other code than variables. They are `int32`, as a minus sign is."""
     wide = dtype if dtype == "uint64" else np.promote_types(dtype, "int32")
-    texts = ["A // 4", "A % 4", "A // 7", "A % 7", "A >> 3", "A << 3", "A - B", "-A", "A**3", "A - 5*B"]
+    texts = [
+        "A // 4",
+        "A % 4",
+        "A // 7",
+        "A % 7",
+        "A >> 3",
+        "A << 3",
+        "A - B",
+        "-A",
+        "A**3",
+        "A - 5*B",
+    ]
     if dtype != "uint64":
         texts += ["A // -3", "A % -3", "A << 70"]
-    return {text: lambda a, b, text=text: eval(text, {"A": a.astype(wide), "B": b.astype(wide)}) for text in texts}
+    return {
+        text: lambda a, b, text=text: eval(text, {"A": a.astype(wide), "B": b.astype(wide)})
+        for text in texts
+    }
 
 
 @pytest.mark.parametrize("dtype", INTEGERS)
@@ -205,7 +244,11 @@ def test_integers(device: str, dtype: str) -> None:
 
 @pytest.mark.parametrize("dtype", FLOATS)
 def test_floats(device: str, dtype: str) -> None:
-    check(device, {**EQUALITY, **ORDER, **RING, **REAL, **ANALYTIC, **TESTS, **FLOAT}, pairs(dtype, dtype))
+    check(
+        device,
+        {**EQUALITY, **ORDER, **RING, **REAL, **ANALYTIC, **TESTS, **FLOAT},
+        pairs(dtype, dtype),
+    )
 
 
 @pytest.mark.parametrize("dtype", COMPLEX)
@@ -218,14 +261,20 @@ def test_truth_values(device: str) -> None:
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint16", "int32", "uint64", "float32", "float64"])
-def test_vectors(device: str, dtype: str) -> None:
+def test_vector_types(device: str, dtype: str) -> None:
     own = {**ANALYTIC, **FLOAT} if dtype in FLOATS else {**BITS, **WHOLE}
-    check(device, {**RING, **REAL, **own}, pairs(dtype, dtype), vectors=True)
+    check(device, {**RING, **REAL, **own}, pairs(dtype, dtype), "element")
+
+
+def test_vector_loops(device: str) -> None:
+    check(device, {**ORDER, **RING, **REAL, **ANALYTIC}, pairs("float32", "float32"), "vec")
 
 
 def test_all_pairs_of_types_promote_as_in_numpy(device: str) -> None:
     types = ["bool", *INTEGERS, *FLOATS, *COMPLEX]
-    inputs = {f"x{name}": np.resize(np.array(edge_values(name), name), (5, LANES)) for name in types}
+    inputs = {
+        f"x{name}": np.resize(np.array(edge_values(name), name), (5, LANES)) for name in types
+    }
 
     def case(first: int, second: int) -> tuple[str, Callable[..., Any]]:
         common = np.promote_types(types[first], types[second])
@@ -234,11 +283,16 @@ def test_all_pairs_of_types_promote_as_in_numpy(device: str) -> None:
         text = f"X{types[first].upper()} + X{types[second].upper()}"
         return text, lambda *arrays: arrays[first].astype(common) + arrays[second].astype(common)
 
-    check(device, dict(itertools.starmap(case, itertools.combinations(range(len(types)), 2))), inputs)
+    check(
+        device, dict(itertools.starmap(case, itertools.combinations(range(len(types)), 2))), inputs
+    )
 
 
 def test_long_and_deep_expressions_keep_their_order(device: str) -> None:
-    inputs = {"a": np.array([[1e8, 1, 0, -3]], "float32"), "b": np.array([[1, 1j, 2, -1]], "complex64")}
+    inputs = {
+        "a": np.array([[1e8, 1, 0, -3]], "float32"),
+        "b": np.array([[1, 1j, 2, -1]], "complex64"),
+    }
     cases: Cases = {
         " + ".join(["A"] + ["1"] * 600): lambda a, b: np.where(a == 1e8, a, a + 600),
         "abs(" * 40 + "A" + ")" * 40: of_first(np.abs),

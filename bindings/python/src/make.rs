@@ -38,7 +38,7 @@ fn make_kernel(
         for (name, value) in keywords.iter().filter(|(_, value)| !value.is_none()) {
             set_keyword(&mut spec, &to_name(&name)?, &value)?;
         }
-        Ok(Model::Unit(warpwright_front::make_kernel(spec)?.into()))
+        Ok(Model::Unit(warpwright_front::with_library(warpwright_front::make_kernel(spec)?)?))
     })
 }
 

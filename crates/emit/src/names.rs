@@ -2,6 +2,7 @@
 //!
 //! Every name that the printer makes up starts with `ww_`, and users' names are kept clear of that.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use rustc_hash::FxHashSet;
@@ -26,6 +27,8 @@ pub(crate) struct Names<'p> {
     taken: Option<FreshNames>,
     /// The functions and tables of all programs so far.
     at_file_scope: FxHashSet<Name>,
+    /// The names to take back from the preprocessor.
+    pub possible_macros: BTreeSet<&'static str>,
 }
 
 impl<'p> Names<'p> {
@@ -36,6 +39,7 @@ impl<'p> Names<'p> {
             spellings: NameMap::default(),
             taken: None,
             at_file_scope: FxHashSet::default(),
+            possible_macros: BTreeSet::new(),
         }
     }
 
@@ -52,6 +56,7 @@ impl<'p> Names<'p> {
         }
         let spelling = if self.is_usable(&name) { name } else { self.replacement(&name) }.as_str();
         self.spellings.insert(name, spelling);
+        self.possible_macros.extend(looks_like_macro(spelling).then_some(spelling));
         spelling
     }
 
@@ -82,6 +87,7 @@ impl<'p> Names<'p> {
         while !self.at_file_scope.insert(claimed) {
             claimed = self.replacement(&name);
         }
+        self.possible_macros.extend(looks_like_macro(&claimed).then_some(claimed.as_str()));
         claimed.as_str()
     }
 
@@ -228,9 +234,9 @@ fn is_reserved_in_c(name: &str) -> bool {
             | "EOF"
             | "NAN"
             | "INFINITY"
-            | "MAXFLOAT"
-            | "BUFSIZ"
             | "FILE"
+            | "linux"
+            | "unix"
     );
     let stem = name
         .strip_suffix("_t")
@@ -255,46 +261,14 @@ fn is_reserved_in_c(name: &str) -> bool {
             | "complex"
     );
     let is_implementations = matches!(name.as_bytes(), [b'_', b'_' | b'A'..=b'Z', ..]);
-    is_keyword
-        || is_type
-        || is_implementations
-        || name.starts_with("ww_")
-        || is_standard_macro(name)
+    is_keyword || is_type || is_implementations || name.starts_with("ww_")
 }
 
-/// `M_PI`, `INT_MAX`, `FLT_EPSILON` and their kin.
-fn is_standard_macro(name: &str) -> bool {
-    let Some((family, member)) = name.split_once('_') else { return false };
-    let is_family = matches!(
-        family.trim_end_matches(|letter: char| letter.is_ascii_digit()),
-        "CHAR"
-            | "SCHAR"
-            | "UCHAR"
-            | "SHRT"
-            | "USHRT"
-            | "INT"
-            | "UINT"
-            | "LONG"
-            | "ULONG"
-            | "LLONG"
-            | "ULLONG"
-            | "SIZE"
-            | "HALF"
-            | "FLT"
-            | "DBL"
-            | "LDBL"
-            | "FP"
-            | "HUGE"
-            | "RAND"
-            | "EXIT"
-            | "SEEK"
-            | "CUDA"
-            | "CUDART"
-    );
-    let is_constant = family == "M" && warpwright_ir::typed::named_constant(name).is_some();
-    is_constant
-        || (is_family
-            && !member.is_empty()
-            && !member.ends_with('_')
-            && !member.contains(char::is_lowercase))
+/// `M_PI`, `PATH_MAX`, `BUFSIZ`: headers differ in which of these they define.
+fn looks_like_macro(name: &str) -> bool {
+    let is_capitals = || !name.contains(char::is_lowercase);
+    let is_tagged = || name.as_bytes().get(1) == Some(&b'_') && name.len() > 6;
+    name.starts_with(char::is_uppercase)
+        && (name.len() >= 4 || name == "M_E")
+        && (is_capitals() || is_tagged())
 }

@@ -80,7 +80,9 @@ impl<'p> Printer<'p> {
         if self.support.uses_float64 && self.program.target == Target::OpenCl {
             self.directive("#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n");
         }
-        let (directives, mut text) = (self.support.directives.concat(), String::new());
+        let (mut directives, mut text) = (self.support.directives.concat(), String::new());
+        directives
+            .extend(self.names.possible_macros.iter().flat_map(|name| ["#undef ", name, "\n"]));
         let users = self.preambles.iter().copied();
         for part in [&directives, &self.support.definitions]
             .map(String::as_str)

@@ -56,7 +56,7 @@ impl Printer<'_> {
                 });
             }
             Operation::Field(name) => {
-                self.value(&args[0], Atom);
+                self.whole(&args[0]);
                 self.put(".");
                 self.put_name(*name);
             }
@@ -100,6 +100,15 @@ impl Printer<'_> {
                     printer.operator(value, Unary);
                 }),
             _ => self.operator(value, context),
+        }
+    }
+
+    /// Prints the value whose member or lane follows. ISPC takes none after a call.
+    pub fn whole(&mut self, value: &Value) {
+        if self.program.target == Target::Ispc && value.accessed_name().is_none() {
+            self.enclosed("(", std::slice::from_ref(value), ")");
+        } else {
+            self.value(value, Atom);
         }
     }
 
@@ -317,7 +326,7 @@ impl Printer<'_> {
         };
         match builtin {
             Builtin::Real | Builtin::Imag if ty.is_complex() => {
-                self.value(&value.args[0], Atom);
+                self.whole(&value.args[0]);
                 self.put_all([".", builtin.name()]);
             }
             Builtin::Real | Builtin::Conj if !ty.is_complex() => {

@@ -13,6 +13,7 @@
 mod create;
 mod fortran;
 mod infer;
+mod library;
 mod parse;
 mod spec;
 
@@ -21,6 +22,7 @@ pub use fortran::{FortranOptions, c_preprocess, parse_fortran, transform_script}
 pub use infer::{
     access_ranges, add_inferred_loops, infer_dependencies, infer_input_output, infer_shapes,
 };
+pub use library::with_library;
 pub use parse::{
     SLICE, parse_assumptions, parse_axis_tags, parse_domain, parse_expr, parse_exprs, parse_shape,
     parse_statements, parse_type, set_reduction_lookup,

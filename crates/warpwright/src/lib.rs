@@ -45,7 +45,7 @@ pub use {
 /// assert_eq!(*error.kind(), warpwright::ir::ErrorKind::Syntax);
 /// ```
 pub fn kernel(domains: &[&str], body: &str) -> Result<Unit> {
-    front::kernel(domains, body).map(Unit::from)
+    front::kernel(domains, body).and_then(front::with_library)
 }
 
 /// The code of the unit's entry point, for use outside Warpwright. Its inputs must have types.
@@ -62,6 +62,8 @@ pub fn kernel(domains: &[&str], body: &str) -> Result<Unit> {
 /// # Ok::<(), warpwright::Diagnostic>(())
 /// ```
 pub fn generate_code(unit: &Unit, target: Target) -> Result<Code> {
-    let kernel = prepare::prepare(unit, unit.default_entrypoint()?.name)?;
-    emit::emit(&lower::lower(&kernel, &unit.callables, target)?, emit::Form::Standalone)
+    ir::with_stack_room(|| {
+        let kernel = prepare::prepare(unit, unit.default_entrypoint()?.name)?;
+        emit::emit(&lower::lower(&kernel, &unit.callables, target)?, emit::Form::Standalone)
+    })
 }

@@ -11,8 +11,8 @@ pub(super) static ISPC: Dialect = Dialect {
         "double",
     ],
     suffixes: ["ll", "ull", "d"],
-    infinity: "floatbits(0x7f800000)",
-    nan: "floatbits(0x7fc00000)",
+    infinity: "(1.0f / 0.0f)",
+    nan: "(0.0f / 0.0f)",
     vectors: Vectors::Structs,
     inline: "static inline ",
     uniform: "uniform ",
@@ -46,8 +46,7 @@ pub(crate) fn is_from_c(name: &str, ty: Scalar) -> bool {
 }
 
 fn reserves(name: &str) -> bool {
-    const PREFIXES: [&str; 7] =
-        ["foreach", "taskIndex", "taskCount", "atomic_", "ISPC", "TARGET_", "streaming_"];
+    const PREFIXES: [&str; 5] = ["foreach", "taskIndex", "taskCount", "atomic_", "streaming_"];
     let is_keyword = matches!(
         name,
         "cbreak"
@@ -78,7 +77,6 @@ fn reserves(name: &str) -> bool {
             | "programCount"
             | "threadIndex"
             | "threadCount"
-            | "floatbits"
             | "PI"
             | "loopy_dims"
             | "o1"

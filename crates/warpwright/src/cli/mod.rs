@@ -14,7 +14,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand, ValueEnum};
 use warpwright_ir::{Diagnostic, Result, Target, take_warnings};
 use warpwright_runtime::highlight::highlight;
-use warpwright_runtime::list_devices;
+use warpwright_runtime::{list_devices, open_device};
 
 use crate::{KernelFile, generate_code};
 
@@ -119,7 +119,10 @@ fn devices() -> Result<()> {
             Err(reason) => row(kind, format!("none: {reason}"))?,
         }
     }
-    Ok(())
+    match open_device("ispc") {
+        Ok(device) => row("ispc", device.info()),
+        Err(reason) => row("ispc", format!("none: {reason}")),
+    }
 }
 
 fn row(label: impl Display, text: impl Display) -> Result<()> {

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use warpwright_front::{
     BodyItem, DataItem, KernelSpec, TextOr, make_kernel, parse_axis_tags, parse_shape, parse_type,
+    with_library,
 };
 use warpwright_ir::{
     ArrayKind, Diagnostic, ErrorKind, Kernel, Name, Origin, Result, Role, Scalar, Shape, Source,
@@ -74,12 +75,12 @@ impl KernelFile {
             .iter()
             .map(|(name, &size)| Ok((reader.parsed(name, |name| size_name(&kernel, name))?, size)));
         let sizes = sizes.collect::<Result<_>>()?;
-        let mut unit = Unit::from(kernel);
+        let mut unit = with_library(kernel)?;
         for function in &description.functions {
             let callee = reader
                 .function(function.get_ref(), &unit)
                 .map_err(|error| reader.placed(error, function.span()))?;
-            unit = unit.with_kernel(callee);
+            unit.callables.extend(with_library(callee)?.callables.into_inner());
         }
         let steps = description
             .steps

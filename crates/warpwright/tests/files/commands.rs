@@ -16,8 +16,10 @@ sizes = { n = 800 }
 steps = [{ split_iname = { iname = "i", inner_length = 8, outer_tag = "g.0", inner_tag = "l.0" } }]
 "#;
 
+type Test = fn(&Path);
+
 pub fn trials() -> impl Iterator<Item = Trial> {
-    let tests: [(&str, fn(&Path)); 9] = [
+    let tests: [(&str, Test); 9] = [
         ("examples_run", examples_run),
         (
             "run_checks_a_size_that_the_assumptions_allow",

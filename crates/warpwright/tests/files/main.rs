@@ -1,4 +1,4 @@
-//! Each file in `tests/kernels` and in `examples` is a test.
+//! Each file in `tests/kernels` is a test.
 //!
 //! A file whose name starts with `refused_` must be refused, and its snapshot is the whole diagnostic.
 //! Any other runs on each device against the interpreter, and its snapshot is its OpenCL code.
@@ -54,9 +54,9 @@ fn check_file(name: &str, path: &Path) -> Result<()> {
         check_builds(&unit)?;
         code.source()
     };
-    if std::env::var_os("SHOW").is_some() {
-        println!("{snapshot}");
-    }
+    insta::with_settings!({ snapshot_path => "../kernels/snapshots", prepend_module_to_snapshot => false, omit_expression => true }, {
+        insta::assert_snapshot!(name, snapshot);
+    });
     Ok(())
 }
 

@@ -3,19 +3,14 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use pyo3::prelude::*;
-use warpwright_ir::{Diagnostic, WarningKind, take_warnings};
+use warpwright_ir::{Diagnostic, WarningKind, take_warnings, with_stack_room};
 
 use crate::error::Result;
 use crate::imports::import_name;
 
-/// Enough stack for every pass over the deepest expression that the compiler takes.
-const STACK_NEEDED: usize = 6 << 20;
-
 /// Runs `work` with enough stack, turns a panic into an error, and issues the warnings it raised.
 pub fn guarded<T>(py: Python<'_>, work: impl FnOnce() -> Result<T>) -> PyResult<T> {
-    let outcome = stacker::maybe_grow(STACK_NEEDED, 4 * STACK_NEEDED, || {
-        catch_unwind(AssertUnwindSafe(work))
-    });
+    let outcome = with_stack_room(|| catch_unwind(AssertUnwindSafe(work)));
     let warned = issue_warnings(py);
     let value = outcome.unwrap_or_else(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str);

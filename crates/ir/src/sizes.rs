@@ -27,11 +27,6 @@ impl Sizes {
         expr.evaluate(&|name| self.get(name))
     }
 
-    /// The greatest magnitude among the values.
-    pub fn largest(&self) -> u64 {
-        self.0.values().map(|value| value.unsigned_abs()).max().unwrap_or(0)
-    }
-
     /// `n = 3, m = 4`
     pub fn describe(&self, names: impl IntoIterator<Item = Name>) -> String {
         let known =

@@ -9,7 +9,7 @@ use warpwright_ir::{
 };
 use warpwright_poly::Aff;
 
-use crate::index::is_index_type;
+use crate::index::{is_index_type, narrowed};
 use crate::routine::{Lowerer, Place};
 
 /// The stride of each axis, for the arrays met so far.
@@ -201,7 +201,7 @@ impl Scope for At<'_> {
                     .place
                     .value_of(name)
                     .map_or_else(|| Ok(self.counter(name)), |value| self.integer(&value))?;
-                Ok(value.converted(kernel.settings.index_type.into()))
+                narrowed(value, kernel.settings.index_type)
             }
             None => self.undeclared(name),
         }

@@ -17,7 +17,7 @@ pub(crate) fn extreme(function: &str, forms: &[Aff]) -> Expr {
 pub(crate) fn unbounded(input: &Input, name: Name) -> Diagnostic {
     let names = input.space.bounding_names(name).unwrap_or_default();
     match names.iter().find(|&bound| input.kernel.temporaries.contains(bound)) {
-        Some(bound) => Diagnostic::error(format!("the loop `{name}` is bounded by `{bound}`, which has no value yet where the loop starts"))
+        Some(bound) => Diagnostic::error(format!("the loop `{name}` is bounded by `{bound}`, which has no value yet where the loop starts, or changes in it"))
             .help(format!("compute `{bound}` before the loop, and outside it")),
         None => Diagnostic::error(format!("the loop `{name}` is unbounded")).help("give it a lower and an upper bound in its domain"),
     }

@@ -32,6 +32,21 @@ pub(crate) fn integer_operation(op: Operation, mut args: Vec<Value>, least: Scal
     Value::new(ty, op, args.into_iter().map(|arg| arg.converted(ty.into())).collect::<Vec<_>>())
 }
 
+/// A value of a loop as a `ty`. Each call checks those that are not constants.
+pub(crate) fn narrowed(value: Value, ty: Scalar) -> Result<Value> {
+    let before = value.as_int();
+    let value = value.converted(ty.into());
+    match before {
+        Some(number) if value.as_int() != before => {
+            let message =
+                format!("a loop reaches {number}, which is past the index type {}", ty.name());
+            Err(Diagnostic::new(ErrorKind::Limit, message)
+                .help("make the kernel with `index_dtype=np.int64`"))
+        }
+        _ => Ok(value),
+    }
+}
+
 impl At<'_> {
     /// `form` in the counters' type or a wider one.
     pub fn integer(&self, form: &Aff) -> Result<Value> {
@@ -41,7 +56,7 @@ impl At<'_> {
 
     /// `form` in the counters' type.
     pub fn counter_value(&self, form: &Aff) -> Result<Value> {
-        Ok(self.integer(form)?.converted(self.lowerer.counter.into()))
+        narrowed(self.integer(form)?, self.lowerer.counter)
     }
 
     /// The least or the greatest of `forms`, as a loop's bound.
@@ -51,7 +66,7 @@ impl At<'_> {
         let value = values.try_fold(first, |all, next| {
             next.map(|next| self.operation(Operation::Call(function), vec![all, next]))
         })?;
-        Ok(value.converted(self.lowerer.counter.into()))
+        narrowed(value, self.lowerer.counter)
     }
 
     /// Whether all of `constraints` hold.

@@ -19,10 +19,12 @@ mod program;
 mod routine;
 mod statements;
 mod storage;
+mod tiles;
 mod vector;
 mod work;
+mod wrapping;
 
-pub use legality::check_temporaries_are_written;
+pub use legality::{OpenBound, check_temporaries_are_written};
 pub use program::*;
 use warpwright_ir::{Callable, Callables, Diagnostic, Kernel, Result, Space, Target};
 
@@ -58,6 +60,7 @@ pub fn lower(kernel: &Kernel, callables: &Callables, target: Target) -> Result<P
             .help("call `linearize` first")
     })?;
     let space = Space::new(kernel);
+    let open_bounds = legality::check_bounds(&space)?;
     legality::check(&space, items)?;
     let forwarded = if runs_on_cpu(target) { cpu::forward_indices(kernel, items) } else { None };
     let space = forwarded.as_ref().map_or(space, Space::new);
@@ -75,6 +78,7 @@ pub fn lower(kernel: &Kernel, callables: &Callables, target: Target) -> Result<P
         preambles: preambles::collect(kernel, input.has_functions(), &routines)?,
         routines,
         plan,
-        occa_mode: kernel.settings.occa_mode,
+        linkage: kernel.settings.linkage,
+        open_bounds,
     })
 }

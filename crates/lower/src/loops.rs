@@ -6,20 +6,28 @@ use warpwright_poly::{Aff, Bounds, Conj, Constraint};
 
 use crate::bounds::{unbounded, without_floor};
 use crate::guards::{Needs, is_false, mentions_any, unproved};
-use crate::outline::{self, Nest};
+use crate::outline::{self, Nest, Node};
 use crate::routine::{Lowerer, Place};
-use crate::{Loop, LoopHint, Stmt};
+use crate::{Loop, LoopHint, Stmt, work};
 
-/// The most statements that unrolling may make in one routine.
-const MOST_UNROLLED: usize = 1_000_000;
+/// The most statements that unrolling may make in one routine. A long one counts as several.
+const MOST_UNROLLED: usize = 250_000;
+
+/// The most loops with slabs that may nest. Each makes up to three copies of its contents.
+const MOST_NESTED_SLABS: usize = 6;
 
 impl Lowerer<'_> {
     /// The code of one loop.
     pub fn nest(&self, nest: &Nest, place: &Place, needs: &Needs) -> Result<Vec<Stmt>> {
+        let Some(condition) = self.whole_tiles(nest, place, needs)? else {
+            return self.one_version(nest, place, needs);
+        };
+        let place = Place { is_in_a_version: true, ..place.clone() };
+        self.versions(&condition, &place, |place| self.one_version(nest, place, needs))
+    }
+
+    fn one_version(&self, nest: &Nest, place: &Place, needs: &Needs) -> Result<Vec<Stmt>> {
         let tag = self.input.kernel.loop_tag(nest.name);
-        if matches!(tag, Some(LoopTag::Lane(_))) {
-            return self.lane_loop(nest, place, needs);
-        }
         let Some(range) = self.range(nest, place, needs)? else { return Ok(Vec::new()) };
         match tag {
             Some(LoopTag::Vector) if self.input.target == Target::OpenCl => {
@@ -34,19 +42,23 @@ impl Lowerer<'_> {
             Some(LoopTag::UnrollHint(factor)) => {
                 self.peeled(nest, &range, LoopHint::Unroll(factor), place, needs)
             }
+            Some(LoopTag::Lane(_)) => {
+                self.counted(nest, &range, self.lane_hint(nest), place, needs)
+            }
             _ => self.peeled(nest, &range, LoopHint::Plain, place, needs),
         }
     }
 
     /// Constraints on the loop's counter, in outer names, that every statement in it needs.
     /// There are none if nothing in it ever runs.
-    pub fn range(&self, nest: &Nest, place: &Place, needs: &Needs) -> Result<Option<Conj>> {
+    fn range(&self, nest: &Nest, place: &Place, needs: &Needs) -> Result<Option<Conj>> {
         // All lanes of a group must pass a barrier equally often.
         let is_uniform = nest.has_barrier && !self.input.on_cpu();
-        let is_lane = |name| matches!(self.input.kernel.loop_tag(name), Some(LoopTag::Lane(_)));
-        let is_hidden = |name| {
-            name != nest.name && (nest.inner.contains(name) || (is_uniform && is_lane(name)))
-        };
+        let is_lane = |name| self.is_lane(name);
+        let shapes = || nest.shapes.iter().map(|&shape| &self.shapes[shape]);
+        let varies = |name| is_lane(name) || shapes().any(|shape| shape.lane_bounds.contains(name));
+        let is_hidden =
+            |name| name != nest.name && (nest.inner.contains(name) || (is_uniform && varies(name)));
         let seen = |need: &Conj| -> Result<Conj> {
             let mut hidden = NameSet::new();
             need.for_each_var(&mut |name| _ = is_hidden(name) && hidden.insert(name));
@@ -65,7 +77,9 @@ impl Lowerer<'_> {
             return Ok(None);
         }
         let (mut range, is_whole) = common_constraints(&shadows, nest.name, &place.known)?;
-        if !is_whole {
+        if !is_whole && is_lane(nest.name) && shapes().any(|shape| shape.is_on_all_lanes) {
+            range = range.intersect(&outline::whole_axis(self.input, nest.name)?);
+        } else if !is_whole {
             range = range.intersect(&seen(&self.own_range(nest, place)?)?);
         }
         let range =
@@ -101,6 +115,13 @@ impl Lowerer<'_> {
         if (first, last) == (0, 0) {
             return self.counted(nest, range, hint, place, needs);
         }
+        if self.nested_slabs(nest) > MOST_NESTED_SLABS {
+            let message = format!(
+                "more than {MOST_NESTED_SLABS} loops with slabs nest, from `{name}` inwards"
+            );
+            return Err(Diagnostic::new(ErrorKind::Limit, message)
+                .help("split the outer loops without `slabs`"));
+        }
         let bounds = range.bounds(name);
         let (mut pieces, mut bulk) = (Vec::new(), range.clone());
         if let ([lower], 1..) = (&bounds.lower[..], first) {
@@ -131,8 +152,17 @@ impl Lowerer<'_> {
         Ok(code)
     }
 
+    /// The most loops with slabs around one statement, from `nest` inwards.
+    fn nested_slabs(&self, nest: &Nest) -> usize {
+        let inside = nest.body.iter().map(|node| match node {
+            Node::Loop(inner) => self.nested_slabs(inner),
+            _ => 0,
+        });
+        usize::from(self.slabs(nest.name) != (0, 0)) + inside.max().unwrap_or(0)
+    }
+
     /// A `for` loop over exactly the bounds and the stride in `range`, or a block if it has one value.
-    pub fn counted(
+    fn counted(
         &self,
         nest: &Nest,
         range: &Conj,
@@ -204,13 +234,12 @@ impl Lowerer<'_> {
     ) -> Result<Vec<Stmt>> {
         let name = nest.name;
         let (start, count) = self.iterations(name, range, place)?;
-        let made = self
-            .unrolled
-            .get()
-            .saturating_add(count.saturating_mul(outline::statements(&nest.body).len()));
+        let size: i64 = outline::statements(&nest.body).into_iter().map(work::weight).sum();
+        let made = self.unrolled.get().saturating_add(count.saturating_mul(size.max(1) as usize));
         if made > MOST_UNROLLED {
-            let message =
-                format!("unrolling `{name}` would make more than {MOST_UNROLLED} statements");
+            let message = format!(
+                "unrolling `{name}` would make more code than {MOST_UNROLLED} short statements"
+            );
             return Err(Diagnostic::new(ErrorKind::Limit, message)
                 .help("split the loop, and unroll only the inner part"));
         }

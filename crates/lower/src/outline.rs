@@ -3,9 +3,11 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use warpwright_ir::{
-    Action, BarrierItem, Diagnostic, Expr, Item, LoopTag, Name, NameMap, NameSet, Result, Statement,
+    Action, BarrierItem, Diagnostic, Expr, Item, Loop, LoopTag, Name, NameMap, NameSet, Result,
+    Statement,
 };
-use warpwright_poly::{Conj, Set};
+use warpwright_poly::{Conj, Constraint, Set};
+use warpwright_prepare::access::{LaneBounds, lane_loops, written_memories};
 
 use crate::Input;
 
@@ -18,6 +20,10 @@ pub(crate) struct Shape<'k> {
     pub exact: Option<Set>,
     /// The predicates that the points account for.
     pub predicates: Vec<&'k Expr>,
+    /// The temporaries in `hull` of which each lane has a value of its own.
+    pub lane_bounds: NameSet,
+    /// Whether idle lanes run it too, because it computes a bound for the whole group.
+    pub is_on_all_lanes: bool,
 }
 
 /// The position of a [`Shape`] in [`Outline::shapes`].
@@ -122,6 +128,7 @@ impl<'k> Outline<'k> {
             shapes: Vec::new(),
             ids: FxHashMap::default(),
             bounds: NameSet::new(),
+            lane_bounds: LaneBounds::default(),
         };
         if !input.kernel.temporaries.is_empty() {
             let mut names = Vec::new();
@@ -133,6 +140,13 @@ impl<'k> Outline<'k> {
             builder.bounds =
                 names.into_iter().filter(|&name| input.kernel.temporaries.contains(name)).collect();
         }
+        let is_lane = |entry: &Loop| matches!(entry.tag, Some(LoopTag::Lane(_)));
+        if !builder.bounds.is_empty() && input.kernel.loops.values().any(is_lane) {
+            let run = |item: &Item| if let Item::Run(id) = item { positions.get(id) } else { None };
+            let order: Vec<usize> = items.iter().filter_map(run).copied().collect();
+            let memories = written_memories(&input.space, &order)?;
+            builder.lane_bounds = LaneBounds::new(&input.space, &memories)?;
+        }
         let body = builder.block()?;
         Ok(Outline { shapes: builder.shapes, body })
     }
@@ -143,9 +157,10 @@ struct Builder<'a, 'k> {
     positions: &'a NameMap<usize>,
     items: &'k [Item],
     shapes: Vec<Shape<'k>>,
-    ids: FxHashMap<(&'k NameSet, &'k [Expr]), ShapeId>,
+    ids: FxHashMap<(&'k NameSet, &'k [Expr], bool), ShapeId>,
     /// The temporaries that bound loops.
     bounds: NameSet,
+    lane_bounds: LaneBounds,
 }
 
 impl<'k> Builder<'_, 'k> {
@@ -201,12 +216,17 @@ impl<'k> Builder<'_, 'k> {
         };
         let affine: SmallVec<[_; 1]> =
             statement.predicates.iter().filter_map(|p| Some((p, convex(p)?))).collect();
-        let key =
-            (&statement.within, if affine.is_empty() { &[] } else { &statement.predicates[..] });
+        let is_on_all_lanes = matches!(statement.action, Action::Assign { .. })
+            && statement.written().any(|name| self.lane_bounds.uniform.contains(&name));
+        let predicates = if affine.is_empty() { &[] } else { &statement.predicates[..] };
+        let key = (&statement.within, predicates, is_on_all_lanes);
         if let Some(&id) = self.ids.get(&key) {
             return Ok(id);
         }
-        let points = self.input.space.points(&statement.within)?;
+        let mut points = self.input.space.points(&statement.within)?;
+        if is_on_all_lanes {
+            points = self.on_all_lanes(&points, statement)?.into();
+        }
         let (hull, exact) = match points.as_conj() {
             Some(convex) => (convex.clone(), None),
             None => {
@@ -218,7 +238,12 @@ impl<'k> Builder<'_, 'k> {
             .iter()
             .flat_map(|(_, set)| set.as_conj())
             .fold(hull, |hull, holds| hull.intersect(holds));
+        let mut lane_bounds = NameSet::new();
+        let varying = &self.lane_bounds.varying;
+        hull.for_each_var(&mut |name| _ = varying.contains(&name) && lane_bounds.insert(name));
         self.shapes.push(Shape {
+            lane_bounds,
+            is_on_all_lanes,
             loops: &statement.within,
             hull,
             exact,
@@ -227,4 +252,21 @@ impl<'k> Builder<'_, 'k> {
         self.ids.insert(key, self.shapes.len() - 1);
         Ok(self.shapes.len() - 1)
     }
+
+    /// Every lane, wherever one lane is among the `points` of `statement`.
+    fn on_all_lanes(&self, points: &Set, statement: &Statement) -> Result<Set> {
+        let lanes = lane_loops(self.input.kernel, statement);
+        let mut points = points.project_out(&lanes)?;
+        for name in lanes.iter().filter(|_| self.input.on_cpu()) {
+            points = points.intersect_conj(&whole_axis(self.input, name)?);
+        }
+        Ok(points)
+    }
+}
+
+/// All values of the lane loop `name`, those of idle lanes among them.
+pub(crate) fn whole_axis(input: &Input, name: Name) -> Result<Conj> {
+    let extent = input.space.extent(name)?;
+    let end = &extent.first + &extent.length;
+    Ok([Constraint::ge(name, &extent.first), Constraint::lt(name, end)].into_iter().collect())
 }

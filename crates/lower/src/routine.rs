@@ -130,12 +130,7 @@ pub(crate) fn lower<'k>(
 impl Lowerer<'_> {
     /// Names the hardware loops that the code uses, and then runs it.
     fn body(&self, nodes: &[Node], place: &Place) -> Result<Vec<Stmt>> {
-        let peeled = |(name, tag, _): &&(Name, LoopTag, Aff)| {
-            matches!(tag, LoopTag::Group(_)) && self.slabs(*name) != (0, 0)
-        };
-        let peeled: Vec<Name> =
-            self.grid.loops.iter().filter(peeled).map(|(name, ..)| *name).collect();
-        let code = self.peel_groups(&peeled, nodes, place, &Needs::of(self.shapes))?;
+        let code = self.peel_groups(0, nodes, place, &Needs::of(self.shapes))?;
         let mut is_used: NameMap<bool> =
             self.grid.loops.iter().map(|(name, ..)| (*name, false)).collect();
         if !is_used.is_empty() {
@@ -166,18 +161,28 @@ impl Lowerer<'_> {
         Ok(body)
     }
 
-    /// Gives the groups between the slabs of each of `peeled` a version of the code to themselves.
+    /// Gives the groups between the slabs of each axis from `axis` on a version of the code to themselves.
     fn peel_groups(
         &self,
-        peeled: &[Name],
+        axis: u8,
         nodes: &[Node],
         place: &Place,
         needs: &Needs,
     ) -> Result<Vec<Stmt>> {
-        let Some((&name, others)) = peeled.split_first() else {
+        if usize::from(axis) >= self.grid.groups.len() {
             return self.block(nodes, place, needs);
-        };
+        }
+        let on_axis = self.grid.loops.iter().filter(|(_, tag, _)| *tag == LoopTag::Group(axis));
+        let bulk: Vec<Constraint> =
+            on_axis.flat_map(|(name, ..)| self.between_slabs(*name)).collect();
+        self.versions(&bulk, place, |place| self.peel_groups(axis + 1, nodes, place, needs))
+    }
+
+    fn between_slabs(&self, name: Name) -> Vec<Constraint> {
         let (first, last) = self.slabs(name);
+        if (first, last) == (0, 0) {
+            return Vec::new();
+        }
         let bounds = self.grid.group_facts.bounds(name);
         let after_first = bounds
             .lower
@@ -189,9 +194,7 @@ impl Lowerer<'_> {
             .iter()
             .filter(|_| last > 0)
             .map(|bound| Constraint::le(name, bound - i64::from(last)));
-        let bulk: Vec<Constraint> =
-            after_first.chain(before_last).map(|c| without_floor(&c)).collect();
-        self.versions(&bulk, place, |place| self.peel_groups(others, nodes, place, needs))
+        after_first.chain(before_last).map(|c| without_floor(&c)).collect()
     }
 
     pub fn slabs(&self, name: Name) -> (u32, u32) {

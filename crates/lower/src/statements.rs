@@ -2,13 +2,15 @@
 
 use warpwright_ir::typed::{Literals, Operation, Scope, Value, elaborate, elaborate_as};
 use warpwright_ir::{
-    Action, Atomicity, Code, Diagnostic, ErrorKind, Expr, Name, Result, Statement, Tag, Type,
+    Action, Atomicity, Code, Diagnostic, ErrorKind, Expr, Name, Result, Statement, Tag, Target,
+    Type,
 };
 
 use crate::access::At;
 use crate::index::connected;
 use crate::outline::Run;
 use crate::routine::{Lowerer, Place};
+use crate::wrapping::wrap_hashes;
 use crate::{Stmt, StoreMode};
 
 impl Lowerer<'_> {
@@ -32,7 +34,7 @@ impl Lowerer<'_> {
                 .filter(|predicate| !shape.predicates.contains(predicate))
                 .peekable();
             if tests.peek().is_some() {
-                let tests = tests.map(|predicate| elaborate_as(&at, predicate, Type::BOOL));
+                let tests = tests.map(|predicate| at.value_as(predicate, Type::BOOL));
                 let condition =
                     connected(Operation::And, tests).map_err(|error| group[0].blame(error))?;
                 let then = code.split_off(start);
@@ -62,7 +64,7 @@ impl At<'_> {
                     _ if statement.tags.contains(&Tag::StreamingStore) => StoreMode::Streaming,
                     _ => StoreMode::Plain,
                 };
-                code.push(Stmt::Store { value: elaborate_as(self, value, place.ty)?, place, mode });
+                code.push(Stmt::Store { value: self.value_as(value, place.ty)?, place, mode });
                 code.extend(traced.transpose()?);
             }
             Action::Call { assignees, value } => code.push(self.call(assignees, value)?),
@@ -72,8 +74,20 @@ impl At<'_> {
         Ok(())
     }
 
+    fn value_as(&self, expr: &Expr, ty: Type) -> Result<Value> {
+        elaborate_as(self, expr, ty).map(|value| self.wrapping(value))
+    }
+
+    /// Only the C compiler can be told that signed integers wrap.
+    fn wrapping(&self, mut value: Value) -> Value {
+        if self.target() != Target::C {
+            wrap_hashes(&mut value);
+        }
+        value
+    }
+
     fn assignee(&self, assignee: &Expr) -> Result<Value> {
-        let place = elaborate(self, assignee, Literals::Meeting(None))?;
+        let place = self.wrapping(elaborate(self, assignee, Literals::Meeting(None))?);
         match place.accessed_name() {
             Some(_) => Ok(place),
             None => Err(Diagnostic::error(format!("`{assignee}` cannot be assigned to"))),

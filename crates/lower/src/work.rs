@@ -44,7 +44,8 @@ pub(crate) fn estimate(
     Expr::node(Op::Sum, shapes.iter().zip(weights).map(term))
 }
 
-fn weight(statement: &Statement) -> i64 {
+/// How many plain statements this one is worth.
+pub(crate) fn weight(statement: &Statement) -> i64 {
     let mut operations = 0;
     for expr in statement.exprs() {
         expr.for_each(&mut |part| {

@@ -3,7 +3,9 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use warpwright_ir::{Callable, Callables, Diagnostic, Kernel, Result, State, Unit};
+use warpwright_ir::{
+    Callable, Callables, Diagnostic, Kernel, Result, State, Unit, with_stack_room,
+};
 
 use crate::record::{self, Record};
 
@@ -33,9 +35,9 @@ macro_rules! steps {
             /// Transforms `unit`. A kernel that lacks a name which the step needs is left alone,
             /// unless all do.
             pub fn apply(&self, unit: &Unit) -> Result<Unit> {
-                match self {
+                with_stack_room(|| match self {
                     $(Step::$options(options) => scope::$scope(self, unit, options, crate::$function),)*
-                }
+                })
             }
         }
 

@@ -10,7 +10,7 @@ mod text;
 
 use warpwright_ir::edit::{Replacement, fix_parameters, replace_loops};
 use warpwright_ir::matching::{Match, StackMatch};
-use warpwright_ir::{Diagnostic, ErrorKind, Kernel, Name, Result};
+use warpwright_ir::{Diagnostic, ErrorKind, Kernel, Name, Result, with_stack_room};
 
 use self::references::Requests;
 use crate::KernelSpec;
@@ -28,8 +28,10 @@ pub fn kernel(domains: &[&str], body: &str) -> Result<Kernel> {
 /// Reads a kernel, checks it, and infers its arguments, shapes, loops and dependencies.
 pub fn make_kernel(mut spec: KernelSpec) -> Result<Kernel> {
     check_version(spec.lang_version)?;
-    let body = text::read_body(&mut spec)?;
-    make_kernel_with_body(spec, body)
+    with_stack_room(|| {
+        let body = text::read_body(&mut spec)?;
+        make_kernel_with_body(spec, body)
+    })
 }
 
 /// [`make_kernel`] for a body that is read already.

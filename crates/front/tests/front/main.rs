@@ -4,4 +4,7 @@ mod errors;
 mod expressions;
 mod fuzz;
 mod inference;
+mod nesting;
+mod space;
+mod typing;
 mod verifier;

@@ -8,6 +8,9 @@ use crate::Name;
 /// A condition with more alternatives than this counts as not affine.
 const MOST_ALTERNATIVES: usize = 64;
 
+/// So does a remainder whose dividend names more variables than this, because it doubles them.
+const MOST_NAMES_IN_REMAINDER: usize = 64;
+
 impl Expr {
     /// The expression as a quasi-affine form, taking every name to be an integer.
     pub fn to_aff(&self) -> Option<Aff> {
@@ -28,7 +31,11 @@ impl Expr {
             }
             Some(Op::Neg) => -args.next()??,
             Some(Op::Binary(BinaryOp::FloorDivide)) => args.next()??.floor_div(divisor()?),
-            Some(Op::Binary(BinaryOp::Remainder)) => args.next()??.modulo(divisor()?),
+            Some(Op::Binary(BinaryOp::Remainder)) => {
+                let (dividend, mut names) = (args.next()??, 0);
+                dividend.for_each_var(&mut |_| names += 1);
+                dividend.modulo(divisor().filter(|_| names <= MOST_NAMES_IN_REMAINDER)?)
+            }
             _ => Aff::constant(self.as_int()?),
         };
         (!aff.overflowed()).then_some(aff)

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::literals::{folded, integer};
 use super::{Builtin, Operation, Scope, Value};
 use crate::Scalar::{Bool, Complex64, Float32, Float64, Int32, Int64, UInt32, UInt64};
 use crate::{
@@ -31,7 +32,12 @@ impl Literals {
 
 /// The typed form of `expr`, which uses no rules.
 pub fn elaborate(scope: &impl Scope, expr: &Expr, literals: Literals) -> Result<Value> {
-    Ok(Elaborator { scope }.expr(expr, literals)?.value)
+    Ok(Elaborator { scope, is_index: false }.expr(expr, literals)?.value)
+}
+
+/// The typed form of an index. There a `uint64` and a signed integer make an `int64`, not a float.
+pub(super) fn elaborate_index(scope: &impl Scope, index: &Expr) -> Result<Value> {
+    Ok(Elaborator { scope, is_index: true }.expr(index, Literals::Meeting(None))?.value)
 }
 
 /// The typed form of `expr` as it is stored in a `ty`, or tested if `ty` is `bool`.
@@ -69,18 +75,13 @@ struct Operands {
 
 struct Elaborator<'s, S> {
     scope: &'s S,
+    is_index: bool,
 }
 
 impl<S: Scope> Elaborator<'_, S> {
     fn expr(&self, expr: &Expr, literals: Literals) -> Result<Operand> {
         let node = match expr {
-            Expr::Int(n) => {
-                return Ok(Value::integer(
-                    if i32::try_from(*n).is_ok() { Int32 } else { Int64 },
-                    *n,
-                )
-                .into());
-            }
+            Expr::Int(n) => return Ok(integer_literal(*n).into()),
             Expr::Float(x) => return Ok(literal(Constant::Float(*x), literals)),
             Expr::Var(name) => return Ok(self.scope.name(*name)?.into()),
             Expr::Node(node) => node,
@@ -110,7 +111,9 @@ impl<S: Scope> Elaborator<'_, S> {
             Op::And => self.logic(Operation::And, args, literals)?,
             Op::Or => self.logic(Operation::Or, args, literals)?,
             Op::Not => self.logic(Operation::Not, args, literals)?,
-            Op::Compare(comparison) => compare(*comparison, self.operands(args, literals)?.values)?,
+            Op::Compare(comparison) => {
+                compare(*comparison, self.promoting(args, literals)?.values)?
+            }
             Op::Reduce(reduction) => self.reduction(reduction, args, literals)?,
             Op::Call(name) => return self.call(*name, args, literals),
             Op::If => return self.select(args, literals),
@@ -144,8 +147,31 @@ impl<S: Scope> Elaborator<'_, S> {
         Ok(Operands { values, are_weak: !weak.is_empty() && widest.is_none() })
     }
 
-    fn arithmetic(&self, op: &Op, args: &[Expr], literals: Literals) -> Result<Operand> {
+    /// Operands that promote to one type. No integer literal makes a float of a `uint64` among them.
+    fn promoting(&self, args: &[Expr], literals: Literals) -> Result<Operands> {
         let Operands { mut values, are_weak } = self.operands(args, literals)?;
+        if values.iter().all(|value| value.ty != UInt64.into()) {
+            return Ok(Operands { values, are_weak });
+        }
+        for (arg, value) in args.iter().zip(&mut values) {
+            if let Some(natural @ 0..) = integer(arg) {
+                *value = Value::integer(UInt64, natural);
+            }
+        }
+        let is_signed = |ty: Scalar| ty.is_integer() && !ty.is_unsigned();
+        if self.is_index && values.iter().any(|value| value.ty.as_scalar().is_some_and(is_signed)) {
+            for value in values.iter_mut().filter(|value| value.ty == UInt64.into()) {
+                *value = value.clone().converted(Int64.into());
+            }
+        }
+        Ok(Operands { values, are_weak })
+    }
+
+    fn arithmetic(&self, op: &Op, args: &[Expr], literals: Literals) -> Result<Operand> {
+        if let Some(folded) = folded(op, args)? {
+            return self.expr(&folded, literals);
+        }
+        let Operands { mut values, are_weak } = self.promoting(args, literals)?;
         let value = match op {
             Op::Sum => chain(Operation::Sum, values, literals)?,
             Op::Product => chain(Operation::Product, values, literals)?,
@@ -165,7 +191,7 @@ impl<S: Scope> Elaborator<'_, S> {
 
     fn select(&self, args: &[Expr], literals: Literals) -> Result<Operand> {
         let condition = convert(self.expr(&args[0], literals)?.value, Type::BOOL)?;
-        let Operands { values, are_weak } = self.operands(&args[1..], literals)?;
+        let Operands { values, are_weak } = self.promoting(&args[1..], literals)?;
         let ty = common_type(&values)?;
         let args: Vec<_> = [condition]
             .into_iter()
@@ -240,7 +266,7 @@ impl<S: Scope> Elaborator<'_, S> {
             return self.arithmetic(&Op::Binary(BinaryOp::Power), args, literals);
         }
         let (order, args) = args.split_at(builtin.takes_order().into());
-        let Operands { values, are_weak } = self.operands(args, literals)?;
+        let Operands { values, are_weak } = self.promoting(args, literals)?;
         let common = common_type(&values)?;
         let (operand, result) = builtin
             .types(common)
@@ -303,6 +329,10 @@ impl<S: Scope> Elaborator<'_, S> {
     }
 }
 
+fn integer_literal(number: i64) -> Value {
+    Value::integer(if i32::try_from(number).is_ok() { Int32 } else { Int64 }, number)
+}
+
 fn literal(number: Constant, literals: Literals) -> Operand {
     let is_complex = matches!(number, Constant::Complex(..));
     let typed =
@@ -328,8 +358,7 @@ fn met(value: &Value, other: Type) -> Type {
     let is_literal = value.ty == Int32.into() && value.as_constant().is_some();
     match other {
         Type::Scalar(Complex64) if is_literal => other,
-        Type::Scalar(UInt64) if is_literal && value.as_int() >= Some(0) => other,
-        Type::Scalar(UInt64) if value.ty == Int64.into() && value.as_int() >= Some(0) => other,
+        Type::Scalar(UInt64) if value.ty.is_integer() && value.as_int() >= Some(0) => other,
         _ => value.ty,
     }
 }

@@ -7,6 +7,7 @@
 mod arithmetic;
 mod builtin;
 mod elaborate;
+mod literals;
 mod scope;
 mod value;
 

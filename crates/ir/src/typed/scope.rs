@@ -1,6 +1,7 @@
 //! What the names in an expression stand for.
 
-use super::{Literals, Operation, Value, elaborate, named_constant};
+use super::elaborate::elaborate_index;
+use super::{Operation, Value, named_constant};
 use crate::{Callables, Diagnostic, ErrorKind, Expr, Kernel, Name, Result, Target, Type, Variable};
 
 /// Gives values to names and accesses. The provided methods follow the kernel's declarations.
@@ -75,7 +76,7 @@ pub trait Scope: Sized {
 
     /// An index into `variable`, which must be an integer.
     fn index(&self, variable: &Variable, index: &Expr) -> Result<Value> {
-        let value = elaborate(self, index, Literals::Meeting(None))?;
+        let value = elaborate_index(self, index)?;
         match value.ty {
             Type::BOOL => Ok(value.converted(self.kernel().settings.index_type.into())),
             ty if ty.is_integer() => Ok(value),

@@ -35,13 +35,15 @@ pub(crate) fn add_lane_loops<'k>(
             })
         };
         let loops = shapes.iter().map(on_axis).collect::<Result<_>>()?;
-        body = Placer { input, loops, goes_inside: axis == axes[0] && !has_text }.block(body)?;
+        body = Placer { input, shapes, loops, goes_inside: axis == axes[0] && !has_text }
+            .block(body)?;
     }
     Ok(body)
 }
 
 struct Placer<'a> {
     input: &'a Input<'a>,
+    shapes: &'a [Shape<'a>],
     /// Each shape's loop on this axis.
     loops: Vec<Name>,
     /// Whether this is the SIMD axis, which goes inside sequential loops.
@@ -55,7 +57,7 @@ impl Placer<'_> {
         for node in nodes {
             let around = self.loop_around(&node)?;
             if let Some((name, body)) = stretch.take_if(|(name, _)| Some(*name) != around) {
-                placed.push(Node::Loop(Nest::new(name, body)));
+                placed.push(self.lane_loop(name, body));
             }
             match (around, node) {
                 (Some(name), node) => stretch.get_or_insert((name, Vec::new())).1.push(node),
@@ -65,8 +67,15 @@ impl Placer<'_> {
                 (None, barrier) => placed.push(barrier),
             }
         }
-        placed.extend(stretch.map(|(name, body)| Node::Loop(Nest::new(name, body))));
+        placed.extend(stretch.map(|(name, body)| self.lane_loop(name, body)));
         Ok(placed)
+    }
+
+    /// No code outside a lane loop may test a bound that each lane has for itself.
+    fn lane_loop<'k>(&self, name: Name, body: Vec<Node<'k>>) -> Node<'k> {
+        let mut nest = Nest::new(name, body);
+        nest.inner.extend(nest.shapes.iter().flat_map(|&shape| &self.shapes[shape].lane_bounds));
+        Node::Loop(nest)
     }
 
     /// The lane loop that goes around all of `node`, unless the lane loops go inside it.
@@ -103,12 +112,11 @@ impl Placer<'_> {
     }
 }
 
-/// Whether no loop is left of `nest` after unrolling.
+/// Whether `nest` unrolls inside a SIMD loop. Each copy of an `ilp` loop gets a SIMD loop of its own
+/// instead, which has exact bounds at a ragged edge where a shared one would need masks.
 fn is_straight(input: &Input, nest: &Nest) -> bool {
-    matches!(
-        input.kernel.loop_tag(nest.name),
-        Some(LoopTag::Unroll | LoopTag::Ilp | LoopTag::Vector)
-    ) && is_straight_inside(input, nest)
+    matches!(input.kernel.loop_tag(nest.name), Some(LoopTag::Unroll | LoopTag::Vector))
+        && is_straight_inside(input, nest)
 }
 
 fn is_straight_inside(input: &Input, nest: &Nest) -> bool {

@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpwright_ir::{
-    Diagnostic, ErrorKind, Expr, Kernel, Name, NameSet, Op, Result, Shared, Sizes, Space,
+    Diagnostic, ErrorKind, Expr, Kernel, Name, NameSet, Offset, Op, Result, Shared, Space,
     Statement, Variable,
 };
 use warpwright_poly::{Aff, Conj, Constraint, Set};
@@ -55,10 +55,10 @@ impl OpenBound {
         names
     }
 
-    /// Refuses `sizes` if they break it.
-    pub fn check(&self, kernel: &Kernel, sizes: &Sizes) -> Result<()> {
+    /// Refuses sizes that break it. The size of an array without a shape is its length.
+    pub fn check(&self, kernel: &Kernel, size_of: &impl Fn(Name) -> Option<i64>) -> Result<()> {
         let arguments = self.arguments(kernel);
-        let given = |&name: &Name| Some(Constraint::equal(name, sizes.get(name)?));
+        let given = |&name: &Name| Some(Constraint::equal(name, size_of(name)?));
         let Some(given) = arguments.iter().map(given).collect::<Option<Conj>>() else {
             return Ok(());
         };
@@ -75,10 +75,11 @@ impl OpenBound {
         let lengths = kernel.find_variable(*array)?.shape.axes().unwrap_or_default().iter();
         let shape: Vec<String> =
             lengths.map(|length| length.as_ref().map_or("?".into(), Expr::to_string)).collect();
-        let message = format!(
-            "`{array}` has the shape ({}), so `{access}` can be out of bounds",
-            shape.join(", ")
-        );
+        let fault = match shape.join(", ") {
+            shape if shape.is_empty() => "is too short".into(),
+            shape => format!("has the shape ({shape})"),
+        };
+        let message = format!("`{array}` {fault}, so `{access}` can be out of bounds");
         let mut error = statement.blame(Diagnostic::new(ErrorKind::Index, message));
         if let Some(witness) = Witness::find(&points.subtract(&self.limit.clone().into())?)? {
             error = error.note(format!(
@@ -175,7 +176,13 @@ impl<'k> Checker<'_, 'k> {
         array: &Variable,
         region: &mut Region<'k>,
     ) -> Result<()> {
-        let (Some(points), Some(lengths)) = (&region.points, array.shape.axes()) else {
+        let Some(points) = &region.points else { return Ok(()) };
+        let Some(lengths) = array.shape.axes() else {
+            if let Some(limit) = self.within_memory(access, array)
+                && region.checked.insert((array.name, 0, access))
+            {
+                self.defer(access, array, points, limit)?;
+            }
             return Ok(());
         };
         let space = self.space;
@@ -196,22 +203,32 @@ impl<'k> Checker<'_, 'k> {
             ];
             for limit in limits.into_iter().flatten() {
                 if limit.as_truth() != Some(true) && !points.implies(&limit)? {
-                    let (statement, access) = (self.statement.clone(), access.clone());
-                    self.defer(OpenBound {
-                        statement,
-                        access,
-                        array: array.name,
-                        points: points.clone(),
-                        limit,
-                    })?;
+                    self.defer(access, array, points, limit)?;
                 }
             }
         }
         Ok(())
     }
 
-    /// Leaves `bound` to the calls, unless the kernel itself relates all that it depends on.
-    fn defer(&mut self, bound: OpenBound) -> Result<()> {
+    /// That an affine `access` ends before a plain argument without a shape does.
+    fn within_memory(&self, access: &Expr, array: &Variable) -> Option<Constraint> {
+        let [index] = access.args() else { return None };
+        let index = index.to_aff_over(&|name| self.space.is_affine_name(name))?;
+        let is_plain = array.axes.is_none() && array.offset == Offset::At(Expr::Int(0));
+        (is_plain && array.as_temporary().is_none()).then(|| Constraint::lt(index, array.name))
+    }
+
+    /// Leaves `limit` to the calls, unless the kernel itself relates all that it depends on.
+    fn defer(
+        &mut self,
+        access: &Expr,
+        array: &Variable,
+        points: &Set,
+        limit: Constraint,
+    ) -> Result<()> {
+        let (statement, access) = (self.statement.clone(), access.clone());
+        let bound =
+            OpenBound { statement, access, array: array.name, points: points.clone(), limit };
         let kernel = self.space.kernel();
         if bound.arguments(kernel).into_iter().any(|name| !bound.points.mentions(name)) {
             self.open.push(bound);

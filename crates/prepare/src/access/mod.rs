@@ -1,6 +1,7 @@
 //! Which statements use which memory, and when two uses touch the same element.
 
 mod footprint;
+mod lane_bounds;
 mod pair;
 
 use indexmap::IndexMap;
@@ -11,6 +12,7 @@ use warpwright_ir::{
 };
 
 pub use self::footprint::{Footprint, FootprintIndex};
+pub use self::lane_bounds::{LaneBounds, lane_loops};
 pub use self::pair::{Pair, pinned_loops, primed};
 use crate::helpers::sharing;
 pub use crate::helpers::storage_of;

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashSet;
-use warpwright_ir::{AddressSpace, Diagnostic, Kernel, LoopTag, Name, Result, Space};
+use warpwright_ir::{Diagnostic, Name, Result, Space};
 
 use super::tree::Node;
-use crate::access::{Memory, has_computed_bounds};
+use crate::access::{LaneBounds, Memory, has_computed_bounds};
 
 /// Refuses a loop whose bound is a temporary that is written inside it, or, if the loop holds a
 /// barrier, one that differs between lanes.
@@ -19,6 +18,7 @@ pub(super) fn check(space: &Space, memories: &[Memory], nodes: &[Node]) -> Resul
     nodes.iter().for_each(|node| node.collect_loops(&mut loops));
     let by_name: BTreeMap<Name, &Memory> =
         memories.iter().filter_map(|memory| Some((memory.uses.first()?.name, memory))).collect();
+    let varying = LaneBounds::new(space, memories)?.varying;
     for (name, body) in loops {
         let has_barrier =
             || body.iter().any(|node| node.any(&mut |node| matches!(node, Node::Barrier(_))));
@@ -29,7 +29,7 @@ pub(super) fn check(space: &Space, memories: &[Memory], nodes: &[Node]) -> Resul
                 && space.points(&[name].into())?.mentions(bound)
             {
                 "but is only written inside it"
-            } else if differs_between_lanes(kernel, &by_name, bound) && has_barrier() {
+            } else if varying.contains(&bound) && has_barrier() {
                 "which holds a barrier, but may differ between lanes"
             } else {
                 continue;
@@ -40,25 +40,4 @@ pub(super) fn check(space: &Space, memories: &[Memory], nodes: &[Node]) -> Resul
         }
     }
     Ok(())
-}
-
-/// Whether the temporary `name` is private, and computed from a loop over lanes.
-fn differs_between_lanes(kernel: &Kernel, memories: &BTreeMap<Name, &Memory>, name: Name) -> bool {
-    let (mut pending, mut seen) = (vec![name], FxHashSet::default());
-    while let Some(name) = pending.pop() {
-        if matches!(kernel.loop_tag(name), Some(LoopTag::Lane(_))) {
-            return true;
-        }
-        if let Some(memory) = memories
-            .get(&name)
-            .filter(|memory| memory.space == AddressSpace::Private && seen.insert(name))
-        {
-            memory
-                .uses
-                .iter()
-                .filter(|access| access.is_write())
-                .for_each(|write| pending.extend(&write.statement.read()));
-        }
-    }
-    false
 }

@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use warpwright_ir::{Diagnostic, Result};
+use warpwright_ir::{Diagnostic, Result, with_stack_room};
 
 /// What an executor needs from the program that embeds it.
 pub trait Environment: Send + Sync {
@@ -43,6 +43,6 @@ pub(super) fn slowly<T: Send>(
     work: impl Fn() -> Result<T> + Sync,
 ) -> Result<T> {
     let mut result = None;
-    environment.run_slow(&mut || result = Some(work()))?;
+    environment.run_slow(&mut || result = Some(with_stack_room(&work)))?;
     result.unwrap_or_else(|| Err(Diagnostic::bug("the environment dropped its work")))
 }

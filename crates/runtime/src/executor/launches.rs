@@ -7,9 +7,6 @@ use super::overflow::find_overflow;
 use super::wrong_value;
 use crate::device::{DeviceError, DeviceInfo, DeviceKind, Grid};
 
-/// Smaller sizes cannot take a loop bound past 32 bits, unless a tile is larger than any device allows.
-const HARMLESS_SIZE: u64 = 1 << 14;
-
 /// A launch without its arguments.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct LaunchSize {
@@ -68,13 +65,9 @@ impl LaunchSize {
             .and_then(|()| limits.check_groups(grid.groups));
         allowed.map_err(|error| refusal(routine.name, device, error))?;
 
-        let may_overflow =
-            !grid.is_empty() && (sizes.largest() >= HARMLESS_SIZE || index_type < Scalar::Int32);
-        if let Some(value) =
-            may_overflow.then(|| find_overflow(routine, grid, sizes, index_type)).flatten()
-        {
+        if let Some(value) = find_overflow(routine, grid, sizes, index_type) {
             return Err(past_index_type(
-                format!("the loops of `{}` reach {value}", routine.name),
+                format!("the loops or indices of `{}` reach {value}", routine.name),
                 index_type,
             ));
         }

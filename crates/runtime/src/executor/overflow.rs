@@ -1,4 +1,4 @@
-//! Finds loop bounds and guards that would overflow at a call's sizes, by interval arithmetic.
+//! Finds loop bounds, guards and indices that would overflow at a call's sizes, by interval arithmetic.
 
 use warpwright_ir::typed::{Operation, Value};
 use warpwright_ir::{BinaryOp, NameMap, Scalar, Sizes};
@@ -9,7 +9,7 @@ use crate::device::Grid;
 /// The least and the greatest value.
 type Interval = (i128, i128);
 
-/// The first value past the index type that the routine's loops and guards may compute.
+/// The first value past the index type that the routine's loops, guards and indices may compute.
 ///
 /// The CPU counts in 64 bits, but its statements see each loop in the index type too.
 pub(super) fn find_overflow(
@@ -18,7 +18,11 @@ pub(super) fn find_overflow(
     sizes: &Sizes,
     index_type: Scalar,
 ) -> Option<i128> {
+    if grid.is_empty() {
+        return None;
+    }
     let mut walk = Walk {
+        index_type,
         grid,
         sizes,
         limits: index_type.limits()?,
@@ -35,6 +39,7 @@ pub(super) fn find_overflow(
 struct Walk<'a> {
     grid: Grid,
     sizes: &'a Sizes,
+    index_type: Scalar,
     limits: Interval,
     counters: NameMap<Option<Interval>>,
     found: Option<i128>,
@@ -59,6 +64,30 @@ impl Walk<'_> {
             Stmt::If { condition, .. } => self.condition(condition),
             _ => {}
         }
+        for value in statement.values() {
+            value.for_each(&mut |part| {
+                if let Operation::Flat(_) = part.op {
+                    self.dividends(&part.args[0]);
+                }
+            });
+        }
+    }
+
+    /// A sum that wraps on its way to a position still gets there. A quotient or a remainder does not.
+    fn dividends(&mut self, value: &Value) {
+        match value.op {
+            Operation::TruncatedDivide
+            | Operation::TruncatedRemainder
+            | Operation::Binary(BinaryOp::FloorDivide | BinaryOp::Remainder)
+                if value.ty == self.index_type.into() && value.args[1].as_int().is_some() =>
+            {
+                self.interval(&value.args[0]);
+            }
+            Operation::Sum | Operation::Product | Operation::Neg | Operation::Convert => {
+                value.args.iter().for_each(|arg| self.dividends(arg))
+            }
+            _ => {}
+        }
     }
 
     fn condition(&mut self, condition: &Value) {
@@ -66,6 +95,8 @@ impl Walk<'_> {
             Operation::And | Operation::Or | Operation::Not => {
                 condition.args.iter().for_each(|arg| self.condition(arg))
             }
+            // A test of data is the user's own.
+            _ if condition.any(&mut |part| matches!(part.op, Operation::Flat(_))) => {}
             Operation::Compare(_) => condition.args.iter().for_each(|arg| _ = self.interval(arg)),
             _ => {}
         }
@@ -96,6 +127,10 @@ impl Walk<'_> {
                 let ((least, most), divisor) =
                     (self.interval(&args[0])?, args[1].as_int().filter(|&divisor| divisor > 0)?);
                 (least.div_euclid(divisor.into()), most.div_euclid(divisor.into()))
+            }
+            Operation::TruncatedRemainder | Operation::Binary(BinaryOp::Remainder) => {
+                self.dividends(value);
+                (0, i128::from(args[1].as_int().filter(|&divisor| divisor > 0)?) - 1)
             }
             Operation::Call(function) if function.name() == "min" => {
                 self.combined(args, |a, b| (a.0.min(b.0), a.1.min(b.1)))?

@@ -55,7 +55,7 @@ impl Plan {
             arrays.into_iter().map(|array| array.plan(&plan.sizes)).collect::<Result<_>>()?;
         plan.check_assumptions()?;
         for bound in &variant.program.open_bounds {
-            bound.check(&variant.kernel, &plan.sizes)?;
+            bound.check(&variant.kernel, &|name| plan.size_of(name))?;
         }
         plan.temporary_bytes = variant
             .program
@@ -168,6 +168,14 @@ impl Plan {
             }
         }
         Ok(())
+    }
+
+    /// The value of a size, or the number of elements in the memory of an array.
+    fn size_of(&self, name: Name) -> Option<i64> {
+        self.sizes.get(name).or_else(|| {
+            let array = self.arrays.iter().find(|array| array.name == name)?;
+            Some(array.kernel_side().1.len().checked_div(array.dtype.size()?)? as i64)
+        })
     }
 
     fn check_assumptions(&self) -> Result<()> {

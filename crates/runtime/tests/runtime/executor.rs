@@ -31,6 +31,19 @@ fn slices_are_changed_in_place_and_missing_outputs_are_returned() {
 }
 
 #[test]
+fn the_deepest_expression_needs_no_large_stack() {
+    let run = || {
+        let depth = warpwright_ir::MAX_DEPTH - 2;
+        let body = format!("y[i] = {}x[i]{}", "abs(".repeat(depth), ")".repeat(depth));
+        let unit = kernel("{[i]: 0 <= i < n}", &body).into();
+        let executor = Executor::new(&unit, open_device("cpu").unwrap()).unwrap();
+        executor.run(Arguments::new().slice("x", &[-3], &[1])).unwrap()
+    };
+    let outputs = std::thread::Builder::new().stack_size(256 << 10).spawn(run).unwrap().join();
+    assert_eq!(outputs.unwrap()[&Name::new("y")], integers(&[1], &[3]));
+}
+
+#[test]
 fn a_shared_array_is_never_written() {
     for executor in executors(&kernel("{[i]: 0 <= i < n}", "x[i] = x[i] + 1")) {
         let x = integers(&[2], &[5, 6]);

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from warpwright.codegen.preambles import PreambleInfo, SeenFunction
+from warpwright.diagnostic import LoopyError
 from warpwright.kernel.array import FixedStrideArrayDimTag
 from warpwright.kernel.function_interface import (
     ArgDescriptor,
@@ -55,15 +56,35 @@ def specialize(
 def spell_call(
     function: Any, target: TargetBase, insn: Any, operands: Sequence[tuple[LoopyType, Any]]
 ) -> tuple[Any, bool, list[tuple[str, str]]]:
-    """The call that `emit_call_insn` gives, whether its value is stored, and its preambles."""
+    """The call in the target's language, whether its value is stored, and its preambles."""
     places = [*range(len(insn.expression.parameters)), *range(-1, -1 - len(insn.assignees), -1)]
     types, descriptors = {}, {}
     for place, (dtype, array) in zip(places, operands, strict=True):
         types[place], descriptors[place] = dtype, _descriptor(array)
     typed, _ = function.with_types(types, {})
     typed, _ = typed.with_descrs(descriptors, {})
-    call, returns_first = typed.emit_call_insn(insn, target, _unprinted)
+    if hasattr(typed, "emit_call_insn"):
+        call, returns_first = typed.emit_call_insn(insn, target, _unprinted)
+    else:
+        call, returns_first = _plain_call(typed, insn)
     return call, returns_first, list(typed.generate_preambles(target) or ())
+
+
+def _plain_call(function: Any, insn: Any) -> tuple[Any, bool]:
+    """The arguments come first, then pointers to all results but a first one that is a scalar."""
+    from pymbolic import var
+
+    from warpwright.symbolic import SubArrayRef
+
+    if hasattr(function, "emit_call"):
+        raise LoopyError(
+            f"`emit_call` of `{function.name}` takes no sub-arrays: use `emit_call_insn`"
+        )
+    results = insn.assignees
+    returns_first = bool(results) and not isinstance(results[0], SubArrayRef)
+    pointers = [var("&")(result) for result in results[returns_first:]]
+    name = function.name_in_target or function.name
+    return var(name)(*insn.expression.parameters, *pointers), returns_first
 
 
 def _descriptor(array: Any) -> ArgDescriptor:

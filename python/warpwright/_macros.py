@@ -24,7 +24,7 @@ def call_as_macro(function: Any, target: TargetBase, types: Sequence[LoopyType])
     parameters = {Variable(f"ww_argument_{place}"): dtype for place, dtype in enumerate(types)}
     call = Call(Variable(function.name), tuple(parameters))
     value = function.emit_call(_Arguments(parameters), call, target)
-    body = _Printer(reverse=False)(value, PREC_NONE)
+    body = _Printer(reverse=False)(value, PREC_NONE)  # type: ignore[no-untyped-call]
     name = f"ww_{function.name}_{crc32(f'{len(types)}{body}'.encode()):08x}"
     return name, f"#define {name}({', '.join(map(str, parameters))}) ({body})"
 

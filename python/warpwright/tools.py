@@ -6,6 +6,7 @@ from warpwright._model import Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from typing import Any
 
     from warpwright.caching import LoopyKeyBuilder as LoopyKeyBuilder
@@ -75,3 +76,30 @@ def cptr_from_numpy(obj: Any) -> Any:
     import ctypes
 
     return ctypes.c_void_p(address_from_numpy(obj))
+
+
+def build_ispc_shared_lib(
+    cwd: str,
+    ispc_sources: Sequence[tuple[str, str]],
+    cxx_sources: Sequence[tuple[str, str]],
+    ispc_options: Sequence[str] | None = None,
+    cxx_options: Sequence[str] | None = None,
+    ispc_bin: str = "ispc",
+    cxx_bin: str = "g++",
+    quiet: bool = True,
+) -> None:
+    """Builds `shared.so` in the folder `cwd`, from pairs of a file's name and its text."""
+    import subprocess
+    from pathlib import Path
+
+    def run(*command: str) -> None:
+        if not quiet:
+            print(*command)
+        subprocess.run(command, cwd=cwd, check=True)
+
+    for name, text in (*ispc_sources, *cxx_sources):
+        Path(cwd, name).write_text(text)
+    for name, _ in ispc_sources:
+        run(ispc_bin, "--pic", "-o", f"{name}.o", *(ispc_options or ()), name)
+    inputs = [*(f"{name}.o" for name, _ in ispc_sources), *(name for name, _ in cxx_sources)]
+    run(cxx_bin, "-shared", "-fPIC", "-o", "shared.so", *inputs, *(cxx_options or ()))

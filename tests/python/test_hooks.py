@@ -88,6 +88,27 @@ def test_functions_take_the_complex_numbers_of_their_language(device: str) -> No
     assert_array_equal(outputs, [(X + 2j) ** 2, X - 2j])
 
 
+def test_a_function_takes_sub_arrays_as_pointers() -> None:
+    class Library(lp.ScalarCallable):
+        def with_types(self, arg_id_to_dtype: Any, clbl_inf_ctx: Any) -> Any:
+            double = lp.NumpyType(np.float64)
+            types = {**arg_id_to_dtype, -1: double, -2: double}
+            return self.copy(arg_id_to_dtype=types), clbl_inf_ctx
+
+        def with_descrs(self, arg_id_to_descr: Any, clbl_inf_ctx: Any) -> Any:
+            for array in (each for each in arg_id_to_descr.values() if hasattr(each, "shape")):
+                assert array.copy(dim_tags=None).shape == (2,)
+            return self, clbl_inf_ctx
+
+    code = """static double swap(int scale, const double *from, double *to)
+        { to[0] = from[1]; to[1] = from[0]; return scale*(from[0] + from[1]); }"""
+    body = "s[i], [k]: y[i, k] = swap(3, [j]: x[i, j])"
+    unit = lp.make_kernel("{[i, j, k]: 0 <= i, j, k < 2}", body, preambles=[("swap", code)])
+    s, y = run(lp.register_callable(unit, "swap", Library("swap")), x=X.reshape(2, 2))
+    assert_array_equal(s, [9, 21])
+    assert_array_equal(y, [[2, 1], [4, 3]])
+
+
 def test_symbols_and_preamble_generators() -> None:
     def mangler(kernel: Any, name: str) -> Any:
         return (lp.to_loopy_type(np.float64), "MY_GAIN") if name == "gain" else None

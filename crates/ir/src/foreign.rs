@@ -55,7 +55,7 @@ pub trait Function {
         arguments: &[Type],
     ) -> Result<Option<Signature>>;
 
-    /// Whether it [spells](Function::spell_call) its own calls. Such a function may take sub-arrays.
+    /// Whether it [spells](Function::spell_call) all its calls, and not only those on sub-arrays.
     fn spells_calls(&self) -> bool {
         false
     }

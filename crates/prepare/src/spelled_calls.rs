@@ -1,4 +1,4 @@
-//! Calls of functions that spell their own calls, such as a library's on sub-arrays.
+//! Calls of users' functions that take sub-arrays, or that spell their own calls.
 //!
 //! Each becomes a statement of text, with a binding for every value and position that it needs.
 
@@ -11,13 +11,17 @@ use warpwright_ir::{
 /// The kernel with text in place of each such call.
 pub(crate) fn spell_calls(kernel: &Kernel, callables: &Callables) -> Result<Kernel> {
     let mut result = kernel.clone();
-    if !callables.values().any(|callable| speller(callable).is_some()) {
+    if !callables.values().any(|callable| as_function(callable).is_some()) {
         return Ok(result);
     }
     let (space, mut names) = (Space::new(kernel), kernel.fresh_names());
     for (position, statement) in kernel.statements.iter().enumerate() {
         let Some(Op::Call(name)) = statement.value().and_then(Expr::op) else { continue };
-        let Some(function) = callables.get(name).and_then(speller) else { continue };
+        let is_spelled =
+            |function: &&dyn Function| has_sub_array(statement) || function.spells_calls();
+        let Some(function) = callables.get(name).and_then(as_function).filter(is_spelled) else {
+            continue;
+        };
         let mut writer =
             Writer { space: &space, callables, names: &mut names, bindings: Vec::new() };
         let (code, spelling) =
@@ -28,9 +32,14 @@ pub(crate) fn spell_calls(kernel: &Kernel, callables: &Callables) -> Result<Kern
     Ok(result)
 }
 
-fn speller(callable: &Callable) -> Option<&dyn Function> {
+fn as_function(callable: &Callable) -> Option<&dyn Function> {
     let Callable::Function(function) = callable else { return None };
-    function.as_function().filter(|function| function.spells_calls())
+    function.as_function()
+}
+
+fn has_sub_array(call: &Statement) -> bool {
+    let mut operands = call.value().map_or(&[][..], Expr::args).iter().chain(call.assignees());
+    operands.any(|operand| matches!(operand.op(), Some(Op::SubArray(_))))
 }
 
 /// Writes one call.

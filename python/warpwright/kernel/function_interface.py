@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from warpwright._model import Value
@@ -21,6 +21,9 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class ArgDescriptor:
     """What sort of argument a call has."""
+
+    def copy(self, **changes: Any) -> Self:
+        return replace(self, **changes)
 
 
 @dataclass(frozen=True)
@@ -117,3 +120,13 @@ class CallableKernel(InKernelCallable):
 
     def with_name(self, name: str) -> Self:
         return self.copy(subkernel=self.subkernel.copy(name=name))
+
+
+def get_kw_pos_association(kernel: LoopKernel) -> tuple[dict[str, int], dict[int, str]]:
+    """Each argument's number in a call of `kernel`, and the reverse. One that is both an input and
+    an output has two numbers, and the first map gives the input's.
+    """
+    outputs = [arg.name for arg in kernel.args if arg.is_output]
+    names = {-1 - place: name for place, name in enumerate(outputs)}
+    names.update(enumerate(arg.name for arg in kernel.args if arg.is_input))
+    return {name: place for place, name in names.items()}, names

@@ -56,6 +56,13 @@ class TargetBase(Value):
         """The object that has `get_or_register_dtype`: all targets share one registry."""
         return self
 
+    def dtype_to_typename(self, dtype: ToLoopyTypeConvertible) -> str:
+        """The name of a type in generated code."""
+        from warpwright import ValueArg, generate_header
+
+        unit = creation.make_kernel("{:}", [], [ValueArg("value", dtype)], target=self)
+        return generate_header(unit)[0].partition(" const value")[0].rpartition("(")[2]
+
     def vector_dtype(self, base: ToLoopyTypeConvertible, count: int) -> types.NumpyType:
         """The type of a short vector."""
         return types.NumpyType(types.vector_dtype(base, count))

@@ -195,7 +195,7 @@ impl<'a> ArrayMatch<'a> {
                 tuple(&layout.shape)
             )));
         }
-        let origin = self.origin(sizes);
+        let origin = self.origin(sizes)?;
         let reach =
             (origin as i128 + kernel_extent.end as i128).max(-(kernel_extent.start as i128));
         check_indexable(
@@ -330,17 +330,20 @@ impl<'a> ArrayMatch<'a> {
             )
     }
 
-    /// An array with a shape is read where the caller has it, whatever offset is declared. One without
-    /// is a bare buffer, into which the offset leads.
-    fn origin(&self, sizes: &Sizes) -> isize {
-        let declared =
-            self.offset().and_then(|offset| sizes.evaluate(offset)).unwrap_or(0) as isize;
-        let declared = declared.saturating_mul(self.item_bytes as isize);
-        if self.variable.shape.axes().is_some() || declared == self.buffer_offset() {
-            declared
-        } else {
-            0
+    /// An array with a shape must start at the declared offset in its buffer. One without is a bare
+    /// buffer, into which the offset leads.
+    fn origin(&self, sizes: &Sizes) -> Result<isize> {
+        let offset = self.offset().and_then(|offset| sizes.evaluate(offset)).unwrap_or(0);
+        let declared = (offset as isize).saturating_mul(self.item_bytes as isize);
+        let has_shape = self.variable.shape.axes().is_some();
+        if offset == 0 || declared == self.buffer_offset() || (has_shape && self.given.is_none()) {
+            return Ok(declared);
+        } else if !has_shape {
+            return Ok(0);
         }
+        let name = self.variable.name;
+        Err(wrong_value(format!("`{name}` has the offset {offset}, but the array that is passed does not start there"))
+            .help("declare it with `shape=None` to pass a whole buffer, or with `offset=auto` to pass a slice"))
     }
 
     fn alignment(&self) -> usize {

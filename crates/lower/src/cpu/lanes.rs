@@ -141,7 +141,8 @@ fn is_better_vectorized(input: &Input, nest: &Nest, lane: Name) -> bool {
         })
     };
     let statements = outline::statements(&nest.body);
-    is_straight_inside(input, nest)
+    input.kernel.loop_tag(nest.name) != Some(LoopTag::Ilp)
+        && is_straight_inside(input, nest)
         && statements.iter().any(|s| runs_along(s, nest.name))
         && !statements.iter().any(|s| runs_along(s, lane))
 }

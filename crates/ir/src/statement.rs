@@ -35,12 +35,14 @@ pub struct Statement {
     pub tags: Tags,
     /// The `for` blocks that it was written in, outermost first.
     pub written_nest: Shared<Vec<WrittenLoop>>,
+    /// Its loops as they were when a step parted it from other statements in them, or fused them.
+    pub regrouped: Shared<Vec<WrittenLoop>>,
     /// Where it was written.
     #[serde(skip)]
     pub origin: Origin,
 }
 
-/// A `for` block as the user wrote it, whatever steps have since done to its loop.
+/// A loop as it once was, such as a `for` block as written, whatever steps have since done to it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct WrittenLoop {
     /// The loop's name then.
@@ -140,6 +142,7 @@ impl Statement {
             priority: 0,
             tags: Tags::default(),
             written_nest: Shared::default(),
+            regrouped: Shared::default(),
             origin: Origin::default(),
         }
     }
@@ -205,12 +208,19 @@ impl Statement {
 
     /// Keeps the written nest true when a step expresses old loops through new ones.
     pub fn substitute_in_written_nest(&mut self, replacement: &impl Fn(Name) -> Option<Expr>) {
-        for position in 0..self.written_nest.len() {
-            let iteration = self.written_nest[position].iteration.substitute(replacement);
-            if iteration != self.written_nest[position].iteration {
-                self.written_nest[position].iteration = iteration;
+        for loops in [&mut self.written_nest, &mut self.regrouped] {
+            for position in 0..loops.len() {
+                let iteration = loops[position].iteration.substitute(replacement);
+                if iteration != loops[position].iteration {
+                    loops[position].iteration = iteration;
+                }
             }
         }
+    }
+
+    /// The values of its written and regrouped loops, in terms of the loops of now.
+    pub fn former_values(&self) -> impl Iterator<Item = &Expr> {
+        self.written_nest.iter().chain(self.regrouped.iter()).map(|former| &former.iteration)
     }
 
     /// Visits each use of a name. It does not look into rules: [expand](crate::expand_rules) them first.

@@ -12,6 +12,7 @@ mod inline;
 mod linearize;
 mod privatize;
 mod reduce;
+mod repeat;
 mod spelled_calls;
 mod tuples;
 
@@ -28,6 +29,7 @@ pub use linearize::{
 };
 pub use privatize::privatize;
 pub use reduce::{ReductionOptions, Scans, realize_reduction};
+pub use repeat::check_repeatable;
 
 type Pass = (&'static str, fn(&Kernel, &Callables) -> Result<Kernel>);
 

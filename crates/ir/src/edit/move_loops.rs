@@ -45,7 +45,9 @@ pub(super) fn move_to_loops(
     })?;
     let mut last_nest = None;
     for (position, statement) in kernel.statements.iter().enumerate() {
-        if statement.within.iter().any(|name| index.0.contains_key(&name))
+        let is_moved = |name| index.0.contains_key(&name);
+        if (statement.within.iter().any(is_moved)
+            || statement.regrouped.iter().any(|was| was.iteration.names().iter().any(is_moved)))
             && within.matches(kernel, statement, &[])?
         {
             index
@@ -54,6 +56,20 @@ pub(super) fn move_to_loops(
         }
     }
     Ok(result)
+}
+
+/// The kernel in which each statement that runs or reduces over one of `loops` remembers that.
+pub(super) fn with_regrouped(kernel: &Kernel, loops: &NameSet) -> Kernel {
+    let mut result = kernel.clone();
+    for (position, statement) in kernel.statements.iter().enumerate() {
+        for name in &statement.within.union(&statement.reduced_loops()).intersection(loops) {
+            if statement.regrouped.iter().all(|was| was.name != name) {
+                let was = WrittenLoop { name, iteration: name.into() };
+                result.statements[position].regrouped.push(was);
+            }
+        }
+    }
+    result
 }
 
 /// The replacement of each old loop.
@@ -135,7 +151,9 @@ impl<'r> Index<'r> {
             statement.within = loops.into();
         }
         match last {
-            Some((old, new)) if old.is(&statement.written_nest) => {
+            Some((old, new))
+                if old.is(&statement.written_nest) && statement.regrouped.is_empty() =>
+            {
                 statement.written_nest = new.clone()
             }
             _ => {

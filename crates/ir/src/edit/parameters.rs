@@ -27,7 +27,7 @@ pub fn fix_parameters(
         }
     }
     for (position, statement) in kernel.statements.iter().enumerate() {
-        if statement.written_nest.iter().any(|written| is_stale(&written.iteration)) {
+        if statement.former_values().any(is_stale) {
             result.statements[position].substitute_in_written_nest(&|name| value(name).cloned());
         }
     }

@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 use warpwright_poly::{Conj, Constraint, Domain, Set};
 
-use super::move_loops::{Index, move_to_loops};
+use super::move_loops::{Index, move_to_loops, with_regrouped};
 use super::{remove_unused_loops, used_loops};
 use crate::matching::StackMatch;
+use crate::space::reduced_loops;
 use crate::{Diagnostic, ErrorKind, Expr, Kernel, Name, NameMap, NameSet, Result};
 
 /// New loops that run over the points of old ones.
@@ -87,6 +88,16 @@ pub fn replace_loops(
     }
     let mut result = move_to_loops(kernel, replacements, within)?;
     let still_used = if within.is_all() { FxHashSet::default() } else { used_loops(&result) };
+    let old = replacements.iter().flat_map(Replacement::old_loops);
+    let parted: NameSet = old.filter(|name| still_used.contains(name)).collect();
+    if !parted.is_empty() {
+        result = move_to_loops(&with_regrouped(kernel, &parted), replacements, within)?;
+        // A copy that no reduction runs over must not begin to limit the loops around it.
+        let reduced = reduced_loops(kernel);
+        for name in parted.iter().filter(|name| reduced.contains(name)) {
+            result.edit_loop(name, |entry| entry.reduced = true);
+        }
+    }
     for replacement in replacements {
         introduce(&mut result, replacement, replacement.replaces_any(&still_used));
     }
@@ -99,7 +110,8 @@ pub fn replace_loops(
 /// Moves what `within` selects to loops that exist, given as [copies](Replacement::copy). Old loops
 /// that nothing runs over any more go. The caller sees to it that the bounds agree.
 pub fn merge_loops(kernel: &Kernel, merges: &[Replacement], within: &StackMatch) -> Result<Kernel> {
-    let mut result = move_to_loops(kernel, merges, within)?;
+    let fused = merges.iter().flat_map(|merge| merge.old_loops().chain(merge.new.iter().copied()));
+    let mut result = move_to_loops(&with_regrouped(kernel, &fused.collect()), merges, within)?;
     let still_used = used_loops(&result);
     for merge in merges {
         carry_over_priorities(&mut result, merge, merge.replaces_any(&still_used));

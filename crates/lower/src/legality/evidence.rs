@@ -4,6 +4,8 @@ use warpwright_ir::{Diagnostic, ErrorKind, Expr, Kernel, LoopTag, Name, Result, 
 use warpwright_poly::Set;
 use warpwright_prepare::access::{Use, primed};
 
+use super::chunks::is_term;
+
 /// One point of a set of iterations, or of pairs of them.
 pub(super) struct Witness(Vec<(Name, i64)>);
 
@@ -32,6 +34,7 @@ impl Witness {
         let values: Vec<String> = statement
             .within
             .iter()
+            .filter(|&name| !is_term(name))
             .map(|name| format!("{name}={}", self.value(renamed(name))))
             .collect();
         if values.is_empty() {

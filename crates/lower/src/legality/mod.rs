@@ -4,8 +4,10 @@
 //! a condition is not affine, is allowed.
 
 mod bounds;
+mod chunks;
 mod evidence;
 mod races;
+mod regrouping;
 mod reordering;
 mod timeline;
 mod unwritten;
@@ -22,10 +24,17 @@ use self::values::Values;
 
 /// Checks the order of accesses in the kernel of `space`, whose linearization is `items`.
 pub(crate) fn check(space: &Space, items: &[Item]) -> Result<()> {
+    check_affine(space, items)?;
+    let first_chunks = chunks::first_chunks(space.kernel());
+    first_chunks.map_or(Ok(()), |part| check_affine(&Space::new(&part), items))
+}
+
+fn check_affine(space: &Space, items: &[Item]) -> Result<()> {
     let timeline = Timeline::new(space.kernel(), items);
     let (is_parallel, is_reordered) =
         (races::is_possible(space.kernel()), reordering::is_possible(space, &timeline));
-    if !is_parallel && !is_reordered && !timeline.has_stated_barrier {
+    let is_regrouped = regrouping::is_possible(space.kernel());
+    if !is_parallel && !is_reordered && !is_regrouped && !timeline.has_stated_barrier {
         return Ok(());
     }
     let memories = written_memories(space, &timeline.order)?;
@@ -34,6 +43,9 @@ pub(crate) fn check(space: &Space, items: &[Item]) -> Result<()> {
         races::check(space, &timeline, &memories, &values)?;
     }
     unwritten::check_copies(space, &timeline, &memories)?;
+    if is_regrouped {
+        regrouping::check(space, &timeline, &memories, &values)?;
+    }
     if is_reordered {
         reordering::check(space, &timeline, &memories, &values)?;
     }

@@ -196,8 +196,10 @@ impl<'a> Checker<'a, '_> {
     /// Refuses an iteration of `source` that was written before one of `sink`, and now runs after it.
     fn check_pair(&self, source: &Use<'a>, sink: &Use<'a>) -> Result<()> {
         let kernel = self.space.kernel();
-        let commute = update_of(source).is_some() && update_of(source) == update_of(sink);
-        if !source.conflicts_with(sink) || commute || self.is_waived(source, sink) {
+        if !source.conflicts_with(sink)
+            || commute(source, sink)
+            || is_waived(kernel, self.memory, source, sink)
+        {
             return Ok(());
         }
         let (Some(written), pair) =
@@ -235,18 +237,6 @@ impl<'a> Checker<'a, '_> {
         }
         Witness::find(&reversed)?
             .map_or(Ok(()), |witness| Err(refusal(kernel, source, sink, &witness)))
-    }
-
-    fn is_waived(&self, source: &Use, sink: &Use) -> bool {
-        let kernel = self.space.kernel();
-        let scope =
-            if self.memory.space == AddressSpace::Global { Scope::Global } else { Scope::Local };
-        let waives = |a: &Statement, b: &Statement| {
-            a.waives_sync(b.id, scope) || kernel.is_silenced(&race_id(a))
-        };
-        waives(source.statement, sink.statement)
-            || waives(sink.statement, source.statement)
-            || kernel.is_silenced(&order_id(source.name))
     }
 
     /// The pairs in which `source` comes first as written, unless an iteration is not affine.
@@ -298,6 +288,22 @@ impl<'a> Checker<'a, '_> {
     }
 }
 
+/// Whether the user has said that the order of the two uses does not matter.
+pub(super) fn is_waived(kernel: &Kernel, memory: &Memory, source: &Use, sink: &Use) -> bool {
+    let scope = if memory.space == AddressSpace::Global { Scope::Global } else { Scope::Local };
+    let waives = |a: &Statement, b: &Statement| {
+        a.waives_sync(b.id, scope) || kernel.is_silenced(&race_id(a))
+    };
+    waives(source.statement, sink.statement)
+        || waives(sink.statement, source.statement)
+        || kernel.is_silenced(&order_id(source.name))
+}
+
+/// Whether the two belong to updates that give the same result in either order.
+pub(super) fn commute(first: &Use, second: &Use) -> bool {
+    update_of(first).is_some() && update_of(first) == update_of(second)
+}
+
 /// The operation, if `access` is the `x` of `x = x + …`, `x*…`, `min` or `max`. Such updates commute.
 fn update_of<'k>(access: &Use<'k>) -> Option<&'k Op> {
     let ([assignee], Some(value)) = (access.statement.assignees(), access.statement.value()) else {
@@ -313,7 +319,8 @@ fn update_of<'k>(access: &Use<'k>) -> Option<&'k Op> {
     value.op().filter(commutes).filter(|_| is_update)
 }
 
-fn order_id(array: Name) -> String {
+/// The id with which `silenced_warnings` waives the order of the uses of `array`.
+pub(super) fn order_id(array: Name) -> String {
     format!("loop_order({array})")
 }
 

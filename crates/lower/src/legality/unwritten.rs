@@ -115,7 +115,8 @@ fn copies_differ(kernel: &Kernel, timeline: &Timeline, memory: &Memory) -> bool 
     })
 }
 
-/// The iterations in which `read` is sure to find an element that only other copies have yet.
+/// The iterations in which `read` is sure to find an element that only other copies have yet,
+/// or to miss a store to it.
 fn written_only_elsewhere<'a>(
     space: &'a Space<'a>,
     timeline: &Timeline,
@@ -123,7 +124,7 @@ fn written_only_elsewhere<'a>(
     read: &Use<'a>,
     writes: &[&Use<'a>],
 ) -> Result<Set> {
-    let (mut anywhere, mut here) = (Set::empty(), Set::empty());
+    let (mut anywhere, mut here, mut missed) = (Set::empty(), Set::empty(), Set::empty());
     for write in writes {
         let pair =
             Pair::new(space, read, write)?.narrowed(&timeline.after(read.position, write.position));
@@ -131,14 +132,23 @@ fn written_only_elsewhere<'a>(
             return Ok(Set::empty());
         }
         let loops: Vec<Name> = write.statement.within.iter().map(primed).collect();
-        anywhere = anywhere.union(&pair.set.project_out(&loops)?);
+        let reached = pair.set.project_out(&loops)?;
+        anywhere = anywhere.union(&reached);
         if timeline.subkernel(write.position) == timeline.subkernel(read.position) {
             let in_launch = pair.in_same(timeline.host_loops(read.position).iter().copied());
-            here = here
-                .union(&in_launch.on_same(|tag| has_copies(memory, tag))?.set.project_out(&loops)?);
+            let own = in_launch.on_same(|tag| has_copies(memory, tag))?.set.project_out(&loops)?;
+            here = here.union(&own);
+            // Loops of their own share out the elements, so every lane's store is meant to count.
+            let spreads = |name| {
+                space.kernel().loop_tag(name).is_some_and(|tag| has_copies(memory, tag))
+                    && write.indices.iter().any(|index| index.mentions(name))
+            };
+            if write.statement.within.difference(&read.statement.within).iter().any(spreads) {
+                missed = missed.union(&in_launch.set.project_out(&loops)?.subtract(&own)?);
+            }
         }
     }
-    Ok(anywhere.subtract(&here)?)
+    Ok(anywhere.subtract(&here)?.union(&missed))
 }
 
 fn refusal(kernel: &Kernel, memory: &Memory, read: &Use, witness: &Witness) -> Diagnostic {

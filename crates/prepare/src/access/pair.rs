@@ -22,6 +22,8 @@ pub struct Pair<'a> {
     pub is_exact: bool,
     /// Whether all indices and bounds are affine, whatever the conditions are.
     pub has_known_elements: bool,
+    /// Whether all indices are affine, whatever the bounds are.
+    pub has_affine_indices: bool,
 }
 
 impl<'a> Pair<'a> {
@@ -31,10 +33,10 @@ impl<'a> Pair<'a> {
         let is_affine = |name| space.is_affine_name(name);
         let prime = |name: Name| (!kernel.args.contains(name)).then(|| Aff::var(primed(name)));
         let (own, others) = (Instances::of(space, first)?, Instances::of(space, second)?);
-        let mut is_known =
-            first.name == second.name && own.has_known_bounds && others.has_known_bounds;
         let rank = kernel.variable(first.name).and_then(|variable| variable.rank()).unwrap_or(1);
-        is_known &= first.indices.len() == rank && second.indices.len() == rank;
+        let mut has_affine_indices = first.name == second.name
+            && first.indices.len() == rank
+            && second.indices.len() == rank;
         let mut equal = Vec::new();
         for (left, right) in
             first.indices.iter().zip(&second.indices).filter(|_| first.name == second.name)
@@ -43,13 +45,14 @@ impl<'a> Pair<'a> {
                 (Some(left), Some(right)) => {
                     equal.push(Constraint::equal(left, right.substitute(&prime)))
                 }
-                _ => is_known = false,
+                _ => has_affine_indices = false,
             }
         }
         let set = own
             .points
             .intersect(&others.points.substitute(&prime))
             .intersect_conj(&equal.into_iter().collect());
+        let is_known = has_affine_indices && own.has_known_bounds && others.has_known_bounds;
         let is_exact = is_known && own.has_known_conditions && others.has_known_conditions;
         Ok(Pair {
             space,
@@ -58,6 +61,7 @@ impl<'a> Pair<'a> {
             set,
             is_exact,
             has_known_elements: is_known,
+            has_affine_indices,
         })
     }
 

@@ -247,6 +247,7 @@ fn adopted(
     statement
         .written_nest
         .iter_mut()
+        .chain(statement.regrouped.iter_mut())
         .for_each(|written| written.name = bindings.name(written.name));
     let id = |id: Name| ids.get(&id).copied().unwrap_or(id);
     let group = |group: Name| Name::from(format!("{}_{group}", site.id));
@@ -282,6 +283,7 @@ fn adopted(
             .chain(statement.written_nest.iter())
             .cloned()
             .collect(),
+        regrouped: site.regrouped.iter().chain(statement.regrouped.iter()).cloned().collect(),
         tags: original.tags.iter().chain(site.tags.iter()).cloned().collect(),
         ..statement
     })

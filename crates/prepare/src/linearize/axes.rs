@@ -15,6 +15,7 @@ use warpwright_poly::{Aff, Conj, Constraint, Domain, Set};
 
 use super::tree::{self, Node};
 use crate::access::Memory;
+use crate::check_repeatable;
 
 /// The kernel with the missing loops added, if any are missing.
 pub(super) fn complete(
@@ -52,6 +53,7 @@ pub(super) fn complete(
                 completed.get_or_insert_with(|| (kernel.clone(), kernel.fresh_names()));
             let (all, first): (Vec<usize>, Vec<usize>) =
                 lacking.iter().partition(|position| everywhere.contains(position));
+            check_repeatable(kernel, all.iter().map(|&at| &*kernel.statements[at]), &loops)?;
             add_loop(result, names, "every", axis, &lengths, &all);
             add_loop(result, names, "first", axis, &[Aff::constant(1)], &first);
         }

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 use warpwright_ir::{
     Action, AddressSpace, Expr, FreshNames, Kernel, LoopTag, Name, NameMap, NameSet, Result, Scope,
-    Shape, Space, Statement, Type, Variable,
+    Shape, Shared, Space, Statement, Type, Variable, WrittenLoop,
 };
 use warpwright_poly::{Aff, Conj, Constraint, Domain, Set};
 
@@ -77,6 +77,8 @@ pub(super) struct Family<'a> {
     pub barrier: Option<Name>,
     /// How many of the original's reduced loops over groups have not been reached.
     pub groups_ahead: usize,
+    /// The sequential loops along which its scans advance.
+    pub sweeps: NameSet,
     /// The sequential loops that the original lies in or reduces over.
     sequential: NameSet,
     users: NameMap<Users>,
@@ -105,6 +107,7 @@ impl<'a> Family<'a> {
             original,
             barrier: None,
             groups_ahead,
+            sweeps: NameSet::new(),
             sequential,
             users: NameMap::default(),
             statements: Vec::new(),
@@ -205,6 +208,7 @@ impl<'a> Family<'a> {
 
     /// All statements, ending with `last`: the original, without its reductions.
     pub fn finish(mut self, mut last: Statement) -> Result<Vec<Statement>> {
+        self.add_sweeps(&last.within, &mut last.written_nest);
         let written = std::mem::take(&mut last.depends_on);
         self.order(&mut last);
         last.depends_on.extend(&written);
@@ -225,6 +229,7 @@ impl<'a> Family<'a> {
             written_nest
                 .retain(|written| !left.iter().any(|name| written.iteration.mentions(name)));
         }
+        self.add_sweeps(loops, &mut written_nest);
         Statement {
             within: loops.clone(),
             within_is_final: true,
@@ -234,8 +239,18 @@ impl<'a> Family<'a> {
             conflicts_with_groups: original.conflicts_with_groups.clone(),
             priority: original.priority,
             written_nest,
+            regrouped: original.regrouped.clone(),
             origin: original.origin.clone(),
             ..Statement::new(self.output.ids.fresh(&format!("{}_{role}", original.id)), action)
+        }
+    }
+
+    /// A scan needs the order of its sweep, as if that were written as a `for` block.
+    fn add_sweeps(&self, loops: &NameSet, nest: &mut Shared<Vec<WrittenLoop>>) {
+        for name in &self.sweeps.intersection(loops) {
+            if !nest.iter().any(|written| written.iteration.mentions(name)) {
+                nest.push(WrittenLoop { name, iteration: name.into() });
+            }
         }
     }
 

@@ -158,6 +158,7 @@ impl Realizer<'_> {
             let row = self.store_row(&outer, &spread, &added)?;
             self.scan_row(&outer, &spread, &row, &added.operation)?
         } else {
+            self.family.sweeps.insert(sweep);
             let total = self.start(&reduced, &outer, &added.operation, AddressSpace::Private)?;
             self.update(&reduced, &inside.loops, &total, &added)?;
             total

@@ -78,7 +78,7 @@ pub fn rename_argument(kernel: &Kernel, step: &RenameArgument) -> Result<Kernel>
             let message =
                 format!("`{old}` is used in the target's language, so it cannot be renamed");
             return Err(before.blame(Diagnostic::error(message)));
-        } else if before.written_nest.iter().any(|block| block.iteration.mentions(old)) {
+        } else if before.former_values().any(|value| value.mentions(old)) {
             statement.substitute_in_written_nest(&as_expr);
         }
     }

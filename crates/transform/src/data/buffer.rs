@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use warpwright_ir::edit::Site;
 use warpwright_ir::{
     Action, AddressSpace, Constant, Diagnostic, Expr, Kernel, LoopTag, Name, NameSet, Op, Result,
-    Shape, Space, Statement, SyncScope, Variable, expand_rules,
+    Shape, Space, Statement, SyncScope, Variable, WrittenLoop, expand_rules,
 };
 
 use super::tile::fill::outer_nest;
@@ -70,7 +70,9 @@ pub fn buffer_array(kernel: &Kernel, step: &BufferArray) -> Result<Kernel> {
         Hazards::new(&space, &all, &source.axes, &source.value).ignoring(array.name, &writers);
     let mut sweep = Sweep::new(&space, &uses, &step.buffer_inames, None)?;
     hazards.widen(&mut sweep)?;
-    Hazards::new(&space, &all, &source.axes, &source.value).check_written_order(&sweep)?;
+    let unbuffered = Hazards::new(&space, &all, &source.axes, &source.value);
+    unbuffered.check_written_order(&sweep)?;
+    let carriers = unbuffered.carriers(array.name, &sweep)?;
     let footprint = Footprint::new(&space, &sweep, array.name, &all)?;
     let name = new_or_given(kernel, None, &format!("{}_buf", array.name));
     let mut result =
@@ -78,7 +80,8 @@ pub fn buffer_array(kernel: &Kernel, step: &BufferArray) -> Result<Kernel> {
     let shape = Shape::of(footprint.shape());
     result.temporaries.insert(Variable::temporary(name, array.dtype, shape, step.temporary_scope));
 
-    let buffer = Buffer { space: &space, step, array, name, sweep: &sweep, footprint: &footprint };
+    let buffer =
+        Buffer { space: &space, step, array, name, sweep: &sweep, footprint: &footprint, carriers };
     let mut init = buffer.copy(&mut result, Direction::In, &all)?;
     hazards.order_fill(&mut result, &mut init, &sweep)?;
     let users: NameSet = uses.iter().map(|used| used.statement).collect();
@@ -88,7 +91,9 @@ pub fn buffer_array(kernel: &Kernel, step: &BufferArray) -> Result<Kernel> {
     let is_off = |f: &Formula| matches!(f.op(), Some(Op::Constant(_, Constant::Bool(false))));
     if !writes.is_empty() && !step.store_expression.as_ref().is_some_and(is_off) {
         let mut store = buffer.copy(&mut result, Direction::Out, &writes)?;
-        store.no_sync_with.push((init.id, SyncScope::Global));
+        if buffer.carriers.is_empty() {
+            store.no_sync_with.push((init.id, SyncScope::Global));
+        }
         buffer.insert_store(&mut result, store, writers, &uses)?;
     }
     let first = result.statements.iter().position(|user| users.contains(user.id)).unwrap_or(0);
@@ -109,6 +114,8 @@ struct Buffer<'a> {
     name: Name,
     sweep: &'a Sweep,
     footprint: &'a Footprint<'a>,
+    /// The outer loops in which one filling may read what an earlier one stored back.
+    carriers: NameSet,
 }
 
 impl Buffer<'_> {
@@ -145,6 +152,14 @@ impl Buffer<'_> {
         let mut statement = Statement::assign(id, assignee.clone(), value);
         let user = &kernel.statements[kernel.find_statement(touches[0].used.statement)?];
         statement.written_nest = outer_nest(user, sweep);
+        for name in user.written_nest.iter().flat_map(|block| block.iteration.names().to_vec()) {
+            let is_ordered =
+                statement.written_nest.iter().any(|block| block.iteration.mentions(name));
+            if self.carriers.contains(name) && !is_ordered {
+                statement.written_nest.push(WrittenLoop { name, iteration: name.into() });
+            }
+        }
+        statement.regrouped = user.regrouped.clone();
         walk.place(kernel, &mut statement, touches, direction == Direction::In)?;
         Ok(statement)
     }

@@ -5,7 +5,12 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use warpwright_ir::edit::loops_of;
 use warpwright_ir::matching::Match;
-use warpwright_ir::{Diagnostic, ErrorKind, Kernel, LoopTag, NameSet, Result};
+use warpwright_ir::{
+    Action, AddressSpace, Atomicity, Diagnostic, ErrorKind, Kernel, LoopTag, Name, NameSet, Result,
+    Space, Statement,
+};
+use warpwright_poly::{Constraint, Domain};
+use warpwright_prepare::check_repeatable;
 
 use crate::options::Query;
 
@@ -18,7 +23,8 @@ pub struct AddInamesForUnusedHwAxes {
     pub within: Query,
 }
 
-/// Puts statements in the loop of each group and lane axis that they lack.
+/// Puts statements in the loop of each group and lane axis that they lack. One whose result
+/// that would change gets a loop of one iteration instead.
 pub fn add_inames_for_unused_hw_axes(
     kernel: &Kernel,
     step: &AddInamesForUnusedHwAxes,
@@ -30,9 +36,10 @@ pub fn add_inames_for_unused_hw_axes(
         }
     }
     let automatic = axes.remove(&LoopTag::AutoLane).unwrap_or_default();
-    let mut result = kernel.clone();
+    let (mut result, space) = (kernel.clone(), Space::new(kernel));
+    let (mut repeated, mut firsts) = (BTreeMap::<LoopTag, Vec<&Statement>>::new(), BTreeMap::new());
     for position in step.within.select(kernel)? {
-        let statement = &kernel.statements[position];
+        let statement = &*kernel.statements[position];
         if axes.values().all(|loops| statement.within.iter().any(|name| loops.contains(name))) {
             continue;
         }
@@ -42,16 +49,83 @@ pub fn add_inames_for_unused_hw_axes(
             let comes_later = spreads_itself && matches!(tag, LoopTag::Lane(_));
             !comes_later && !own.iter().any(|name| loops.contains(name))
         };
-        for (tag, loops) in axes.iter().filter(is_missing) {
+        let mut added = Vec::new();
+        for (&tag, loops) in axes.iter().filter(is_missing) {
             let [name] = loops[..] else {
                 let error = Diagnostic::error(format!("several loops are tagged {tag}: {loops}"))
                     .help("choose one with `add_inames_to_insn`");
                 return Err(statement.blame(error));
             };
+            added.push((tag, name));
+        }
+        let runs_once = must_run_once(&space, statement, added.iter().map(|&(_, name)| name))?;
+        for (tag, mut name) in added {
+            if runs_once {
+                name = *firsts.entry(tag).or_insert_with(|| add_first(&mut result, name, tag));
+            } else {
+                repeated.entry(tag).or_default().push(statement);
+            }
             result.statements[position].within.insert(name);
         }
     }
+    for (tag, statements) in repeated {
+        check_repeatable(kernel, statements, &axes[&tag])?;
+    }
     Ok(result)
+}
+
+/// Whether the statement's result would change in `loops`: they may be empty, or it is atomic.
+fn must_run_once(
+    space: &Space,
+    statement: &Statement,
+    loops: impl Iterator<Item = Name>,
+) -> Result<bool> {
+    let (kernel, loops) = (space.kernel(), loops.collect::<NameSet>());
+    if loops.is_empty() {
+        return Ok(false);
+    }
+    let is_atomic =
+        matches!(statement.action, Action::Assign { atomicity: Some(Atomicity::Update), .. });
+    if !is_atomic {
+        let is_global = |name| {
+            kernel.variable(name).is_some_and(|stored| stored.space == Some(AddressSpace::Global))
+        };
+        let reached = || {
+            space
+                .points(&statement.within.union(&loops))?
+                .project_out(&loops)
+                .map_err(Diagnostic::from)
+        };
+        if !statement.written().any(is_global)
+            || space.instances(statement, &[])?.is_subset(&reached()?)?
+        {
+            return Ok(false);
+        }
+    }
+    let mut read = space.points(&loops_of(kernel, statement)?)?.names();
+    for expr in statement.exprs() {
+        read.extend(kernel.expand(expr)?.names().iter());
+    }
+    let is_computed = |name: &&Name| {
+        kernel.temporaries.contains(**name) && !statement.written().any(|stored| stored == **name)
+    };
+    match read.iter().find(is_computed) {
+        Some(name) => Err(statement.blame(
+            Diagnostic::error(format!(
+                "the statement needs `{name}`, but would not run exactly as often as now in the loops {loops}"
+            ))
+            .help("if they are never empty, say so with `assume`; or choose its loops with `add_inames_to_insn`"),
+        )),
+        None => Ok(true),
+    }
+}
+
+/// Declares a loop of one iteration on the axis of `beside`.
+fn add_first(kernel: &mut Kernel, beside: Name, axis: LoopTag) -> Name {
+    let name = kernel.fresh_names().fresh(&format!("{beside}_first"));
+    kernel.domains.push(Domain { dims: vec![name], set: Constraint::equal(name, 0).into() });
+    kernel.edit_loop(name, |entry| entry.tag = Some(axis));
+    name
 }
 
 /// The lowest axis that none of the selected statements uses. `axis` makes its tag, as

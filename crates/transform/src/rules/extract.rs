@@ -36,17 +36,26 @@ pub fn extract_subst(kernel: &Kernel, step: &ExtractSubst) -> Result<Kernel> {
             "the parameter `{idle}` is not in the template `{body}`"
         )));
     }
-    let mut is_used = false;
+    let mut uses = 0;
     let mut result = rewrite_within(kernel, &step.within, |expr, site| {
+        // What is wanted here is a place in an array, which a rule does not have.
+        if let (Some(Op::SubArray(_)), [place]) = (expr.op(), expr.args())
+            && (place.op() == Some(&Op::Call(name)) || place.as_variable() == Some(name))
+        {
+            uses -= 1;
+            let argument =
+                |used| place.args().get(parameters.iter().position(|&p| p == used)?).cloned();
+            return Ok(Some(expr.map_args(|_| body.substitute(&argument))));
+        }
         let mut fit = Fit { parameters, arguments: vec![None; parameters.len()] };
         if !site.is_selected() || site.is_assignee() || !fit.fits(&body, expr) {
             return Ok(None);
         }
-        is_used = true;
+        uses += 1;
         let arguments = fit.arguments.into_iter().flatten().cloned();
         Ok(Some(if parameters.is_empty() { name.into() } else { Expr::call(name, arguments) }))
     })?;
-    if !is_used {
+    if uses == 0 {
         return Err(Diagnostic::unknown("expression", &body.to_string(), []).help(
             "a template must match a whole sum or product, apart from the order of its operands",
         ));

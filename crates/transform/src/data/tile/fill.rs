@@ -197,6 +197,7 @@ impl Filling<'_> {
         let users: NameSet = self.served.iter().map(|touch| touch.used.statement).collect();
         let first = kernel.statements.iter().position(|s| users.contains(s.id)).unwrap_or(0);
         fill.written_nest = outer_nest(&kernel.statements[first], self.sweep);
+        fill.regrouped = kernel.statements[first].regrouped.clone();
         let mut added = vec![fill];
         if self.request.space == Some(AddressSpace::Global) {
             let id = kernel.fresh_ids().fresh(&format!("{}_barrier", self.request.id));

@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 
 use warpwright_ir::{
-    Access, Diagnostic, Expr, Kernel, Name, NameMap, NameSet, Op, Result, Space, Statement,
+    Access, Action, Diagnostic, Expr, Kernel, Name, NameMap, NameSet, Op, Result, Space, Statement,
 };
 use warpwright_poly::{Aff, Conj, Constraint, Set};
 
@@ -126,6 +126,27 @@ impl<'a> Hazards<'a> {
         Ok(())
     }
 
+    /// The sequential outer loops between whose iterations a value may pass through `name`.
+    pub fn carriers(&self, name: Name, sweep: &Sweep) -> Result<NameSet> {
+        let mut carriers = NameSet::new();
+        for writer in self.writers_of(name) {
+            for outer in &sequential(self.kernel(), &sweep.outer.intersection(&writer.within)) {
+                let others =
+                    [Constraint::lt(primed(outer), outer), Constraint::gt(primed(outer), outer)];
+                for (touch, other) in
+                    self.touches.iter().flat_map(|t| others.iter().map(move |o| (t, o)))
+                {
+                    if !carriers.contains(outer)
+                        && self.may_meet(writer, name, touch, &other.clone().into())?
+                    {
+                        carriers.insert(outer);
+                    }
+                }
+            }
+        }
+        Ok(carriers)
+    }
+
     /// The ways in which an outer loop can run the later of two written iterations first.
     fn reversals(&self, writer: &Statement, touch: &Touch<'_>, sweep: &Sweep) -> Vec<(Name, Conj)> {
         let shared = writer
@@ -186,6 +207,13 @@ impl<'a> Hazards<'a> {
 
     /// Refuses a `writer` of `name` that changes a value between the filling and a use.
     fn check(&self, writer: &Statement, name: Name, sweep: &Sweep) -> Result<()> {
+        if matches!(writer.action, Action::Assign { atomicity: Some(_), .. })
+            && self.touches.iter().any(|touch| touch.used.statement == writer.id)
+        {
+            let message =
+                format!("`{name}` is updated atomically, so the update cannot read a copy");
+            return Err(Diagnostic::error(message).help("leave it out with `within`"));
+        }
         let swept = self.swept_with(writer, sweep);
         let changes_in = |loops: &NameSet| {
             Diagnostic::error(format!(

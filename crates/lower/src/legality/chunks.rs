@@ -1,0 +1,88 @@
+//! Making the first chunks of a chunked loop affine, so that the checks can look at them.
+//!
+//! A chunk starts at `outer*length + min(outer, rest)`. Each such term becomes a loop of one point,
+//! whose domain gives its value case by case. Later chunks are left out, so what is found is real.
+
+use warpwright_ir::{Expr, Kernel, Name, NameSet, Op, Statement};
+use warpwright_poly::{Aff, Conj, Constraint, Domain, Set};
+
+/// How many chunks are looked at.
+const CHUNKS: i64 = 3;
+
+/// The part of `kernel` that runs in its first chunks, if a step has cut any of its loops so.
+pub(super) fn first_chunks(kernel: &Kernel) -> Option<Kernel> {
+    let mut terms = Vec::<(&Expr, Name)>::new();
+    let mut domains = Vec::new();
+    let former = kernel.statements.iter().flat_map(|statement| statement.former_values());
+    for value in former.chain(kernel.former_loops.values()) {
+        value.for_each(&mut |term| {
+            if terms.iter().all(|(known, _)| *known != term)
+                && let Some(cases) = cases_of(kernel, term)
+            {
+                let name = Name::from(format!("({term})"));
+                let defined =
+                    |(case, value): (Conj, Aff)| case.with(Constraint::equal(name, value));
+                domains.push(Domain {
+                    dims: vec![name],
+                    set: Set::from_parts(cases.into_iter().map(defined)),
+                });
+                terms.push((term, name));
+            }
+        });
+    }
+    if terms.is_empty() {
+        return None;
+    }
+    let mut result = kernel.clone();
+    domains.into_iter().for_each(|domain| result.domains.push(domain));
+    for statement in result.statements.iter_mut() {
+        name_terms(statement, kernel, &terms);
+    }
+    Some(result)
+}
+
+/// Whether the loop `name` only stands for a term.
+pub(super) fn is_term(name: Name) -> bool {
+    name.as_str().starts_with('(')
+}
+
+/// The affine values of a term of a chunk's start, each with where it holds.
+fn cases_of(kernel: &Kernel, term: &Expr) -> Option<Vec<(Conj, Aff)>> {
+    let [outer, length] = term.args() else { return None };
+    match term.op()? {
+        Op::Product if outer.as_int().is_none() && length.as_int().is_none() => {
+            let (outer, length) =
+                (outer.to_aff()?, length.to_aff_over(&|name| !kernel.is_loop(name))?);
+            let case = |chunk| (Constraint::equal(&outer, chunk).into(), &length * chunk);
+            Some((0..CHUNKS).map(case).collect())
+        }
+        Op::Call(name) if name.as_str() == "min" => {
+            let (outer, rest) = (outer.to_aff()?, length.to_aff()?);
+            let (early, late) = (Constraint::le(&outer, &rest), Constraint::gt(&outer, &rest));
+            Some(vec![(early.into(), outer), (late.into(), rest)])
+        }
+        _ => None,
+    }
+}
+
+/// Puts `statement` in the loops of the `terms` that it can evaluate, and uses those in their place.
+fn name_terms(statement: &mut Statement, kernel: &Kernel, terms: &[(&Expr, Name)]) {
+    let is_known = |name| statement.within.contains(name) || !kernel.is_loop(name);
+    let terms: Vec<_> =
+        terms.iter().filter(|(term, _)| term.names().iter().all(is_known)).collect();
+    let mut used = NameSet::new();
+    let mut named = |expr: &Expr| {
+        expr.rewrite(&mut |part| match terms.iter().find(|(term, _)| **term == part) {
+            Some(&&(_, name)) => {
+                used.insert(name);
+                name.into()
+            }
+            None => part,
+        })
+    };
+    statement.exprs_mut().for_each(|expr| *expr = named(expr));
+    for was in statement.written_nest.iter_mut().chain(statement.regrouped.iter_mut()) {
+        was.iteration = named(&was.iteration);
+    }
+    statement.within.extend(&used);
+}

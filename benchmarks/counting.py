@@ -3,6 +3,7 @@
     python benchmarks/counting.py [--mean RATIO] [name ...]
 
 Each side counts a kernel that it has just built, so that neither finds a remembered result.
+Times are CPU times, which other work on the machine disturbs least.
 """
 
 import argparse
@@ -24,9 +25,9 @@ def best_time(module, function, workload):
     times = []
     for _ in range(TRIES[module]):
         knl = workload.build(lp)
-        start = time.perf_counter()
+        start = time.process_time()
         getattr(lp, function)(knl, count_redundant_work=True, subgroup_size=32)
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
     return min(times)
 
 

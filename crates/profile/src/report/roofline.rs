@@ -106,7 +106,7 @@ impl Roofline {
         let angle = rise.atan2(run).to_degrees();
         writeln!(f, "<g transform=\"translate({LEFT} {start:.1}) rotate({angle:.1})\">")?;
         let text = format!("memory: {}", metric(self.bandwidth, "B/s"));
-        write_text(f, "limit", (16.0, -8.0), "start", &text)?;
+        write_text(f, "limit", (run.hypot(rise) - 8.0, -8.0), "end", &text)?;
         writeln!(f, "</g>")
     }
 }

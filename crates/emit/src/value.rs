@@ -55,8 +55,15 @@ impl Printer<'_> {
                     printer.put(text)
                 });
             }
+            Operation::Field(name) if self.hides_members(&args[0]) => {
+                let label = self.names.spelling(*name);
+                self.member_by_call(label, value);
+            }
+            Operation::Lane(lane) if self.hides_members(&args[0]) => {
+                self.member_by_call(&format!("s{lane:x}"), value)
+            }
             Operation::Field(name) => {
-                self.whole(&args[0]);
+                self.value(&args[0], Atom);
                 self.put(".");
                 self.put_name(*name);
             }
@@ -103,13 +110,18 @@ impl Printer<'_> {
         }
     }
 
-    /// Prints the value whose member or lane follows. ISPC takes none after a call.
-    pub fn whole(&mut self, value: &Value) {
-        if self.program.target == Target::Ispc && value.accessed_name().is_none() {
-            self.enclosed("(", std::slice::from_ref(value), ")");
-        } else {
-            self.value(value, Atom);
-        }
+    /// Whether a member or a lane of `whole` has to be taken in a function. ISPC takes them only from variables.
+    fn hides_members(&self, whole: &Value) -> bool {
+        let is_stored = whole.accessed_name().is_some() || matches!(whole.op, Operation::Symbol(_));
+        self.program.target == Target::Ispc && !is_stored
+    }
+
+    fn member_by_call(&mut self, label: &str, member: &Value) {
+        let (label, whole) = (Name::from(format!("get_{label}")).as_str(), member.args[0].ty);
+        self.put_derived(label, whole, &[whole], |operands| {
+            Value::new(member.ty, member.op.clone(), operands)
+        });
+        self.enclosed("(", &member.args, ")");
     }
 
     /// Prints `value` in a place that converts it to its type, so that widening needs no cast or suffix.
@@ -326,8 +338,8 @@ impl Printer<'_> {
         };
         match builtin {
             Builtin::Real | Builtin::Imag if ty.is_complex() => {
-                self.whole(&value.args[0]);
-                self.put_all([".", builtin.name()]);
+                let part = Operation::Field(builtin.name().into());
+                self.value(&Value::new(value.ty, part, &value.args[..]), context);
             }
             Builtin::Real | Builtin::Conj if !ty.is_complex() => {
                 self.value(&value.args[0], context)

@@ -14,7 +14,7 @@ impl Printer<'_> {
         if self.is_vector_of_elements(vector) {
             return self.value(&element_of(vector, lane), Atom);
         }
-        self.whole(vector);
+        self.value(vector, Atom);
         _ = match self.vectors(vector.ty) {
             Vectors::Extension => write!(self.out, "[{lane}]"),
             Vectors::BuiltIn | Vectors::Structs => write!(self.out, ".s{lane:x}"),

@@ -45,7 +45,11 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
         return Ok(ExitCode::SUCCESS);
     }
     let device = warpwright::open_device(&options.device)?;
-    let announce = |seed| options.verbose.then(|| eprintln!("seed {seed}")).unwrap_or_default();
+    let announce = |seed| {
+        if options.verbose {
+            eprintln!("seed {seed}");
+        }
+    };
     let report =
         campaign(&device, options.seed..options.seed + options.count, options.threads, announce);
     if options.verbose {

@@ -1,4 +1,4 @@
-"""Checks claims about sets with islpy: a JSON list comes in, and each set as islpy prints it goes out."""
+"""Checks claims about sets with islpy: JSON comes in, and each set goes out as islpy prints it."""
 
 import json
 import sys
@@ -21,7 +21,9 @@ def check(claim: dict[str, Any]) -> str:
     if "other" in claim:
         other = isl.Set(claim["other"])
         assert (ours.is_empty() or ours.is_bounded()) == claim["bounded"], claim
-        assert ours.project_out(isl.dim_type.set, 1, 1).is_equal(isl.Set(claim["projection"])), claim
+        assert ours.project_out(isl.dim_type.set, 1, 1).is_equal(isl.Set(claim["projection"])), (
+            claim
+        )
         assert ours.subtract(other).is_equal(isl.Set(claim["difference"])), claim
         assert ours.is_subset(other) == claim["subset"], claim
         assert value_range(isl.Set(claim["graph"])) == claim["range"], claim

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import shutil
 import subprocess
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +15,9 @@ from pymbolic import evaluate, var
 
 import warpwright as lp
 from warpwright import symbolic
-from warpwright.diagnostic import LimitError, LoopyIndexError
+from warpwright.diagnostic import LimitError, LoopyIndexError, MissingDefinitionError
+from warpwright.kernel.function_interface import get_kw_pos_association
+from warpwright.tools import build_ispc_shared_lib
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -121,3 +124,56 @@ def test_an_affine_form_with_a_denominator_rounds_down() -> None:
 
 def test_an_option_of_old_scripts_is_moot() -> None:
     assert lp.Options(ignore_boostable_into=True) == lp.Options()
+
+
+def test_a_kernel_linearizes_before_its_temporaries_are_saved() -> None:
+    body = "for i\n<> t = x[i]\n... gbarrier\ny[3 - i] = t\nend"
+    unit = lp.make_kernel("{[i]: 0 <= i < 4}", body, seq_dependencies=True)
+    unit = lp.linearize(lp.tag_inames(lp.add_dtypes(unit, {"x": np.float64}), "i:g.0"))
+    with pytest.raises(MissingDefinitionError, match="`t` is read in a sub-kernel"):
+        lp.generate_code_v2(unit)
+    assert_array_equal(lp.save_and_reload_temporaries(unit)(x=X)[1][0], X[::-1])
+
+
+def test_a_target_names_types() -> None:
+    assert lp.OpenCLTarget().dtype_to_typename(lp.NumpyType(np.uint64)) == "ulong"
+    assert lp.CudaTarget().dtype_to_typename(np.int64) == "long long"
+
+
+def test_a_callee_numbers_its_arguments() -> None:
+    callee = lp.make_kernel(LINE, "y[i] = y[i] + x[i]\nz[i] = 1").default_entrypoint
+    numbers, names = get_kw_pos_association(callee)
+    assert numbers == {"n": 0, "x": 1, "y": 2, "z": -2}
+    assert names == {0: "n", 1: "x", 2: "y", -1: "y", -2: "z"}
+
+
+@pytest.mark.skipif(not shutil.which("ispc"), reason="ispc is not installed")
+def test_ispc_and_cpp_build_into_one_library(tmp_path: Path) -> None:
+    twice = "export uniform int twice(uniform int n) { return 2*n; }"
+    caller = 'extern "C" { int twice(int); int odd(int n) { return twice(n) + 1; } }'
+    build_ispc_shared_lib(str(tmp_path), [("twice.ispc", twice)], [("odd.cpp", caller)])
+    assert ctypes.CDLL(str(tmp_path / "shared.so")).odd(20) == 41
+
+
+def test_a_fixed_offset_leads_into_a_bare_buffer_only() -> None:
+    def unit(shape: Any) -> Any:
+        data = [lp.GlobalArg("x", np.float64, shape=shape, strides=(1,), offset=2), ...]
+        return lp.make_kernel("{[i]: 0 <= i < 2}", "y[i] = x[i]", data)
+
+    assert_array_equal(unit(None)(x=X)[1][0], X[2:])
+    with pytest.raises(lp.LoopyError, match="`x` has the offset 2"):
+        unit(4)(x=X)
+
+
+def test_the_digits_of_floats_are_constants() -> None:
+    unit = lp.make_kernel("{:}", "y = 100*FLT_MANT_DIG + DBL_DIG")
+    assert unit.executor("cpu")()[1][0] == 2415
+
+
+def test_the_code_of_two_kernels_builds_as_one_file() -> None:
+    def code(name: str) -> str:
+        unit = lp.make_kernel(LINE, "y[i] = (n - 7)//(i + 1)*1j", name=name, target=lp.CTarget())
+        return lp.generate_code_v2(unit).all_code()
+
+    both = code("first") + code("second")
+    subprocess.run(["cc", "-fsyntax-only", "-xc", "-"], input=both, text=True, check=True)

@@ -123,7 +123,12 @@ impl<'p> Printer<'p> {
     /// Puts what `print` prints before the routines, unless `label` is already there for `ty`.
     pub fn define(&mut self, label: &'static str, ty: Type, print: impl FnOnce(&mut Self)) {
         if self.support.defined.insert((label, ty, self.gang.is_varying)) {
-            let text = self.text(print);
+            let mut text = self.text(print);
+            // Users join the code of several kernels in one file.
+            if self.form == Form::Standalone && self.is_on_cpu() && !text.is_empty() {
+                let name = self.text(|printer| printer.put_helper_name(label, ty));
+                text = format!("#ifndef {name}_defined\n#define {name}_defined\n{text}#endif\n");
+            }
             self.support
                 .definitions
                 .extend([text.as_str(), if text.is_empty() { "" } else { "\n" }]);

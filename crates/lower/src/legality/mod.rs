@@ -6,6 +6,7 @@
 mod bounds;
 mod chunks;
 mod evidence;
+mod liveness;
 mod races;
 mod regrouping;
 mod reordering;
@@ -38,6 +39,7 @@ fn check_affine(space: &Space, items: &[Item]) -> Result<()> {
         return Ok(());
     }
     let memories = written_memories(space, &timeline.order)?;
+    liveness::check(&timeline, &memories)?;
     let values = Values::new(space, &memories);
     if is_parallel {
         races::check(space, &timeline, &memories, &values)?;

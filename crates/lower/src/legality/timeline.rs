@@ -9,6 +9,7 @@ pub(super) struct Timeline {
     pub order: Vec<usize>,
     /// Whether a barrier statement, or any global barrier, says that iterations run in lock step.
     pub has_stated_barrier: bool,
+    pub has_global_barrier: bool,
     /// For each statement, its place in `order` and in `nests`.
     places: Vec<(usize, usize)>,
     nests: Vec<Nest>,
@@ -27,8 +28,13 @@ impl Timeline {
     pub fn new(kernel: &Kernel, items: &[Item]) -> Timeline {
         let positions = kernel.statement_positions();
         let places = vec![(0, 0); kernel.statements.len()];
-        let mut timeline =
-            Timeline { order: Vec::new(), has_stated_barrier: false, places, nests: Vec::new() };
+        let mut timeline = Timeline {
+            order: Vec::new(),
+            has_stated_barrier: false,
+            has_global_barrier: false,
+            places,
+            nests: Vec::new(),
+        };
         let is_sequential =
             |name: &Name| !kernel.loop_tag(*name).is_some_and(LoopTag::is_concurrent);
         let mut nest = Nest::default();
@@ -40,8 +46,9 @@ impl Timeline {
                     (nest.on_host, nest.subkernel) = (nest.loops.len(), Some(*name))
                 }
                 Item::Barrier(barrier) => {
+                    timeline.has_global_barrier |= barrier.sync == Scope::Global;
                     timeline.has_stated_barrier |=
-                        barrier.statement.is_some() || barrier.sync == Scope::Global
+                        barrier.statement.is_some() || timeline.has_global_barrier;
                 }
                 Item::Run(id) => {
                     let Some(&position) = positions.get(id) else { continue };

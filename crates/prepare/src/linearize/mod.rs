@@ -4,7 +4,6 @@ mod axes;
 mod barriers;
 mod bounds;
 mod hazards;
-mod liveness;
 mod order;
 mod queries;
 mod races;
@@ -28,8 +27,8 @@ pub fn linearize(kernel: &Kernel, callables: &Callables) -> Result<Kernel> {
     }
 }
 
-/// The sub-kernels and global barriers that [`linearize`] gives a preprocessed kernel, whether or
-/// not its private and local values would survive them.
+/// The sub-kernels and global barriers that [`linearize`] gives a preprocessed kernel, without
+/// its checks and its local barriers.
 pub fn outline(space: &Space) -> Result<Vec<Item>> {
     let (kernel, items) = (space.kernel(), nest(space)?);
     let positions = kernel.statement_positions();
@@ -55,7 +54,6 @@ fn linearize_in(space: &Space) -> Result<Kernel> {
         barriers::insert_global(space, &memories, &mut nodes)?;
     }
     let mut nodes = tree::split_into_calls(kernel, nodes);
-    liveness::check(kernel, &memories, &nodes)?;
     let mut result = match axes::complete(space, &memories, &nodes)? {
         Some(completed) => {
             let space = Space::new(&completed);

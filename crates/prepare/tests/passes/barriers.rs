@@ -90,24 +90,6 @@ fn an_empty_kernel_has_one_sub_kernel() {
 }
 
 #[test]
-fn private_values_do_not_outlive_a_global_barrier() {
-    let body = "for g\n<> t = x[g] {id=w}\n... gbarrier {id=b, dep=w}\nt = t + 1 {id=u, dep=b}\ny[g] = t {dep=u}\nend";
-    assert_refused(
-        prepared(&on_lanes(body)),
-        ErrorKind::MissingDefinition,
-        "`t` is read in a sub-kernel",
-    );
-    assert!(
-        prepared(&placed(
-            on_lanes(&body.replace(" t", " t[g]").replace("\nt", "\nt[g]")),
-            "t",
-            AddressSpace::Global
-        ))
-        .is_ok()
-    );
-}
-
-#[test]
 fn each_statement_has_one_loop_on_each_axis() {
     assert_refused(
         prepared(&on_lanes("y[g, l] = 1\nz[g] = 2")),

@@ -1,30 +1,25 @@
 //! Refusing private and local values that would have to outlive their sub-kernel.
 
-use warpwright_ir::{AddressSpace, Diagnostic, ErrorKind, Kernel, Result};
+use warpwright_ir::{AddressSpace, Diagnostic, ErrorKind, Result};
+use warpwright_prepare::access::{Memory, Use};
 
-use super::tree::{self, Node};
-use crate::access::{Memory, Use};
+use super::timeline::Timeline;
 
 /// Checks that each sub-kernel stores to its private and local temporaries before it reads them.
-pub(super) fn check(kernel: &Kernel, memories: &[Memory], nodes: &[Node]) -> Result<()> {
-    if matches!(nodes, [Node::Call(_)]) {
+pub(super) fn check(timeline: &Timeline, memories: &[Memory]) -> Result<()> {
+    if !timeline.has_global_barrier {
         return Ok(());
-    }
-    let mut call_of = vec![None; kernel.statements.len()];
-    for (call, positions) in tree::calls(nodes).into_iter().enumerate() {
-        positions.into_iter().for_each(|position| call_of[position] = Some(call));
     }
     for memory in
         memories.iter().filter(|memory| memory.space != AddressSpace::Global && !memory.is_argument)
     {
-        let uses: Vec<&Use> =
-            memory.uses.iter().filter(|access| call_of[access.position].is_some()).collect();
-        for in_call in uses.chunk_by(|a, b| call_of[a.position] == call_of[b.position]) {
-            let first = in_call[0];
+        let launch = |access: &Use| timeline.subkernel(access.position);
+        for in_call in memory.uses.chunk_by(|a, b| launch(a) == launch(b)) {
+            let first = &in_call[0];
             // A read that is skipped at first, or is of another element, may be of a later store's value.
             let is_sure = !first.is_conditional && first.statement.predicates.is_empty();
             let feeds_back =
-                |write: &&Use| write.is_write() && (!is_sure || write.indices != first.indices);
+                |write: &Use| write.is_write() && (!is_sure || write.indices != first.indices);
             if !first.is_write() && !in_call.iter().any(feeds_back) {
                 return Err(lost(memory, first));
             }

@@ -7,6 +7,7 @@ pub mod access;
 mod address_spaces;
 mod arguments;
 mod auto_axes;
+mod copies;
 mod helpers;
 mod inline;
 mod linearize;
@@ -51,6 +52,9 @@ const SIMPLIFYING: &[Pass] = &[
     ("add-layout-arguments", |kernel, _| Ok(arguments::add_layout_arguments(kernel))),
     ("separate-arrays", |kernel, _| arguments::separate_arrays(kernel)),
     ("infer-address-spaces", |kernel, _| address_spaces::infer_address_spaces(kernel)),
+    ("check-carried-copies", |kernel, _| {
+        copies::check_carried_copies(kernel).map(|()| kernel.clone())
+    }),
     ("privatize-for-ilp", |kernel, _| privatize::privatize_for_ilp(kernel)),
     // Addresses need the final layouts.
     ("spell-calls", spelled_calls::spell_calls),

@@ -79,6 +79,10 @@ impl Writer<'_> {
     /// A new output with `rank` axes. It is an input too, so that untouched elements are compared.
     fn output(&mut self, rank: usize) -> String {
         let name = self.fresh("y");
+        if rank > 2 {
+            // Filling and comparing a large cube would take longer than all the rest.
+            self.case.sizes.iter_mut().for_each(|(_, size)| *size %= 8);
+        }
         let shape = if rank == 0 { "1".into() } else { vec![SHORT; rank].join(", ") };
         self.declare(&name, self.dtype, &shape, ", is_input = true, is_output = true");
         name

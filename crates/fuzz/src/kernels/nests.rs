@@ -7,7 +7,7 @@ use crate::{chance, pick};
 impl Writer<'_> {
     /// Writes one nest. If others follow, they may read its output.
     pub fn nest(&mut self, is_followed: bool) {
-        let (output, rank, last) = match self.rng.u32(..20) {
+        let (output, rank, last) = match self.rng.u32(..21) {
             0 | 1 => self.recurrence(),
             2 => self.histogram(),
             3 => self.ragged_rows(),
@@ -17,6 +17,7 @@ impl Writer<'_> {
             7 => self.place_of_extreme(),
             8 => self.tile_exchange(),
             9 => self.time_steps(),
+            10 => self.window(),
             _ => self.pointwise(),
         };
         self.finished.push((output, rank));
@@ -39,6 +40,8 @@ impl Writer<'_> {
         let rank = pick(self.rng, &[0, 1, 1, 1, 2, 2, 2, 2, 3]);
         let counters = self.loops("i", rank, &[]);
         let mut visible = Visible { counters: counters.clone(), values: Vec::new() };
+        // A statement outside all blocks would take on the loops of the nests that it reads from.
+        let hidden = if rank == 0 { std::mem::take(&mut self.finished) } else { Vec::new() };
         self.open(&counters);
         for _ in 0..pick(self.rng, &[0, 0, 1, 2]) {
             let (name, value) = (self.fresh("t"), self.value(&visible, u32::from(rank < 3)));
@@ -66,6 +69,7 @@ impl Writer<'_> {
             last = self.statement(&format!("{place} = {place} - {term}"), &[&last], "");
             self.case.lines.push("end".into());
         }
+        self.finished.extend(hidden);
         self.close(&counters);
         (output, rank, last)
     }
@@ -141,6 +145,20 @@ impl Writer<'_> {
         self.states_dependencies = false;
         self.close(&time);
         (state, 1, last.remove(0))
+    }
+
+    /// An array that keeps a value from each row for the next.
+    fn window(&mut self) -> (String, usize, String) {
+        let mut counters = [self.plain_loop("i", "4"), self.plain_loop("j", "m")];
+        let (row, kept, output) = (counters[0].name.clone(), self.fresh("t"), self.output(2));
+        let term = self.input(&Visible { counters: counters.to_vec(), values: Vec::new() });
+        self.rng.shuffle(&mut counters);
+        self.open(&counters);
+        self.statement(&format!("<{}> {kept}[{row}] = {term}", self.dtype), &[], "");
+        let copy = format!("{output}[{}] = {kept}[{row} - 1]", indices(&counters));
+        let last = self.statement(&copy, &[], &format!(", if=({row} > 0)"));
+        self.close(&counters);
+        (output, 2, last)
     }
 
     fn histogram(&mut self) -> (String, usize, String) {

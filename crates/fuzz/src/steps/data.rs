@@ -16,9 +16,14 @@ pub(super) const PROPOSALS: &[(usize, Proposal)] = &[
         one(
             "add_prefetch",
             format!(
-                "var_name = '{array}', sweep_inames = '{}'{}",
+                "var_name = '{array}', sweep_inames = '{}'{}{}",
                 sweep(c, statement),
-                tile_options(c)
+                tile_options(c),
+                if c.rng.bool() {
+                    format!(", within = 'id:{}'", statement.id)
+                } else {
+                    String::new()
+                }
             ),
         )
     }),

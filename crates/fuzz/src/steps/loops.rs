@@ -52,25 +52,17 @@ pub(super) const PROPOSALS: &[(usize, Proposal)] = &[
             ),
         )
     }),
-    (2, |c| {
+    (4, |c| {
+        let [old, new] = c.separate_loops()?;
         one(
             "rename_inames",
-            format!(
-                "old_inames = '{}', new_iname = '{}', existing_ok = true",
-                c.loops::<1>()?[0],
-                c.loops::<1>()?[0]
-            ),
+            format!("old_inames = '{old}', new_iname = '{new}', existing_ok = true"),
         )
     }),
     (1, |c| {
         one(
             "rename_inames_in_batch",
-            format!(
-                "batches = {{ {} = '{}, {}' }}",
-                c.fresh("r"),
-                c.loops::<1>()?[0],
-                c.loops::<1>()?[0]
-            ),
+            format!("batches = {{ {} = '{}' }}", c.fresh("r"), listed(&c.separate_loops()?)),
         )
     }),
     (2, |c| {

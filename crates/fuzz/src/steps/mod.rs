@@ -111,6 +111,13 @@ impl<'a> Chooser<'a> {
         self.loops_of(statement).first_chunk().copied()
     }
 
+    /// Two untagged loops, the second of a statement that does not lie in the first.
+    fn separate_loops(&mut self) -> Option<[Name; 2]> {
+        let ([first], statement) = (self.loops()?, self.statement()?);
+        let others = self.loops_of(statement);
+        Some([first, *others.first().filter(|_| !others.contains(&first))?])
+    }
+
     fn temporary(&mut self) -> Option<Name> {
         self.any(self.kernel.temporaries.names())
     }

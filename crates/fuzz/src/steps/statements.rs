@@ -1,6 +1,6 @@
 //! Steps on statements, parameters and units.
 
-use super::{Proposal, one, step};
+use super::{Proposal, listed, one, step};
 use crate::pick;
 
 pub(super) const PROPOSALS: &[(usize, Proposal)] = &[
@@ -33,10 +33,12 @@ pub(super) const PROPOSALS: &[(usize, Proposal)] = &[
     (3, |c| {
         let (after, scope) = (c.statement()?, pick(c.rng, &["local", "global", "global"]));
         let before = c.any(&after.depends_on)?;
+        let earlier = c.kernel.statements.iter().find(|statement| statement.id == before)?;
+        let around = listed(&earlier.within.intersection(&after.within));
         let barrier = step(
             "add_barrier",
             format!(
-                "insn_before = 'id:{before}', insn_after = 'id:{}', synchronization_kind = '{scope}'",
+                "insn_before = 'id:{before}', insn_after = 'id:{}', synchronization_kind = '{scope}', within_inames = '{around}'",
                 after.id
             ),
         );

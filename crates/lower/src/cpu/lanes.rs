@@ -62,7 +62,9 @@ impl Placer<'_> {
             match (around, node) {
                 (Some(name), node) => stretch.get_or_insert((name, Vec::new())).1.push(node),
                 (None, Node::Loop(nest)) => {
-                    placed.push(Node::Loop(Nest::new(nest.name, self.block(nest.body)?)))
+                    let mut rebuilt = Nest::new(nest.name, self.block(nest.body)?);
+                    rebuilt.inner.extend(&nest.inner);
+                    placed.push(Node::Loop(rebuilt))
                 }
                 (None, barrier) => placed.push(barrier),
             }

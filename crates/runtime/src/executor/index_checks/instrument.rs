@@ -45,6 +45,7 @@ impl IndexChecks {
             }
         }
         checks.kernel.args.insert(Variable::value(table, Some(Within::table_type())));
+        checks.kernel.settings.preambles.push(Within::table_preamble(target));
         checks.callables.insert(Within::NAME.into(), Callable::Function(Foreign::new(Within)));
         Ok((!checks.sites.is_empty()).then_some(checks))
     }

@@ -17,21 +17,31 @@ impl Within {
     pub(super) fn table_type() -> Type {
         Type::Opaque(Name::new("warpwright_table"))
     }
+
+    /// Defines the table's type, which the kernel needs even if all its checks are in dead code.
+    pub(super) fn table_preamble(target: Target) -> Preamble {
+        let ((_, space, long), table) = (spellings(target), Self::table_type());
+        Preamble { key: table.to_string().into(), code: format!("typedef {space}{long} *{table};") }
+    }
+}
+
+/// The function's qualifiers, the table's address space, and the 64-bit integer.
+fn spellings(target: Target) -> (&'static str, &'static str, &'static str) {
+    match target {
+        Target::OpenCl => ("", "__global ", "long"),
+        Target::Cuda => ("static __device__ ", "", "long long"),
+        Target::C => ("static inline ", "", "long long"),
+        Target::Ispc => ("static inline uniform ", "uniform ", "int64"),
+    }
 }
 
 impl Function for Within {
     fn specialize(&self, _: &Kernel, target: Target, _: &[Type]) -> Result<Option<Signature>> {
-        let (qualifiers, space, long) = match target {
-            Target::OpenCl => ("", "__global ", "long"),
-            Target::Cuda => ("static __device__ ", "", "long long"),
-            Target::C => ("static inline ", "", "long long"),
-            Target::Ispc => ("static inline uniform ", "uniform ", "int64"),
-        };
+        let (qualifiers, _, long) = spellings(target);
         let uniform = if target == Target::Ispc { "uniform " } else { "" };
         let (name, table) = (Name::new(Self::NAME), Self::table_type());
         let code = format!(
-            "typedef {space}{long} *{table};
-{qualifiers}int {name}({uniform}{table} table, {uniform}int site, {uniform}{long} index)
+            "{qualifiers}int {name}({uniform}{table} table, {uniform}int site, {uniform}{long} index)
 {{
   {uniform}{table} row = table + 4 * site;
   if (row[0] <= index && index < row[1])

@@ -91,3 +91,9 @@ def test_a_list_that_contains_itself_is_refused() -> None:
     endless.append(endless)
     with pytest.raises(lp.LoopyError, match="contains itself"):
         lp.set_options(doubler(), build_options=endless)
+
+
+def test_a_misspelled_function_is_named_instead_of_the_type_that_it_hides() -> None:
+    knl = lp.make_kernel("{[i]: 0 <= i < n}", "y[i] = sinn(x[i])")
+    with pytest.raises(lp.LoopyError, match=r"(?s)no function named `sinn`.*did you mean `sin`"):
+        knl(x=np.ones(3))

@@ -27,7 +27,7 @@ fn infer_unknown_types(
         Ok(t_unit.map_unit(|unit| {
             let typed = infer_types(unit)?;
             for name in typed.entrypoints.iter().filter(|_| expect_completion) {
-                require_types(typed.kernel(name)?)?;
+                require_types(typed.kernel(name)?, &typed.callables)?;
             }
             Ok(typed)
         })?)

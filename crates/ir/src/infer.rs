@@ -25,11 +25,11 @@ pub fn infer_types(unit: &Unit) -> Result<Unit> {
 
 /// The kernel with every type filled in that follows from those given.
 pub fn infer_kernel_types(kernel: &Kernel, callables: &Callables) -> Result<Kernel> {
-    infer(kernel, callables, 0)
+    infer(kernel, callables, Context { depth: 0, is_final: false })
 }
 
 /// Refuses a kernel in which some variable has no type.
-pub fn require_types(kernel: &Kernel) -> Result<()> {
+pub fn require_types(kernel: &Kernel, callables: &Callables) -> Result<()> {
     let untyped = || {
         kernel.variables().filter(|variable| variable.dtype.is_none()).map(|variable| variable.name)
     };
@@ -40,6 +40,7 @@ pub fn require_types(kernel: &Kernel) -> Result<()> {
     // The others follow from the variables that nothing writes.
     let mut missing: Vec<Name> = untyped().filter(|name| !writers.contains_key(name)).collect();
     if missing.is_empty() {
+        infer(kernel, callables, Context { depth: 0, is_final: true })?;
         missing = untyped().collect();
     }
     let quoted: Vec<String> = missing.iter().take(12).map(|name| format!("`{name}`")).collect();
@@ -63,7 +64,15 @@ pub fn require_types(kernel: &Kernel) -> Result<()> {
     )
 }
 
-fn infer(kernel: &Kernel, callables: &Callables, depth: usize) -> Result<Kernel> {
+#[derive(Clone, Copy)]
+struct Context {
+    /// How many kernels call this one.
+    depth: usize,
+    /// Whether an unknown function or symbol is an error. Until then it may yet be registered.
+    is_final: bool,
+}
+
+fn infer(kernel: &Kernel, callables: &Callables, context: Context) -> Result<Kernel> {
     let mut typed = kernel.clone();
     if kernel.variables().all(|variable| variable.dtype.is_some()) {
         return Ok(typed);
@@ -79,7 +88,7 @@ fn infer(kernel: &Kernel, callables: &Callables, depth: usize) -> Result<Kernel>
     let mut inference = Inference {
         kernel: &expanded,
         callables,
-        depth,
+        context,
         found,
         guesses: Cell::new(false),
         waited: Cell::new(false),
@@ -157,7 +166,7 @@ enum Found {
 struct Inference<'k> {
     kernel: &'k Kernel,
     callables: &'k Callables,
-    depth: usize,
+    context: Context,
     found: NameMap<Found>,
     /// Whether a variable with nothing found yet counts as the narrowest type, to enter a cycle.
     guesses: Cell<bool>,
@@ -205,10 +214,9 @@ impl Inference<'_> {
                     found
                 }
                 (_, Err(error))
-                    if matches!(
-                        error.kind(),
-                        ErrorKind::TypeInference | ErrorKind::MissingDefinition
-                    ) =>
+                    if *error.kind() == ErrorKind::TypeInference
+                        || (*error.kind() == ErrorKind::MissingDefinition
+                            && !self.context.is_final) =>
                 {
                     Found::Unknowable
                 }
@@ -266,7 +274,7 @@ impl Inference<'_> {
         args: &[Expr],
         position: usize,
     ) -> Result<Option<Type>> {
-        if self.depth >= MOST_CALL_DEPTH {
+        if self.context.depth >= MOST_CALL_DEPTH {
             let message = format!(
                 "`{}` calls itself, or kernels call each other more than {MOST_CALL_DEPTH} deep",
                 callee.name
@@ -282,7 +290,11 @@ impl Inference<'_> {
                 parameter.dtype = Some(elaborate(self, element(arg), Literals::Narrowest)?.ty);
             }
         }
-        let callee = infer(&callee, self.callables, self.depth + 1)?;
+        let callee = infer(
+            &callee,
+            self.callables,
+            Context { depth: self.context.depth + 1, ..self.context },
+        )?;
         let mut outputs = callee
             .args
             .iter()

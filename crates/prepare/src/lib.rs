@@ -63,7 +63,7 @@ const SIMPLIFYING: &[Pass] = &[
 /// The entry point `entry`, typed, preprocessed and linearized, from any state.
 pub fn prepare(unit: &Unit, entry: Name) -> Result<Kernel> {
     let typed = run(TYPING, unit.kernel(entry)?, &unit.callables)?;
-    require_types(&typed)?;
+    require_types(&typed, &unit.callables)?;
     if typed.state == State::Linearized {
         return linearize(&typed, &unit.callables);
     }

@@ -181,7 +181,7 @@ fn tally<'py>(
         let arguments: Arguments =
             map_entries(arguments, |name, value| Ok((to_name(name)?, to_host_array(value)?)))?;
         let kernel = analyze::counted_kernel(&unit.0, entry)?;
-        warpwright_ir::require_types(&kernel)?;
+        warpwright_ir::require_types(&kernel, &unit.0.callables)?;
         let tallies =
             warpwright_interpret::tally(&unit.0.with_kernel(kernel.clone()), entry, &arguments)?;
         let rows = tallies.into_iter().map(|(event, tally)| {

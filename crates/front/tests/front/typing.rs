@@ -118,6 +118,7 @@ fn a_variable_holds_all_that_is_stored_in_it() {
 
 #[test]
 fn an_untyped_input_is_named() {
-    let error = require_types(&inferred("<> t = x[i]\ny[i] = t*f").unwrap()).unwrap_err();
+    let error = require_types(&inferred("<> t = x[i]\ny[i] = t*f").unwrap(), &Default::default())
+        .unwrap_err();
     assert!(error.to_string().contains("the type of `x` is not known"), "{error}");
 }

@@ -45,7 +45,9 @@ pub fn add_and_infer_dtypes(unit: &Unit, step: &AddAndInferDtypes) -> Result<Uni
     let kernels = step.kernel_name.as_ref().map_or(&unit.entrypoints[..], std::slice::from_ref);
     let typed = infer_types(&with_types(unit, &step.dtype_dict, kernels)?)?;
     if step.expect_completion {
-        kernels.iter().try_for_each(|&name| require_types(typed.kernel(name)?))?;
+        kernels
+            .iter()
+            .try_for_each(|&name| require_types(typed.kernel(name)?, &typed.callables))?;
     }
     Ok(typed)
 }

@@ -94,6 +94,6 @@ def test_a_list_that_contains_itself_is_refused() -> None:
 
 
 def test_a_misspelled_function_is_named_instead_of_the_type_that_it_hides() -> None:
-    knl = lp.make_kernel("{[i]: 0 <= i < n}", "y[i] = sinn(x[i])")
-    with pytest.raises(lp.LoopyError, match=r"(?s)no function named `sinn`.*did you mean `sin`"):
+    knl = lp.make_kernel("{[i]: 0 <= i < n}", "y[i] = sqrrt(x[i])")
+    with pytest.raises(lp.LoopyError, match=r"(?s)no function named `sqrrt`.*did you mean `sqrt`"):
         knl(x=np.ones(3))

@@ -177,3 +177,10 @@ def test_the_code_of_two_kernels_builds_as_one_file() -> None:
 
     both = code("first") + code("second")
     subprocess.run(["cc", "-fsyntax-only", "-xc", "-"], input=both, text=True, check=True)
+
+
+def test_all_lanes_may_store_one_reloaded_value(device: str) -> None:
+    body = "for g, l\n<> t[l] = g + l\nt[l + 4] = 7\n... gbarrier\ny[g] = t[g]\nend"
+    unit = lp.make_kernel("{[g, l]: 0 <= g, l < 4}", body, seq_dependencies=True)
+    unit = lp.tag_inames(lp.set_temporary_address_space(unit, "t", "local"), "g:g.0, l:l.0")
+    assert_array_equal(lp.save_and_reload_temporaries(unit).executor(device)()[1][0], [0, 2, 4, 6])

@@ -121,13 +121,17 @@ impl<'a> Values<'a> {
             else {
                 continue;
             };
-            // All who share the memory see the same contents.
-            let is_shared =
-                |name: Name| match kernel.loop_tag(name).filter(|_| copy_axes.is_empty()) {
-                    Some(LoopTag::Group(_)) => memory.space == AddressSpace::Global,
-                    Some(LoopTag::Lane(_)) => memory.space != AddressSpace::Private,
-                    _ => false,
-                };
+            // All who share the memory see the same contents, unless each has a copy in it.
+            let has_copies = |name: Name| {
+                let mut owners =
+                    copy_axes.iter().filter_map(|&axis| memory.uses[0].indices[axis].as_variable());
+                owners.any(|owner| self.are_twins(owner, name))
+            };
+            let is_shared = |name: Name| match kernel.loop_tag(name).filter(|_| !has_copies(name)) {
+                Some(LoopTag::Group(_)) => memory.space == AddressSpace::Global,
+                Some(LoopTag::Lane(_)) => memory.space != AddressSpace::Private,
+                _ => false,
+            };
             for write in memory.uses.iter().filter(|access| access.is_write()) {
                 let names = self.names_behind(write.statement, name, statement)?;
                 loops

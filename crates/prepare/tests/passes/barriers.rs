@@ -1,6 +1,6 @@
 //! Local and global barriers, sub-kernels and hardware axes.
 
-use warpwright_ir::{AddressSpace, ErrorKind, Kernel, Name};
+use warpwright_ir::{ErrorKind, Kernel, Name};
 use warpwright_prepare::{global_barrier_order, most_recent_global_barrier, subkernels};
 
 use crate::support::*;

@@ -1,4 +1,4 @@
-"""Loops whose bounds statements compute, under lanes and barriers."""
+"""Loop bounds and conditions that statements compute, under lanes and barriers."""
 
 from __future__ import annotations
 
@@ -84,3 +84,49 @@ def test_lanes_that_count_differently_cannot_meet_in_a_loop() -> None:
     )
     with pytest.raises(lp.LoopyError, match="may differ between lanes"):
         lp.generate_code_v2(lp.tag_inames(knl, "i:l.0"))
+
+
+def test_a_lane_keeps_a_value_whose_condition_has_changed(device: str) -> None:
+    knl = lp.make_kernel(
+        "{[i, j]: 0<=i<8 and 0<=j<4}",
+        """
+        for i, j
+            <> turn = j % 2 == 0
+            <> kept = x[i]*(j + 1) {if=turn}
+            turn = not turn
+            y[j, i] = kept {if=turn}
+        end
+        """,
+        seq_dependencies=True,
+    )
+    y = output(lp.tag_inames(knl, "i:l.0"), device, x=LENGTHS)
+    assert_array_equal(y, np.outer([0, 1, 0, 3], LENGTHS))
+
+
+@pytest.mark.parametrize("outer", [None, "g.0", "l.1"])
+@pytest.mark.parametrize("barrier", range(3))
+def test_lanes_branch_apart_after_a_barrier(device: str, outer: str | None, barrier: int) -> None:
+    meet = ["... lbarrier" if place == barrier else "... nop" for place in range(3)]
+    knl = lp.make_kernel(
+        ["{[i]: 3<=i<n}", "{[j]: 0<=j<4}", "{[k]: 0<=k<m}"],
+        f"""
+        for i
+            <> m = x[1]
+            <> t = i
+            {meet[0]}
+            for j
+                {meet[1]}
+                for k
+                    {meet[2]}
+                    t = t + k {{if=x[i] > 3}}
+                end
+            end
+            y[i] = t
+        end
+        """,
+        seq_dependencies=True,
+        assumptions="4 <= n <= 16",
+    )
+    knl = lp.split_iname(knl, "i", 4, outer_tag=outer, inner_tag="l.0", slabs=(1, 1))
+    x = np.tile(np.array([1, 5, 7, 2], np.int32), 4)
+    assert_array_equal(output(knl, device, x=x)[3:], (np.arange(16) + 40 * (x > 3))[3:])

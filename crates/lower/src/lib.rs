@@ -16,6 +16,7 @@ mod loops;
 mod outline;
 mod preambles;
 mod program;
+mod rejoin;
 mod routine;
 mod statements;
 mod storage;

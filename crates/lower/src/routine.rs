@@ -12,6 +12,7 @@ use crate::cpu::{self, LaneCopies};
 use crate::grid::Grid;
 use crate::guards::Needs;
 use crate::outline::{Node, Outline, Shape};
+use crate::rejoin::rejoin_lanes;
 use crate::storage::{self, Globals};
 use crate::{Input, Parameter, Routine, Stmt, work};
 
@@ -130,7 +131,15 @@ pub(crate) fn lower<'k>(
 impl Lowerer<'_> {
     /// Names the hardware loops that the code uses, and then runs it.
     fn body(&self, nodes: &[Node], place: &Place) -> Result<Vec<Stmt>> {
-        let code = self.peel_groups(0, nodes, place, &Needs::of(self.shapes))?;
+        let needs = Needs::of(self.shapes);
+        // Some drivers mishandle a barrier under any condition, so there all groups share one version.
+        let code = if self.input.target == Target::OpenCl && nodes.iter().any(Node::has_barrier) {
+            let mut code = self.block(nodes, place, &needs)?;
+            rejoin_lanes(&mut code);
+            code
+        } else {
+            self.peel_groups(0, nodes, place, &needs)?
+        };
         let mut is_used: NameMap<bool> =
             self.grid.loops.iter().map(|(name, ..)| (*name, false)).collect();
         if !is_used.is_empty() {

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use warpwright_ir::{
-    Action, AddressSpace, Diagnostic, LoopTag, Name, NameMap, NameSet, Result, Statement,
+    Action, AddressSpace, Diagnostic, Expr, LoopTag, Name, NameMap, NameSet, Result, Statement,
 };
 use warpwright_poly::Aff;
 
@@ -25,6 +25,8 @@ impl LaneCopies {
             open: Vec::new(),
             depth: 0,
             count: 0,
+            step: 0,
+            last_writes: NameMap::default(),
             first: NameMap::default(),
             copies: &mut copies,
             in_text: Vec::new(),
@@ -78,6 +80,8 @@ struct FirstUse<'k> {
     lane_loops: SmallVec<[LaneLoop; 3]>,
     /// The statement, if it sets all of the variable without reading it.
     definition: Option<&'k Statement>,
+    /// How many statements came before it.
+    step: usize,
 }
 
 struct Lives<'a, 'k> {
@@ -86,6 +90,9 @@ struct Lives<'a, 'k> {
     /// How many other loops are open.
     depth: usize,
     count: usize,
+    /// How many statements have been visited, and which of them last wrote each variable.
+    step: usize,
+    last_writes: NameMap<usize>,
     first: NameMap<FirstUse<'k>>,
     copies: &'a mut LaneCopies,
     in_text: Vec<(Name, &'k Statement)>,
@@ -148,9 +155,15 @@ impl<'k> Lives<'_, 'k> {
             let first = self.first.entry(name).or_insert_with(|| FirstUse {
                 lane_loops: self.open.as_slice().into(),
                 definition,
+                step: self.step,
             });
+            let has_changed =
+                |name| self.last_writes.get(&name).is_some_and(|&at| at >= first.step);
+            let is_stale =
+                |test: &Expr| test.any(&mut |part| part.own_name().is_some_and(has_changed));
             let is_set_anew = first.definition.is_some_and(|first| {
-                first.within.is_subset(&statement.within)
+                !first.predicates.iter().any(is_stale)
+                    && first.within.is_subset(&statement.within)
                     && statement.predicates.starts_with(&first.predicates)
             });
             for lanes in &self.open {
@@ -166,6 +179,8 @@ impl<'k> Lives<'_, 'k> {
                 }
             }
         }
+        self.last_writes.extend(written.iter().map(|name| (name, self.step)));
+        self.step += 1;
         Ok(())
     }
 }

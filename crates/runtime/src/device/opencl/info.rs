@@ -2,6 +2,8 @@
 
 use std::mem::MaybeUninit;
 
+use std::sync::Once;
+
 use cl3::device::{self as cl, get_device_info};
 use cl3::info_type::InfoType;
 use cl3::platform::{self, get_platform_info};
@@ -13,10 +15,16 @@ use crate::device::{DeviceError, DeviceInfo, DeviceKind, DeviceResult, Limits, c
 /// The devices of all platforms, GPUs first. There is at least one.
 pub(super) fn all_devices() -> DeviceResult<Vec<cl_device_id>> {
     require_driver()?;
-    let platforms = platform::get_platform_ids().unwrap_or_default();
-    let of_platform =
-        |platform| cl::get_device_ids(platform, cl::CL_DEVICE_TYPE_ALL).unwrap_or_default();
-    let mut devices: Vec<_> = platforms.into_iter().flat_map(of_platform).collect();
+    let find = || -> Vec<_> {
+        let platforms = platform::get_platform_ids().unwrap_or_default();
+        let of_platform =
+            |platform| cl::get_device_ids(platform, cl::CL_DEVICE_TYPE_ALL).unwrap_or_default();
+        platforms.into_iter().flat_map(of_platform).collect()
+    };
+    // PoCL sets its devices up on the first search, and hands them half made to a second thread.
+    static FIRST_SEARCH: Once = Once::new();
+    FIRST_SEARCH.call_once(|| _ = find());
+    let mut devices = find();
     if devices.is_empty() {
         let advice = "OpenCL has no devices: install a driver, such as pocl-opencl-icd for the CPU";
         return Err(DeviceError::Unavailable(advice.into()));

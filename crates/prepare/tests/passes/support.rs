@@ -2,7 +2,7 @@
 
 use warpwright_interpret::run;
 use warpwright_interpret::testing::{compare, seeded_inputs};
-use warpwright_ir::{AddressSpace, ErrorKind, Item, Kernel, Result, Scalar, Scope, Unit};
+use warpwright_ir::{ErrorKind, Item, Kernel, Result, Scalar, Scope, Unit};
 
 /// A kernel with the loop tags `tags`, such as `"i:g.0 j:l.0"`. Its untyped inputs hold `float64`.
 pub fn kernel(domains: &[&str], body: &str, tags: &str) -> Kernel {
@@ -17,11 +17,6 @@ pub fn tagged(mut kernel: Kernel, tags: &str) -> Kernel {
     for (name, tag) in tags.split_whitespace().filter_map(|entry| entry.split_once(':')) {
         kernel.edit_loop(name.into(), |entry| entry.tag = Some(tag.parse().unwrap()));
     }
-    kernel
-}
-
-pub fn placed(mut kernel: Kernel, name: &str, space: AddressSpace) -> Kernel {
-    kernel.variable_mut(name.into()).unwrap().space = Some(space);
     kernel
 }
 

@@ -20,7 +20,7 @@ impl Lowerer<'_> {
         needs: &Needs,
     ) -> Result<Option<Vec<Constraint>>> {
         if nest.has_barrier
-            || !self.gains_by_versions(nest, place)
+            || !self.gains_by_versions(nest, place, needs)
             || outline::statements(&nest.body).len() > MOST_STATEMENTS
         {
             return Ok(None);
@@ -37,8 +37,9 @@ impl Lowerer<'_> {
     }
 
     /// On the CPU, those are the outermost loop with lanes in it and each innermost lane loop.
-    /// On a GPU, it is a loop that would test the guards of `ilp` copies in every iteration.
-    fn gains_by_versions(&self, nest: &Nest, place: &Place) -> bool {
+    /// On a GPU, it is a loop that would test the guards of `ilp` copies in every iteration,
+    /// or one whose length depends on the lane: it cannot unroll, so its loads wait for each other.
+    fn gains_by_versions(&self, nest: &Nest, place: &Place, needs: &Needs) -> bool {
         let tag = |name| self.input.kernel.loop_tag(name);
         if self.input.on_cpu() {
             let is_innermost =
@@ -47,8 +48,28 @@ impl Lowerer<'_> {
                 || (!place.is_in_a_version && nest.inner.iter().any(|name| self.is_lane(name)))
         } else {
             let is_ilp = |name| tag(name) == Some(LoopTag::Ilp);
-            !place.is_in_a_version && !is_ilp(nest.name) && nest.inner.iter().any(is_ilp)
+            !place.is_in_a_version
+                && !is_ilp(nest.name)
+                && (nest.inner.iter().any(is_ilp)
+                    || (tag(nest.name).is_none() && self.is_shared_evenly(nest.name, needs)))
         }
+    }
+
+    /// Whether the loop `name` shares a range with the lanes, and each lane gets as much of a whole one.
+    fn is_shared_evenly(&self, name: Name, needs: &Needs) -> bool {
+        let is_of_tile = |c: &&Constraint| {
+            mentions_any(c, |other| self.is_lane(other))
+                && !mentions_any(c, |other| other != name && !self.is_lane(other))
+        };
+        let tile: Conj =
+            needs.iter().flat_map(Conj::constraints).filter(is_of_tile).cloned().collect();
+        let is_even = |bound: &Aff| {
+            self.grid
+                .lane_facts
+                .simplify_aff(bound)
+                .is_ok_and(|bound| bound.as_constant().is_some())
+        };
+        tile.bounds(name).upper.first().is_some_and(is_even)
     }
 
     pub fn is_lane(&self, name: Name) -> bool {

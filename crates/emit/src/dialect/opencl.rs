@@ -11,7 +11,8 @@ pub(super) static OPENCL: Dialect = Dialect {
         "double",
     ],
     suffixes: ["L", "UL", ""],
-    infinity: "INFINITY",
+    // NVIDIA's `INFINITY` is no constant expression, so a table could not hold it.
+    infinity: "(1.0f / 0.0f)",
     // A table needs constants, and `NAN` may not be one.
     nan: "(0.0f / 0.0f)",
     vectors: Vectors::BuiltIn,

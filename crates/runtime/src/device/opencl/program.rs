@@ -62,7 +62,11 @@ impl Built {
             let log =
                 program::get_program_build_info(program.raw(), id, program::CL_PROGRAM_BUILD_LOG);
             let log = log.map(|log| log.to_string()).unwrap_or_default();
-            return Err(refuse(&format!("{}\n{}", log.trim_end(), failed("clBuildProgram")(code))));
+            return Err(refuse(&format!(
+                "{}\n{}",
+                log.trim_end_matches(['\0', '\n', ' ']),
+                failed("clBuildProgram")(code)
+            )));
         }
         Ok(Self { program, device: device.clone() })
     }

@@ -44,7 +44,10 @@ def test_unsigned_sizes_and_indices_meet_loops(device: str) -> None:
     ("body", "expected"),
     [
         ("y[i] = 1 {if=1103515245*i + 12345 < x[i]}", HASHES < 0),
-        ("<> h = 1103515245*i + 12345\ny[i] = h >> 16 if h < x[i] else 1", np.where(HASHES < 0, HASHES >> 16, 1)),
+        (
+            "<> h = 1103515245*i + 12345\ny[i] = h >> 16 if h < x[i] else 1",
+            np.where(HASHES < 0, HASHES >> 16, 1),
+        ),
     ],
 )
 def test_a_signed_hash_wraps(device: str, body: str, expected: Any) -> None:

@@ -232,6 +232,41 @@ def test_barriers_that_differ_between_groups_give_the_most() -> None:
     assert not barriers.is_exact and barriers.eval_with_dict({"n": 5}) == 5
 
 
+@pytest.mark.parametrize(
+    ("bounds", "options", "rounds"),
+    [
+        ("g<=t<g+m", "", 20),
+        ("l<=t<l+m", "", 23),
+        ("1<=t<m and t mod 3 = 0", "", 6),
+        ("0<=3t<m", "", 7),
+        ("0<=t<m and (t<2 or t>5)", "", 20),
+        ("0<=t<m and (t + l) mod 8 = 0", "", 20),
+        ("0<=t<m", ", if=t<2", 2),
+    ],
+)
+@pytest.mark.parametrize("split", [None, {"slabs": (1, 1)}])
+def test_barriers_are_those_that_the_code_meets(
+    bounds: str, options: str, rounds: int, split: dict[str, Any] | None
+) -> None:
+    body = f"""for g, t
+        <>s[l] = x[l] + t {{id=fill{options}}}
+        y[g, l] = s[3 - l] {{dep=fill{options}}}
+    end"""
+    knl = typed(f"{{[g, t, l]: 0<=g<n and 0<=l<4 and {bounds}}}", body)
+    knl = lp.tag_inames(knl, "g:g.0, l:l.0")
+    if split:
+        knl = lp.split_iname(knl, "t", 1, **split)
+    barriers = lp.get_barrier_poly(knl)
+    assert barriers.is_exact and barriers.eval_with_dict({"n": 3, "m": 20}) == 2 * rounds
+
+
+def test_the_host_launches_in_the_holes_of_a_domain() -> None:
+    body = "for t\ny[i] = x[i] + t {id=step}\n... gbarrier {dep=step}\nend"
+    knl = lp.tag_inames(typed("{[t, i]: 0<=i<n and 0<=t<m and (t<2 or t>5)}", body), "i:g.0")
+    counts = lp.get_synchronization_poly(knl)
+    assert counts["kernel_launch"].eval_with_dict({"n": 3, "m": 20}) == 20
+
+
 def test_register_estimate() -> None:
     knl = typed(LINE, "y[i] = 2*x[i] + x[i]*x[i + 1]")
     assert lp.estimate_regs_per_thread(knl) == 4

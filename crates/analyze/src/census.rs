@@ -127,20 +127,27 @@ impl<'k> Census<'k> {
     }
 
     pub fn points(&self, loops: &NameSet) -> Result<Points> {
-        let mut points = Set::clone(&*self.space.points(loops)?);
-        let is_data = |name: &Name| !self.space.is_affine_name(*name);
-        for name in points.names().into_iter().filter(is_data) {
-            let value = self.definitions().of_bound(name).filter(|value| {
-                value.names().iter().all(|used| loops.contains(used) || !self.kernel.is_loop(used))
-            });
-            match value.and_then(|value| self.affine(value)) {
-                Some(value) => {
-                    points = points.substitute(&|other| (other == name).then(|| value.clone()))
-                }
-                None => return self.bounded_by(loops, name).map(Err),
-            }
+        let points = Set::clone(&*self.space.points(loops)?);
+        let is_known = |name| loops.contains(name) || !self.kernel.is_loop(name);
+        match self.without_temporaries(points, is_known) {
+            Ok(points) => Ok(Ok(points)),
+            Err(bound) => self.bounded_by(loops, bound).map(Err),
         }
-        Ok(Ok(points))
+    }
+
+    /// `points` with the values of the temporaries in it, or one that has none in known names.
+    pub fn without_temporaries(
+        &self,
+        mut points: Set,
+        is_known: impl Fn(Name) -> bool,
+    ) -> std::result::Result<Set, Name> {
+        for name in points.names().into_iter().filter(|&name| !self.space.is_affine_name(name)) {
+            let value = self.definitions().of_bound(name);
+            let value = value.filter(|value| value.names().iter().all(&is_known));
+            let value = value.and_then(|value| self.affine(value)).ok_or(name)?;
+            points = points.substitute(&|other| (other == name).then(|| value.clone()));
+        }
+        Ok(points)
     }
 
     /// The counts of `occurrences`. It warns once if some are only upper bounds.

@@ -1,7 +1,7 @@
 //! What a kernel costs, as exact functions of its sizes.
 //!
 //! Operations and accesses are counted on the preprocessed kernel, and synchronization on the
-//! linearized one. Each result is a [`Quantity`], which says so if data decides it.
+//! generated code. Each result is a [`Quantity`], which says so if data decides it.
 //!
 //! ```
 //! use warpwright_analyze::{Counting, count_operations};
@@ -15,6 +15,7 @@
 mod accesses;
 mod census;
 mod definitions;
+mod emitted;
 mod footprint;
 mod grid;
 mod lanes;

@@ -1,7 +1,7 @@
 //! Visits the parts of a statement, each with the place at which it is evaluated.
 
 use warpwright_ir::typed::{Operation, Value};
-use warpwright_ir::{Expr, Op, Result, Statement, Type};
+use warpwright_ir::{BinaryOp, Expr, Op, Result, Statement, Type};
 use warpwright_poly::Set;
 
 use crate::Precision;
@@ -144,6 +144,8 @@ impl Tree for Value {
             Operation::Product => Op::Product,
             Operation::Neg => Op::Neg,
             Operation::Binary(op) => Op::Binary(*op),
+            Operation::TruncatedDivide => Op::Binary(BinaryOp::FloorDivide),
+            Operation::TruncatedRemainder => Op::Binary(BinaryOp::Remainder),
             Operation::Compare(comparison) => Op::Compare(*comparison),
             Operation::And => Op::And,
             Operation::Or => Op::Or,

@@ -76,3 +76,11 @@ def test_an_affine_access_past_an_array_without_a_shape_is_refused(device: str) 
     assert_array_equal(output(knl, device, x=np.arange(5.0), n=3), [0, 2, 4])
     with pytest.raises(lp.LoopyError, match=r"(?s)`x` is too short.*x\[6\]"):
         output(knl, device, x=np.arange(6.0), n=4)
+
+
+@pytest.mark.parametrize("operator", ["<", "==", ">="])
+def test_signed_and_unsigned_words_compare_exactly(operator: str, device: str) -> None:
+    signed, unsigned = [-1, 2**62, 2**62 + 1, 2**62], [2**64 - 1, 2**62 + 1, 2**62, 2**62]
+    knl = kernel(ROW, f"y[i] = 2*(s[i] {operator} u[i]) + (u[i] {operator} s[i])")
+    y = output(knl, device, s=np.array(signed, np.int64), u=np.array(unsigned, np.uint64))
+    assert_array_equal(y, {"<": [2, 2, 1, 0], "==": [0, 0, 0, 3], ">=": [1, 1, 2, 3]}[operator])

@@ -8,6 +8,7 @@ mod arithmetic;
 mod builtin;
 mod elaborate;
 mod literals;
+mod operators;
 mod scope;
 mod value;
 

@@ -184,3 +184,8 @@ def test_all_lanes_may_store_one_reloaded_value(device: str) -> None:
     unit = lp.make_kernel("{[g, l]: 0 <= g, l < 4}", body, seq_dependencies=True)
     unit = lp.tag_inames(lp.set_temporary_address_space(unit, "t", "local"), "g:g.0, l:l.0")
     assert_array_equal(lp.save_and_reload_temporaries(unit).executor(device)()[1][0], [0, 2, 4, 6])
+
+
+def test_a_loop_that_is_duplicated_as_written_leaves_its_last_value() -> None:
+    unit = lp.make_kernel(LINE, "<> last = x[i] {dup=i}\ny[i] = x[i] + last {inames=i}")
+    assert_array_equal(unit(x=X)[1][0], X + X[-1])

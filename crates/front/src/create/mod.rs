@@ -69,6 +69,7 @@ pub(crate) fn make_kernel_with_body(mut spec: KernelSpec, mut body: Body) -> Res
     infer::depend_on_sole_writers(&mut kernel, &uses)?;
     infer::mark_directions(&mut kernel, &uses);
     duplicate_loops(&mut kernel, &requests)?;
+    forget_regrouping(&mut kernel);
     set_loop_options(&mut kernel, &mut spec)?;
     if !spec.fixed_parameters.is_empty() {
         kernel = fix_parameters(&kernel, &spec.fixed_parameters, &StackMatch::default())?;
@@ -87,6 +88,13 @@ fn check_version(version: Option<(u32, u32)>) -> Result<()> {
             let message = format!("{version:?} is not a version of the kernel language");
             Err(Diagnostic::new(ErrorKind::Value, message).help("the latest is (2018, 2)"))
         }
+    }
+}
+
+/// `dup=` is part of the kernel's definition, so there is no earlier meaning to keep.
+fn forget_regrouping(kernel: &mut Kernel) {
+    for statement in kernel.statements.iter_mut().filter(|it| !it.regrouped.is_empty()) {
+        statement.regrouped = Default::default();
     }
 }
 

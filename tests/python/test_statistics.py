@@ -206,6 +206,15 @@ def test_footprints_count_each_element_once() -> None:
     assert lp.gather_access_footprint_bytes(knl)["x", "read"].eval_with_dict({"n": 20}) == 4 * 41
 
 
+@pytest.mark.parametrize("index", ["i + 20*{}", "1000*i + 3*{}", "12*i + 2*{}", "i + 7*{}"])
+def test_footprints_of_many_accesses(index: str) -> None:
+    indices = [index.format(number) for number in range(30)]
+    knl = typed("{[i]: 0<=i<10}", "y[i] = " + " + ".join(f"x[{at}]" for at in indices))
+    elements = {eval(at, {"i": i}) for at in indices for i in range(10)}
+    size = lp.gather_access_footprint_bytes(knl)["x", "read"]
+    assert size.eval_with_dict({}) == 4 * len(elements)
+
+
 def test_synchronization() -> None:
     expected, sizes = {"kernel_launch": 2, "barrier_local": 22, "barrier_global": 1}, {"rows": 11}
     counts = lp.get_synchronization_map(mirror_rows())

@@ -1,5 +1,6 @@
 //! Convex descriptions of unions: merged parts, hulls and common bounds.
 
+use crate::apart::Outline;
 use crate::error::{MAX_PAIRS, check_pairs};
 use crate::union::all;
 use crate::{Aff, Conj, Constraint, Error, Name, Result, Set};
@@ -8,21 +9,24 @@ impl Set {
     /// The same points in fewer parts: empty and contained parts go, and two parts become one where the constraints
     /// that hold on both describe their union. In a very large union, the later parts stay as they are.
     pub fn coalesce(&self) -> Result<Set> {
-        let (mut done, mut attempts) = (Vec::<Conj>::new(), 0..MAX_PAIRS / 10);
+        let (mut done, mut attempts) = (Vec::<(Conj, Outline)>::new(), 0..MAX_PAIRS / 10);
         for part in self.live_parts()? {
             let (mut part, mut index, mut place) = (part.clone(), 0, done.len());
+            let mut outline = Outline::of(&part);
             while index < done.len() && attempts.next().is_some() {
-                match done[index].merge(&part)? {
+                let (other, around) = &done[index];
+                match if around.is_apart(&outline) { None } else { other.merge(&part)? } {
                     Some(merged) => {
                         done.remove(index);
+                        outline = Outline::of(&merged);
                         (part, place, index) = (merged, place.min(index), 0);
                     }
                     None => index += 1,
                 }
             }
-            done.insert(place.min(done.len()), part);
+            done.insert(place.min(done.len()), (part, outline));
         }
-        Ok(Set::from_parts(done))
+        Ok(Set::from_parts(done.into_iter().map(|(part, _)| part)))
     }
 
     /// A conjunction that contains the set: each constraint of a part, and a bound on each side of each name, moved

@@ -15,6 +15,7 @@
 //! ```
 
 mod aff;
+mod apart;
 mod bounds;
 mod conj;
 mod constraint;

@@ -1,5 +1,6 @@
 //! Questions about unions, and their Boolean algebra.
 
+use crate::apart::Outline;
 use crate::error::{check_pairs, check_parts};
 use crate::{Aff, Conj, Constraint, Name, Result, Set};
 
@@ -85,10 +86,13 @@ impl Set {
     /// The same points in non-empty parts that do not overlap.
     pub fn disjoint(&self) -> Result<Set> {
         check_pairs(self.parts.len(), self.parts.len() / 2)?;
-        let mut seen = 0;
+        let mut seen = Vec::<Outline>::new();
         self.flat_map_parts(|part| {
-            seen += 1;
-            part.minus(&self.parts[..seen - 1])
+            let outline = Outline::of(part);
+            let near = self.parts.iter().zip(&seen).filter(|(_, other)| !other.is_apart(&outline));
+            let near: Vec<Conj> = near.map(|(other, _)| other.clone()).collect();
+            seen.push(outline);
+            part.minus(&near)
         })
     }
 

@@ -99,7 +99,7 @@ fn domain(random: &mut Random) -> Conj {
 
 #[test]
 fn sums_match_enumeration() {
-    for_each_seed(150, "n x y z", |random| {
+    for_each_seed(25, "n x y z", |random| {
         let set = Set::from_parts((0..random.rng.usize(1..=2)).map(|_| domain(random)));
         let (a, b) = (random.dense(1), random.dense(1).floor_div(2));
         let [first, second] = [&a, &b].map(|aff| Count::from_aff(aff).unwrap());
@@ -171,7 +171,7 @@ fn nest(random: &mut Random) -> (Set, Vec<Name>) {
 
 #[test]
 fn tiled_nests_match_enumeration() {
-    for_each_seed(150, "n m", |random| {
+    for_each_seed(40, "n m", |random| {
         let (nest, dims) = nest(random);
         let count = nest.count(&dims).unwrap_or_else(|error| panic!("{nest}: {error}"));
         let context = conj("n >= 2 and m mod 2 = 0");

@@ -1,25 +1,41 @@
-//! Values that written loops pass on through an array of which each parallel iteration has a copy.
+//! Values that written loops pass on through an array of which each iteration has a copy.
 
-use warpwright_ir::{Diagnostic, Kernel, LoopTag, Name, Result, Space, Statement};
+use warpwright_ir::{
+    AddressSpace, Diagnostic, Expr, Kernel, Name, NameSet, Result, Space, Statement, Variable,
+    WrittenLoop,
+};
 use warpwright_poly::{Aff, Conj, Constraint, Set};
 
 use crate::access::{Memory, Pair, Use, primed, written_memories};
 use crate::helpers::sharing;
 
-/// Refuses a kernel in which a parallel `for` block stores to an element of a temporary that a
-/// later iteration of a block around it reads. As written, that finds the last of the stores;
-/// in parallel, each iteration would find its own.
-pub(crate) fn check_carried_copies(kernel: &Kernel) -> Result<()> {
+/// [`check_carried_copies`] for the copies that parallel iterations have.
+pub(crate) fn check_parallel_copies(kernel: &Kernel) -> Result<()> {
+    check_carried_copies(kernel, |temporary, name| match kernel.loop_tag(name) {
+        Some(tag) if tag.is_per_statement() => true,
+        _ => sharing(kernel, name)
+            .is_some_and(|least| least > temporary.space.unwrap_or(AddressSpace::Private)),
+    })
+}
+
+/// Refuses a kernel in which a `for` block stores to an element of a temporary that a later iteration
+/// of a block around it reads, if the temporary `has_copies` along that loop. As written, the read
+/// finds the last of the stores; with copies, each iteration would find its own.
+pub fn check_carried_copies(
+    kernel: &Kernel,
+    has_copies: impl Fn(&Variable, Name) -> bool,
+) -> Result<()> {
+    let is_copied = |temporary, name| {
+        kernel.temporaries.get(temporary).is_some_and(|temporary| has_copies(temporary, name))
+    };
     let is_exposed = |statement: &Statement| {
         statement.written_nest.len() > 1
-            && statement.assignees().iter().any(|to| {
-                to.depth() > 0
-                    && to.accessed_name().is_some_and(|name| kernel.temporaries.contains(name))
-            })
             && statement
-                .within
+                .assignees()
                 .iter()
-                .any(|name| kernel.loop_tag(name).is_some_and(LoopTag::is_concurrent))
+                .filter(|to| to.depth() > 0)
+                .filter_map(Expr::accessed_name)
+                .any(|temporary| statement.within.iter().any(|name| is_copied(temporary, name)))
     };
     if !kernel.statements.iter().any(|statement| is_exposed(statement)) {
         return Ok(());
@@ -30,7 +46,11 @@ pub(crate) fn check_carried_copies(kernel: &Kernel) -> Result<()> {
         let (writes, reads): (Vec<&Use>, Vec<&Use>) =
             memory.uses.iter().partition(|access| access.is_write());
         for write in writes.iter().filter(|_| writes.len() <= MOST_STORES) {
-            let Some((depth, parallel)) = copying_block(kernel, memory, write) else { continue };
+            let Some((depth, parallel)) =
+                copying_block(kernel, memory, write, |&name| is_copied(write.name, name))
+            else {
+                continue;
+            };
             for read in
                 reads.iter().filter(|read| writes.iter().all(|write| write.indices != read.indices))
             {
@@ -47,22 +67,20 @@ pub(crate) fn check_carried_copies(kernel: &Kernel) -> Result<()> {
 const MOST_STORES: usize = 16;
 
 /// The depth and the loop of an inner block that gives each of its iterations a copy of the element.
-fn copying_block(kernel: &Kernel, memory: &Memory, write: &Use) -> Option<(usize, Name)> {
-    let (nest, read) = (&write.statement.written_nest, write.statement.read());
-    let has_copies = |&name: &Name| match kernel.loop_tag(name) {
-        Some(tag) if tag.is_per_statement() => true,
-        _ => sharing(kernel, name).is_some_and(|least| least > memory.space),
-    };
-    let makes_a_difference = |&name: &Name| {
-        !write.indices.iter().any(|index| index.mentions(name))
-            && read.iter().any(|used| used == name || kernel.temporaries.contains(used))
-    };
+fn copying_block(
+    kernel: &Kernel,
+    memory: &Memory,
+    write: &Use,
+    has_copies: impl Fn(&Name) -> bool,
+) -> Option<(usize, Name)> {
+    let nest = &write.statement.written_nest;
+    let makes_a_difference = |&name: &Name| !write.indices.iter().any(|index| index.mentions(name));
     let (depth, name) = nest.iter().enumerate().skip(1).find_map(|(depth, block)| {
-        Some((depth, block.iteration.names().iter().filter(has_copies).find(makes_a_difference)?))
+        Some((depth, block.iteration.names().iter().filter(&has_copies).find(makes_a_difference)?))
     })?;
     // A use that lies in the loop, but not in the blocks around it, makes it the outer one.
     let mut users = memory.uses.iter().map(|access| access.statement);
-    let is_alike = |user: &Statement| user.written_nest.starts_with(&nest[..=depth]);
+    let is_alike = |user: &Statement| lies_in(user, &nest[..=depth]);
     let is_waived = kernel.is_silenced(&format!("loop_order({})", write.name));
     (!is_waived && users.all(|user| is_alike(user) || !user.within.contains(name)))
         .then_some((depth, name))
@@ -78,14 +96,33 @@ fn is_carried<'a>(
 ) -> Result<bool> {
     let outer = &write.statement.written_nest[..depth];
     let prime = |name| space.kernel().is_loop(name).then(|| Aff::var(primed(name)));
-    let same = outer.iter().map(|block| {
-        let iteration = block.iteration.to_aff()?;
-        Some(Constraint::equal(iteration.substitute(&prime), iteration))
-    });
-    let lies_inside = |access: &Use| access.statement.written_nest.starts_with(outer);
-    let Some(same) = same.collect::<Option<Conj>>().filter(|_| lies_inside(read)) else {
+    if !lies_in(read.statement, outer) {
         return Ok(false);
+    }
+    let same = |write: &Use| -> Option<Conj> {
+        let blocks = read.statement.written_nest.iter().zip(&write.statement.written_nest[..depth]);
+        blocks
+            .map(|(own, other)| {
+                Some(Constraint::equal(
+                    own.iteration.to_aff()?,
+                    other.iteration.to_aff()?.substitute(&prime),
+                ))
+            })
+            .collect()
     };
+    // In chunks nothing is affine, and an index that differs from the store's has to be enough.
+    if same(write).is_none() {
+        let loops: NameSet =
+            outer.iter().flat_map(|block| block.iteration.names().to_vec()).collect();
+        let picks = |index: &Expr| {
+            loops.iter().any(|name| space.kernel().is_loop(name) && index.mentions(name))
+        };
+        return Ok(write
+            .indices
+            .iter()
+            .zip(&read.indices)
+            .any(|(own, other)| own != other && picks(own)));
+    }
     let served = |write: &Use<'a>, within: &Conj| -> Result<Option<Set>> {
         let (pair, loops) = (
             Pair::new(space, read, write)?,
@@ -97,17 +134,25 @@ fn is_carried<'a>(
             .transpose()?)
     };
     let Some(mut carried) = served(write, &Conj::universe())? else { return Ok(false) };
-    for other in writes.iter().filter(|other| lies_inside(other)) {
-        let Some(fresh) = served(other, &same)? else { return Ok(false) };
+    for other in writes.iter().filter(|other| lies_in(other.statement, outer)) {
+        let Some(fresh) = served(other, &same(other).unwrap_or_else(Conj::universe))? else {
+            return Ok(false);
+        };
         carried = carried.subtract(&fresh)?;
     }
     Ok(!carried.is_empty()?)
 }
 
+/// Whether `blocks` are the outermost that `statement` was written in.
+fn lies_in(statement: &Statement, blocks: &[WrittenLoop]) -> bool {
+    let own = statement.written_nest.iter().take(blocks.len());
+    own.map(|block| block.name).eq(blocks.iter().map(|block| block.name))
+}
+
 fn refusal(read: &Use, write: &Use, parallel: Name) -> Diagnostic {
     let name = read.name;
     let message = format!(
-        "`{name}` carries values out of the loop `{parallel}`, whose parallel iterations each have their own copy"
+        "`{name}` carries values out of the loop `{parallel}`, whose iterations would each have their own copy"
     );
     let note = format!(
         "as written, `{}` finds what the last iteration of `{parallel}` stored in `{}`",

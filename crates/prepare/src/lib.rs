@@ -23,6 +23,7 @@ use warpwright_ir::{
 };
 
 pub use auto_axes::assign_automatic_axes;
+pub use copies::check_carried_copies;
 pub use inline::inline_calls;
 pub use linearize::{
     global_barrier_order, linearize, most_recent_global_barrier, outline, statements_by_subkernel,
@@ -53,7 +54,7 @@ const SIMPLIFYING: &[Pass] = &[
     ("separate-arrays", |kernel, _| arguments::separate_arrays(kernel)),
     ("infer-address-spaces", |kernel, _| address_spaces::infer_address_spaces(kernel)),
     ("check-carried-copies", |kernel, _| {
-        copies::check_carried_copies(kernel).map(|()| kernel.clone())
+        copies::check_parallel_copies(kernel).map(|()| kernel.clone())
     }),
     ("privatize-for-ilp", |kernel, _| privatize::privatize_for_ilp(kernel)),
     // Addresses need the final layouts.

@@ -8,6 +8,7 @@ use warpwright_ir::{
 };
 use warpwright_poly::Aff;
 
+use crate::check_carried_copies;
 use crate::helpers::outermost_first;
 
 /// For each temporary, the loops for which it gains an axis.
@@ -24,6 +25,9 @@ pub fn privatize(kernel: &Kernel, loops: &NameSet, only: Option<&NameSet>) -> Re
     let mut plan = plan(kernel, loops);
     plan.retain(|&name, _| only.is_none_or(|only| only.contains(name)));
     let expanded = expand_rules(kernel)?;
+    check_carried_copies(&expanded, |temporary, name| {
+        plan.get(&temporary.name).is_some_and(|loops| loops.contains(name))
+    })?;
     for statement in expanded.statements.iter() {
         if let Some((name, missing)) = uses_outside(statement, &plan).first() {
             let message = format!(

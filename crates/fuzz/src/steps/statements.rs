@@ -52,7 +52,7 @@ pub(super) const PROPOSALS: &[(usize, Proposal)] = &[
     (1, |c| {
         one(
             "replace_instruction_ids",
-            format!("replacements = {{ {} = '{}' }}", c.statement()?.id, c.fresh("renamed")),
+            format!("replacements = {{ '{}' = '{}' }}", c.statement()?.id, c.fresh("renamed")),
         )
     }),
     (1, |_| one("simplify_indices", "")),

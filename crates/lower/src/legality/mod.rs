@@ -35,7 +35,7 @@ fn check_affine(space: &Space, items: &[Item]) -> Result<()> {
     let (is_parallel, is_reordered) =
         (races::is_possible(space.kernel()), reordering::is_possible(space, &timeline));
     let is_regrouped = regrouping::is_possible(space.kernel());
-    if !is_parallel && !is_reordered && !is_regrouped && !timeline.has_stated_barrier {
+    if !is_parallel && !is_reordered && !is_regrouped && !timeline.has_stated_barrier() {
         return Ok(());
     }
     let memories = written_memories(space, &timeline.order)?;
@@ -48,7 +48,7 @@ fn check_affine(space: &Space, items: &[Item]) -> Result<()> {
     if is_regrouped {
         regrouping::check(space, &timeline, &memories, &values)?;
     }
-    if is_reordered {
+    if is_reordered || is_regrouped {
         reordering::check(space, &timeline, &memories, &values)?;
     }
     Ok(())

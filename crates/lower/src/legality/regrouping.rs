@@ -84,8 +84,7 @@ impl<'a> Checker<'a, '_> {
 
     /// Refuses an iteration of `first` that runs after one of `second`, whose loop came later.
     fn check_fused(&self, first: &Use<'a>, second: &Use<'a>) -> Result<()> {
-        let fused = own_loops(first.statement, second.statement)
-            .intersection(&own_loops(second.statement, first.statement));
+        let fused = fused_loops(first.statement, second.statement);
         if fused.is_empty() || commute(first, second) {
             return Ok(());
         }
@@ -127,7 +126,15 @@ impl<'a> Checker<'a, '_> {
             return Ok(());
         }
         let (pair, iterations) = (pairs(read, write)?, self.iterations(read, write, &parted));
-        if !pair.has_affine_indices || iterations.len() < parted.len() {
+        let has_left = |(own, _): (&WrittenLoop, _)| {
+            let is_around = |name| {
+                read.statement.within.contains(name) || self.space.kernel().args.contains(name)
+            };
+            !own.iteration.names().iter().all(is_around)
+        };
+        // A tile that is filled outside the loop needs the values of all its iterations.
+        let needs_all = common_loops(read.statement, write.statement).any(has_left);
+        if !pair.has_affine_indices || (iterations.len() < parted.len() && !needs_all) {
             return Ok(());
         }
         let equal: Conj =
@@ -145,7 +152,11 @@ impl<'a> Checker<'a, '_> {
             }
             let pair = pairs(read, other)?;
             if pair.has_affine_indices && lost.is_empty()? {
-                let differ = any_differs(self.iterations(read, other, &parted));
+                let differ = if needs_all && std::ptr::eq(other, write) {
+                    Set::universe()
+                } else {
+                    any_differs(self.iterations(read, other, &parted))
+                };
                 lost = served.intersect(&self.in_one_copy(&pair)?).intersect(&differ);
             }
         }
@@ -230,6 +241,11 @@ fn common_loops<'s>(
     first.regrouped.iter().filter_map(|own| {
         Some((own, second.regrouped.iter().find(|other| other.name == own.name)?))
     })
+}
+
+/// The loops that the two statements share only because a step fused theirs.
+pub(super) fn fused_loops(first: &Statement, second: &Statement) -> NameSet {
+    own_loops(first, second).intersection(&own_loops(second, first))
 }
 
 /// The loops of `statement` that stand for former ones in which `other` did not lie.

@@ -1,17 +1,21 @@
 //! Dependences that run against the order of the `for` blocks as they were written.
 
+use std::cell::OnceCell;
+
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use warpwright_ir::{
     AddressSpace, Diagnostic, Expr, Kernel, LoopTag, Name, NameMap, NameSet, Op, Result, Scope,
     Space, Statement, WrittenLoop,
 };
-use warpwright_poly::{Atom, Set};
+use warpwright_poly::{Aff, Atom, Constraint, Set};
 use warpwright_prepare::access::{
     Footprint, FootprintIndex, Memory, Pair, Use, UseKind, pinned_loops, primed, race_id,
 };
 
+use super::chunks::is_term;
 use super::evidence::{Witness, verb, with_step};
+use super::regrouping::fused_loops;
 use super::timeline::{Timeline, lexically_less};
 use super::values::Values;
 
@@ -87,7 +91,8 @@ pub(super) fn check<'a>(
                         && !access.indices.iter().any(|index| index.mentions(name))
                 })
             };
-            settled.extend(first.statement.within.iter().filter(starts_afresh));
+            let amid = loops_amid_a_window(timeline, memory);
+            settled.extend(first.statement.within.difference(&amid).iter().filter(starts_afresh));
         }
         let is_settled = |written: &WrittenLoop| {
             written
@@ -97,10 +102,39 @@ pub(super) fn check<'a>(
                 .all(|name| settled.contains(name) || !space.kernel().is_loop(name))
         };
         if !memory.uses.iter().all(|access| access.statement.written_nest.iter().all(is_settled)) {
-            Checker { space, timeline, values, memory, settled }.check()?;
+            Checker { space, timeline, values, memory, settled, reads_ahead: OnceCell::new() }
+                .check()?;
         }
     }
     Ok(())
+}
+
+/// The loops that lie inside a block, as written or now, whose iterations use each other's elements.
+/// Those loops do not start afresh, although a store comes first in them.
+fn loops_amid_a_window(timeline: &Timeline, memory: &Memory) -> NameSet {
+    let (first, mut amid) = (&memory.uses[0], NameSet::new());
+    if memory.uses.iter().all(|other| other.indices == first.indices) {
+        return amid;
+    }
+    let is_window = |&(depth, block): &(usize, &WrittenLoop)| {
+        let is_common = |other: &Use| {
+            other.statement.written_nest.get(depth).is_some_and(|own| own.name == block.name)
+        };
+        let picks = |name| first.indices.iter().any(|index| index.mentions(name));
+        memory.uses.iter().all(is_common) && block.iteration.names().iter().any(picks)
+    };
+    if let Some((depth, _)) = first.statement.written_nest.iter().enumerate().find(is_window) {
+        for access in &memory.uses {
+            let nest = &access.statement.written_nest;
+            let inside = timeline
+                .loops(access.position)
+                .iter()
+                .skip_while(|&&name| !nest[depth].iteration.mentions(name));
+            amid.extend(inside.copied());
+            nest[depth + 1..].iter().for_each(|block| amid.extend(&block.iteration.names()));
+        }
+    }
+    amid
 }
 
 /// The loops that have equal values whenever two uses touch the same element, judged by the indices
@@ -138,6 +172,8 @@ struct Checker<'a, 'b> {
     memory: &'b Memory<'a>,
     /// Loops between whose iterations no value passes through this memory.
     settled: NameSet,
+    /// The blocks in which an iteration reads what a later one stores.
+    reads_ahead: OnceCell<NameSet>,
 }
 
 impl<'a> Checker<'a, '_> {
@@ -211,13 +247,19 @@ impl<'a> Checker<'a, '_> {
             return Ok(());
         }
         let shared = source.statement.within.intersection(&sink.statement.within);
-        let is_written = |name| {
-            [source, sink].iter().any(|access| {
-                access.statement.written_nest.iter().any(|written| written.iteration.mentions(name))
-            })
+        let mut ordered = fused_loops(source.statement, sink.statement);
+        for block in source.statement.written_nest.iter().chain(sink.statement.written_nest.iter())
+        {
+            for name in block.iteration.names().iter() {
+                ordered.insert(name);
+                if is_term(name) {
+                    ordered.extend(&self.space.bounding_names(name)?);
+                }
+            }
+        }
+        let has_no_order = |name| {
+            !ordered.contains(name) && !kernel.loop_tag(name).is_some_and(LoopTag::is_concurrent)
         };
-        let has_no_order =
-            |name| !is_written(name) && !kernel.loop_tag(name).is_some_and(LoopTag::is_concurrent);
         let pair = pair.in_same(shared.iter().filter(|&name| {
             has_no_order(name)
                 || (self.settled.contains(name)
@@ -244,18 +286,32 @@ impl<'a> Checker<'a, '_> {
         let (own, others) = (&source.statement.written_nest[..], &sink.statement.written_nest[..]);
         let common = own.iter().zip(others).take_while(|(a, b)| a.name == b.name).count();
         let kernel = self.space.kernel();
-        let iteration = |written: &WrittenLoop, statement: &Statement| {
-            written
-                .iteration
-                .to_aff_over(&|name| statement.within.contains(name) || kernel.args.contains(name))
+        let is_outside = |written: &WrittenLoop, access: &Use| {
+            let is_known =
+                |name| access.statement.within.contains(name) || kernel.args.contains(name);
+            !written.iteration.names().iter().all(is_known)
         };
+        let is_shared =
+            |name| source.statement.within.contains(name) && sink.statement.within.contains(name);
         let mut levels = Vec::new();
-        for (a, b) in
-            own.iter().zip(others).take(common).filter(|(a, _)| !self.is_meant_parallel(a))
-        {
-            let second = iteration(b, sink.statement)?
-                .substitute(&|name| kernel.is_loop(name).then(|| primed(name).into()));
-            levels.push((iteration(a, source.statement)?, second));
+        for (a, b) in own.iter().zip(others).take(common) {
+            if self.is_meant_parallel(a, source, sink) {
+                continue;
+            }
+            let affine = |written: &WrittenLoop| {
+                written.iteration.to_aff_over(&|name| !kernel.temporaries.contains(name))
+            };
+            let (mut first, mut second) = (affine(a)?, affine(b)?);
+            // A tile is copied outside the swept part of a block, so only the rest can be compared.
+            if is_outside(a, source) || is_outside(b, sink) {
+                let outer =
+                    |aff: Aff| aff.substitute(&|name| (!is_shared(name)).then(Aff::default));
+                (first, second) = (outer(first), outer(second));
+            }
+            levels.push((
+                first,
+                second.substitute(&|name| kernel.is_loop(name).then(|| primed(name).into())),
+            ));
         }
         // Separate blocks run one after the other.
         let is_apart = |nest: &[WrittenLoop], other: &[WrittenLoop]| {
@@ -268,23 +324,55 @@ impl<'a> Checker<'a, '_> {
         Some(lexically_less(levels, in_sequence))
     }
 
-    /// Whether the block's iterations exchange values in lock step by design, as lanes do through a
-    /// temporary, and as any parallel loop does in a kernel with barriers.
-    fn is_meant_parallel(&self, written: &WrittenLoop) -> bool {
+    /// Whether the block's iterations exchange values in lock step by design: across a barrier, or as
+    /// lanes do through a temporary that they could not use in the written order.
+    fn is_meant_parallel(&self, written: &WrittenLoop, source: &Use, sink: &Use) -> bool {
         let kernel = self.space.kernel();
-        let in_step = |tag: LoopTag| {
-            if self.timeline.has_stated_barrier {
-                tag.is_concurrent()
-            } else {
-                tag.is_hardware() && !self.memory.is_argument
-            }
+        let mut loops = written.iteration.names();
+        loops.retain(|name| kernel.is_loop(name));
+        let are_all = |test: fn(LoopTag) -> bool| {
+            loops.iter().all(|name| kernel.loop_tag(name).is_some_and(test))
         };
-        written
-            .iteration
-            .names()
-            .iter()
-            .filter(|&name| kernel.is_loop(name))
-            .all(|name| kernel.loop_tag(name).is_some_and(in_step))
+        let reads_ahead = || {
+            self.reads_ahead.get_or_init(|| self.blocks_that_read_ahead()).contains(written.name)
+        };
+        loops.is_empty()
+            || (are_all(LoopTag::is_concurrent)
+                && self.timeline.has_barrier_between(source.position, sink.position))
+            || (are_all(LoopTag::is_hardware) && !self.memory.is_argument && reads_ahead())
+    }
+
+    /// The blocks in which an iteration may read an element that a later one stores.
+    fn blocks_that_read_ahead(&self) -> NameSet {
+        let mut classes = FxHashSet::default();
+        let distinct = self.memory.uses.iter().filter(|access| classes.insert(access.class()));
+        let (writes, reads): (Vec<&Use>, Vec<&Use>) =
+            distinct.partition(|access| access.is_write());
+        let prime = |name| self.space.kernel().is_loop(name).then(|| primed(name).into());
+        let mut blocks = NameSet::new();
+        for (read, write) in
+            reads.iter().flat_map(|read| writes.iter().map(move |write| (read, write)))
+        {
+            let nests = read.statement.written_nest.iter().zip(write.statement.written_nest.iter());
+            for (own, other) in nests.take_while(|(own, other)| own.name == other.name) {
+                let is_never_ahead = || {
+                    let ahead = Constraint::lt(
+                        own.iteration.to_aff()?,
+                        other.iteration.to_aff()?.substitute(&prime),
+                    );
+                    Pair::new(self.space, read, write)
+                        .ok()?
+                        .narrowed(&ahead.into())
+                        .set
+                        .is_empty()
+                        .ok()
+                };
+                if !blocks.contains(own.name) && is_never_ahead() != Some(true) {
+                    blocks.insert(own.name);
+                }
+            }
+        }
+        blocks
     }
 }
 

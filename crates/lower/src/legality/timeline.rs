@@ -7,8 +7,8 @@ use warpwright_prepare::access::primed;
 /// The order of the statements, which are known by their positions, and their sequential loops.
 pub(super) struct Timeline {
     pub order: Vec<usize>,
-    /// Whether a barrier statement, or any global barrier, says that iterations run in lock step.
-    pub has_stated_barrier: bool,
+    /// Each barrier statement and global barrier: its place in `order`, and its outermost loop.
+    stated_barriers: Vec<(usize, Option<Name>)>,
     pub has_global_barrier: bool,
     /// For each statement, its place in `order` and in `nests`.
     places: Vec<(usize, usize)>,
@@ -30,7 +30,7 @@ impl Timeline {
         let places = vec![(0, 0); kernel.statements.len()];
         let mut timeline = Timeline {
             order: Vec::new(),
-            has_stated_barrier: false,
+            stated_barriers: Vec::new(),
             has_global_barrier: false,
             places,
             nests: Vec::new(),
@@ -47,8 +47,10 @@ impl Timeline {
                 }
                 Item::Barrier(barrier) => {
                     timeline.has_global_barrier |= barrier.sync == Scope::Global;
-                    timeline.has_stated_barrier |=
-                        barrier.statement.is_some() || timeline.has_global_barrier;
+                    if barrier.statement.is_some() || barrier.sync == Scope::Global {
+                        let outermost = nest.loops.first().copied();
+                        timeline.stated_barriers.push((timeline.order.len(), outermost));
+                    }
                 }
                 Item::Run(id) => {
                     let Some(&position) = positions.get(id) else { continue };
@@ -76,6 +78,22 @@ impl Timeline {
             shared.map(|(&name, _)| (primed(name).into(), name.into())),
             self.precedes(second, first),
         )
+    }
+
+    /// Whether a stated barrier comes between the statements, and so says that they run in lock step.
+    pub fn has_barrier_between(&self, first: usize, second: usize) -> bool {
+        let (own, other) = (self.places[first].0, self.places[second].0);
+        let around =
+            self.loops(first).first().filter(|&name| self.loops(second).first() == Some(name));
+        self.stated_barriers.iter().any(|(place, outermost)| {
+            (own.min(other) < *place && *place <= own.max(other))
+                || (around.is_some() && around == outermost.as_ref())
+        })
+    }
+
+    /// Whether the kernel has a barrier statement or a global barrier.
+    pub fn has_stated_barrier(&self) -> bool {
+        !self.stated_barriers.is_empty()
     }
 
     /// The statement's sequential loops, outermost first.

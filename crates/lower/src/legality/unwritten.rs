@@ -126,14 +126,15 @@ fn written_only_elsewhere<'a>(
 ) -> Result<Set> {
     let (mut anywhere, mut here, mut missed) = (Set::empty(), Set::empty(), Set::empty());
     for write in writes {
-        let pair =
-            Pair::new(space, read, write)?.narrowed(&timeline.after(read.position, write.position));
-        if !pair.is_exact {
+        let at_any_time = Pair::new(space, read, write)?;
+        let pair = at_any_time.narrowed(&timeline.after(read.position, write.position));
+        if !pair.has_known_elements {
             return Ok(Set::empty());
         }
         let loops: Vec<Name> = write.statement.within.iter().map(primed).collect();
         let reached = pair.set.project_out(&loops)?;
-        anywhere = anywhere.union(&reached);
+        let side_by_side = at_any_time.on_different(|tag| has_copies(memory, tag))?.set;
+        anywhere = anywhere.union(&reached).union(&side_by_side.project_out(&loops)?);
         if timeline.subkernel(write.position) == timeline.subkernel(read.position) {
             let in_launch = pair.in_same(timeline.host_loops(read.position).iter().copied());
             let own = in_launch.on_same(|tag| has_copies(memory, tag))?.set.project_out(&loops)?;

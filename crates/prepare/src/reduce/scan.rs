@@ -77,6 +77,11 @@ impl Realizer<'_> {
                 "`{sweep}` is tagged `{tag}`, and scans run in sequence or over lanes"
             )));
         }
+        if let Some(other) =
+            space.kernel().statements.iter().find(|other| other.within.contains(reduced))
+        {
+            return Ok(Some(format!("the statement `{}` also lies in `{reduced}`", other.id)));
+        }
         let mut inner = NameSet::new();
         args.iter().for_each(|arg| {
             arg.for_each_reduction(&mut |nested, _| inner.extend(nested.loops.iter().copied()))

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use warpwright_ir::edit::Site;
 use warpwright_ir::{
     Action, AddressSpace, Constant, Diagnostic, Expr, Kernel, LoopTag, Name, NameSet, Op, Result,
-    Shape, Space, Statement, SyncScope, Variable, WrittenLoop, expand_rules,
+    Shape, Space, Statement, SyncScope, Variable, expand_rules,
 };
 
 use super::tile::fill::outer_nest;
@@ -72,7 +72,7 @@ pub fn buffer_array(kernel: &Kernel, step: &BufferArray) -> Result<Kernel> {
     hazards.widen(&mut sweep)?;
     let unbuffered = Hazards::new(&space, &all, &source.axes, &source.value);
     unbuffered.check_written_order(&sweep)?;
-    let carriers = unbuffered.carriers(array.name, &sweep)?;
+    let is_carried = unbuffered.is_carried(&sweep)?;
     let footprint = Footprint::new(&space, &sweep, array.name, &all)?;
     let name = new_or_given(kernel, None, &format!("{}_buf", array.name));
     let mut result =
@@ -80,8 +80,15 @@ pub fn buffer_array(kernel: &Kernel, step: &BufferArray) -> Result<Kernel> {
     let shape = Shape::of(footprint.shape());
     result.temporaries.insert(Variable::temporary(name, array.dtype, shape, step.temporary_scope));
 
-    let buffer =
-        Buffer { space: &space, step, array, name, sweep: &sweep, footprint: &footprint, carriers };
+    let buffer = Buffer {
+        space: &space,
+        step,
+        array,
+        name,
+        sweep: &sweep,
+        footprint: &footprint,
+        is_carried,
+    };
     let mut init = buffer.copy(&mut result, Direction::In, &all)?;
     hazards.order_fill(&mut result, &mut init, &sweep)?;
     let users: NameSet = uses.iter().map(|used| used.statement).collect();
@@ -91,7 +98,7 @@ pub fn buffer_array(kernel: &Kernel, step: &BufferArray) -> Result<Kernel> {
     let is_off = |f: &Formula| matches!(f.op(), Some(Op::Constant(_, Constant::Bool(false))));
     if !writes.is_empty() && !step.store_expression.as_ref().is_some_and(is_off) {
         let mut store = buffer.copy(&mut result, Direction::Out, &writes)?;
-        if buffer.carriers.is_empty() {
+        if !is_carried {
             store.no_sync_with.push((init.id, SyncScope::Global));
         }
         buffer.insert_store(&mut result, store, writers, &uses)?;
@@ -114,8 +121,8 @@ struct Buffer<'a> {
     name: Name,
     sweep: &'a Sweep,
     footprint: &'a Footprint<'a>,
-    /// The outer loops in which one filling may read what an earlier one stored back.
-    carriers: NameSet,
+    /// Whether one filling may read what an earlier one stored back.
+    is_carried: bool,
 }
 
 impl Buffer<'_> {
@@ -151,14 +158,7 @@ impl Buffer<'_> {
         let id = new_id(kernel, None, &format!("{word}_{}", array.name))?;
         let mut statement = Statement::assign(id, assignee.clone(), value);
         let user = &kernel.statements[kernel.find_statement(touches[0].used.statement)?];
-        statement.written_nest = outer_nest(user, sweep);
-        for name in user.written_nest.iter().flat_map(|block| block.iteration.names().to_vec()) {
-            let is_ordered =
-                statement.written_nest.iter().any(|block| block.iteration.mentions(name));
-            if self.carriers.contains(name) && !is_ordered {
-                statement.written_nest.push(WrittenLoop { name, iteration: name.into() });
-            }
-        }
+        statement.written_nest = outer_nest(user, sweep, self.is_carried);
         statement.regrouped = user.regrouped.clone();
         walk.place(kernel, &mut statement, touches, direction == Direction::In)?;
         Ok(statement)

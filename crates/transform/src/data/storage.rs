@@ -70,6 +70,11 @@ pub fn alias_temporaries(kernel: &Kernel, step: &AliasTemporaries) -> Result<Ker
 fn keep_apart(kernel: &mut Kernel, names: &NameSet, storage: Name) -> Result<()> {
     let group = |name| Name::from(format!("{storage}_{name}"));
     let groups: NameSet = names.iter().map(group).collect();
+    let bounds = |&name: &Name| kernel.domains.iter().any(|domain| domain.set.mentions(name));
+    if let Some(name) = names.iter().find(bounds) {
+        let message = format!("`{name}` bounds a loop, so it cannot share storage");
+        return Err(Diagnostic::error(message).help("leave it out of `names`"));
+    }
     // For each temporary, the sequential loops around all of its uses, and around any.
     let mut loops = IndexMap::<Name, (NameSet, NameSet)>::new();
     let (positions, users) = users_of(kernel, names)?;

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use warpwright_ir::edit::loops_of;
 use warpwright_ir::matching::Match;
 use warpwright_ir::{
-    Action, AddressSpace, Atomicity, Diagnostic, ErrorKind, Kernel, LoopTag, Name, NameSet, Result,
-    Space, Statement,
+    Action, AddressSpace, Atomicity, Diagnostic, ErrorKind, Expr, Kernel, LoopTag, Name, NameSet,
+    Result, Space, Statement,
 };
 use warpwright_poly::{Constraint, Domain};
 use warpwright_prepare::check_repeatable;
@@ -74,7 +74,7 @@ pub fn add_inames_for_unused_hw_axes(
     Ok(result)
 }
 
-/// Whether the statement's result would change in `loops`: they may be empty, or it is atomic.
+/// Whether the statement's result would change in `loops`: they may be empty, or it is an update.
 fn must_run_once(
     space: &Space,
     statement: &Statement,
@@ -86,10 +86,14 @@ fn must_run_once(
     }
     let is_atomic =
         matches!(statement.action, Action::Assign { atomicity: Some(Atomicity::Update), .. });
-    if !is_atomic {
-        let is_global = |name| {
-            kernel.variable(name).is_some_and(|stored| stored.space == Some(AddressSpace::Global))
-        };
+    let is_global = |name| {
+        kernel.variable(name).is_some_and(|stored| stored.space == Some(AddressSpace::Global))
+    };
+    let reads_itself = |to: &Expr| {
+        to.accessed_name().is_some_and(is_global)
+            && statement.value().is_some_and(|value| value.any(&mut |part| part == to))
+    };
+    if !is_atomic && !statement.assignees().iter().any(reads_itself) {
         let reached = || {
             space
                 .points(&statement.within.union(&loops))?

@@ -148,8 +148,11 @@ impl Saver<'_> {
     ) -> Name {
         let id = self.ids.fresh(&format!("{}.{}", slot.variable.name, direction.word()));
         let mut copy = slot.copy(&mut self.result, &mut self.names, subkernel, direction, id);
-        // Each group or lane has its own part of the slot.
-        copy.no_sync_with.extend(copies.iter().map(|&other| (other, SyncScope::Global)));
+        // Each group or lane has its own part of the slot. One that has no such parts relies on the
+        // usual checks, in case a later step makes a loop around it parallel.
+        if copy.within.iter().any(|name| self.result.loop_tag(name).is_some()) {
+            copy.no_sync_with.extend(copies.iter().map(|&other| (other, SyncScope::Global)));
+        }
         if direction == Direction::Save {
             // It copies every element, even those that this group or lane has not written.
             self.result.settings.silenced_warnings.push(format!("read_no_write({id})"));

@@ -81,7 +81,7 @@ pub fn fill(space: &Space<'_>, request: &Request<'_>) -> Result<(Kernel, Vec<(us
     let hazards = Hazards::new(space, &served, &source.axes, &value);
     hazards.order_fill(&mut result, &mut statement, &sweep)?;
     hazards.check_written_order(&sweep)?;
-    filling.insert(&mut result, statement);
+    filling.insert(&mut result, statement, hazards.is_carried(&sweep)?);
     drop_spent_rules(kernel, &mut result);
     Ok((result, footprint.stored().map(|(axis, _)| axis).zip(loops).collect()))
 }
@@ -193,10 +193,10 @@ impl Filling<'_> {
     }
 
     /// Puts `fill` before the first use, and makes the uses wait for it.
-    fn insert(&self, kernel: &mut Kernel, mut fill: Statement) {
+    fn insert(&self, kernel: &mut Kernel, mut fill: Statement, is_carried: bool) {
         let users: NameSet = self.served.iter().map(|touch| touch.used.statement).collect();
         let first = kernel.statements.iter().position(|s| users.contains(s.id)).unwrap_or(0);
-        fill.written_nest = outer_nest(&kernel.statements[first], self.sweep);
+        fill.written_nest = outer_nest(&kernel.statements[first], self.sweep, is_carried);
         fill.regrouped = kernel.statements[first].regrouped.clone();
         let mut added = vec![fill];
         if self.request.space == Some(AddressSpace::Global) {
@@ -215,8 +215,12 @@ impl Filling<'_> {
     }
 }
 
-/// The `for` blocks of `user` that are around a whole sweep.
-pub fn outer_nest(user: &Statement, sweep: &Sweep) -> Shared<Vec<WrittenLoop>> {
+/// The `for` blocks of `user` that are around a whole sweep. If a value `is_carried` from one
+/// filling to another it is all of them, so that the order of their outer parts is kept.
+pub fn outer_nest(user: &Statement, sweep: &Sweep, is_carried: bool) -> Shared<Vec<WrittenLoop>> {
+    if is_carried {
+        return user.written_nest.clone();
+    }
     let is_outer = |block: &&WrittenLoop| block.iteration.names().is_subset(&sweep.outer);
     user.written_nest.iter().take_while(is_outer).cloned().collect()
 }

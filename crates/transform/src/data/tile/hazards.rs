@@ -126,25 +126,24 @@ impl<'a> Hazards<'a> {
         Ok(())
     }
 
-    /// The sequential outer loops between whose iterations a value may pass through `name`.
-    pub fn carriers(&self, name: Name, sweep: &Sweep) -> Result<NameSet> {
-        let mut carriers = NameSet::new();
-        for writer in self.writers_of(name) {
-            for outer in &sequential(self.kernel(), &sweep.outer.intersection(&writer.within)) {
-                let others =
-                    [Constraint::lt(primed(outer), outer), Constraint::gt(primed(outer), outer)];
-                for (touch, other) in
-                    self.touches.iter().flat_map(|t| others.iter().map(move |o| (t, o)))
-                {
-                    if !carriers.contains(outer)
-                        && self.may_meet(writer, name, touch, &other.clone().into())?
+    /// Whether one filling may read what was stored to an argument in another iteration of an outer loop.
+    pub fn is_carried(&self, sweep: &Sweep) -> Result<bool> {
+        for name in self.value.1.names().iter().filter(|&name| self.kernel().args.contains(name)) {
+            for (writer, touch) in
+                self.writers_of(name).flat_map(|w| self.touches.iter().map(move |t| (w, t)))
+            {
+                for outer in &sequential(self.kernel(), &sweep.outer.intersection(&writer.within)) {
+                    for other in
+                        [Constraint::lt(primed(outer), outer), Constraint::gt(primed(outer), outer)]
                     {
-                        carriers.insert(outer);
+                        if self.may_meet(writer, name, touch, &other.into())? {
+                            return Ok(true);
+                        }
                     }
                 }
             }
         }
-        Ok(carriers)
+        Ok(false)
     }
 
     /// The ways in which an outer loop can run the later of two written iterations first.

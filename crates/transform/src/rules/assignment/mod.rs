@@ -10,6 +10,7 @@ use warpwright_ir::{
     Action, Callables, Diagnostic, Expr, FreshNames, Kernel, Name, Op, Result, Rule, Space,
     Statement, Tags, Variable, expand_rules,
 };
+use warpwright_prepare::check_carried_copies;
 
 use self::flow::Flow;
 use crate::data::tile::uses::{Use, element_indices};
@@ -43,6 +44,11 @@ pub fn assignment_to_subst(
     let variable = kernel.find_variable(step.lhs_name)?;
     step.extra_arguments.iter().try_for_each(|&name| kernel.find_loop(name).map(drop))?;
     let (space, mut names) = (Space::new(kernel), kernel.fresh_names());
+    if variable.rank() > Some(0) {
+        check_carried_copies(&expand_rules(kernel)?, |temporary, _| {
+            temporary.name == variable.name
+        })?;
+    }
     let flow = Flow::new(&space, variable);
     // For each assignment that reaches a read, its rule and those reads.
     let mut reached = IndexMap::<Name, (Name, Vec<Use>)>::new();

@@ -10,7 +10,7 @@ use crate::routine::{Lowerer, Place};
 use crate::{Stmt, StoreMode};
 
 impl Lowerer<'_> {
-    /// The loop as vector statements, if every lane runs and each access is to adjacent elements.
+    /// The loop as vector statements, if every lane runs and the stores are to adjacent elements.
     pub fn vectorized(
         &self,
         nest: &Nest,
@@ -45,8 +45,8 @@ impl Widener {
         match stmt {
             Stmt::Store { place, value, mode: StoreMode::Plain } if self.varies(&place) => {
                 Some(Stmt::Store {
-                    place: self.value(place)?,
-                    value: self.value(value)?,
+                    place: self.whole(&place)?,
+                    value: self.value(&value)?,
                     mode: StoreMode::Plain,
                 })
             }
@@ -64,15 +64,36 @@ impl Widener {
         value.any(&mut |part| part.op == Operation::Variable(self.lane))
     }
 
-    fn value(&self, mut value: Value) -> Option<Value> {
+    fn vector_of(&self, value: &Value) -> Option<Type> {
         let element =
             value.ty.as_scalar().filter(|ty| (Scalar::Int32..=Scalar::Float64).contains(ty))?;
-        let ty = Type::Vector(element, self.lanes);
-        if !self.varies(&value) {
-            return Some(value.converted(ty));
+        Some(Type::Vector(element, self.lanes))
+    }
+
+    /// The value of every lane. What has no vector form, such as a select, is computed lane by lane.
+    fn value(&self, value: &Value) -> Option<Value> {
+        let ty = self.vector_of(value)?;
+        if !self.varies(value) {
+            return Some(value.clone().converted(ty));
         }
+        let lanes = (0..self.lanes).map(|number| self.in_lane(value.clone(), number));
+        self.whole(value)
+            .or_else(|| Some(Value::new(ty, Operation::Vector, lanes.collect::<Vec<_>>())))
+    }
+
+    fn in_lane(&self, mut value: Value, number: u8) -> Value {
+        value.rewrite(&mut |part| {
+            if let (true, Type::Scalar(ty)) = (part.op == Operation::Variable(self.lane), part.ty) {
+                *part = Value::integer(ty, number.into());
+            }
+        });
+        value
+    }
+
+    /// The outermost operation of `value` as one on vectors.
+    fn whole(&self, value: &Value) -> Option<Value> {
         let args = match value.op {
-            Operation::Flat(_) => vec![self.first_position(value.args.pop()?)?],
+            Operation::Flat(_) => vec![self.first_position(value.args[0].clone())?],
             Operation::Sum
             | Operation::Product
             | Operation::Neg
@@ -87,10 +108,10 @@ impl Widener {
                 | Builtin::Cos
                 | Builtin::Fabs
                 | Builtin::Fma,
-            ) => value.args.into_iter().map(|arg| self.value(arg)).collect::<Option<_>>()?,
+            ) => value.args.iter().map(|arg| self.value(arg)).collect::<Option<_>>()?,
             _ => return None,
         };
-        Some(Value::new(ty, value.op, args))
+        Some(Value::new(self.vector_of(value)?, value.op.clone(), args))
     }
 
     /// The position for lane zero, if each further lane is one element on.

@@ -52,13 +52,16 @@ fn a_split_names_tags_and_peels_its_parts_and_keeps_priorities() {
 fn a_partial_split_copies_a_shared_rule_and_leaves_other_statements_shared() {
     let before = unit(
         &["{[i]: 0 <= i < n}"],
-        "f(k) := x[i] + k\ng(i) := 2*i\ny[i] = f(1) + g(3) {id=a}\nz[i] = f(2) {id=b}",
+        "f(k) := x[i] + k\ng(i) := 2*i\ny[i] = f(1) + g(3) {id=a}\nz[i] = f(2) {id=b}\nw[0] = 1",
     );
     let kernel =
         same(&before, r#"split_iname = { iname = "i", inner_length = 4, within = "id:a" }"#);
     assert_eq!(loops(&kernel), "i i_outer i_inner");
     assert_eq!(format!("{:?}", kernel.rules.keys()), "[f, f_0, g]");
-    assert!(kernel.statements[1].is(&before.default_entrypoint().unwrap().statements[1]));
+    let unsplit = &before.default_entrypoint().unwrap().statements;
+    // The statement that stays in `i` only notes that the loop was parted.
+    assert!(kernel.statements[1].value().unwrap().is(unsplit[1].value().unwrap()));
+    assert!(kernel.statements[2].is(&unsplit[2]));
     assert_eq!(format!("{:?}", same(&before, SPLIT_I).rules.keys()), "[f, g]");
 }
 

@@ -1,11 +1,12 @@
 //! The launch plan: sub-kernels, and the loops that global barriers move to the host.
 
-use warpwright_ir::{Diagnostic, Expr, Item, Name, NameMap, Result};
+use rustc_hash::FxHashSet;
+use warpwright_ir::{Diagnostic, ErrorKind, Expr, Item, Name, NameMap, Result};
 use warpwright_poly::{Aff, Conj, Constraint};
 
 use crate::bounds::{extreme, unbounded};
 use crate::storage::Globals;
-use crate::{HostStep, Input, Routine, routine};
+use crate::{HostStep, Input, Parameter, Routine, Storage, routine};
 
 /// The host's steps, and the routines that they launch.
 pub(crate) fn plan(
@@ -21,7 +22,46 @@ pub(crate) fn plan(
         None => input.kernel.assumptions.hull()?,
     };
     let plan = planner.block(&assumed)?;
-    Ok((plan, planner.routines))
+    let mut routines = planner.routines;
+    if routines.len() > 1 {
+        routines.iter_mut().for_each(drop_unused_arrays);
+    }
+    if let Some(limit) = input.kernel.settings.argument_limit {
+        routines.iter().try_for_each(|routine| check_argument_bytes(routine, limit))?;
+    }
+    Ok((plan, routines))
+}
+
+/// Devices limit the arguments of a launch, so each of several sub-kernels takes only its own arrays.
+fn drop_unused_arrays(routine: &mut Routine) {
+    let mut used = FxHashSet::default();
+    routine.body.iter().for_each(|stmt| stmt.for_each_name(&mut |name| _ = used.insert(name)));
+    for declaration in &routine.declarations {
+        if let Storage::Alias(base) = declaration.storage {
+            used.insert(base);
+        }
+    }
+    routine
+        .parameters
+        .retain(|parameter| parameter.array.is_none() || used.contains(&parameter.name));
+}
+
+fn check_argument_bytes(routine: &Routine, limit: usize) -> Result<()> {
+    const POINTER_BYTES: usize = 8;
+    let size = |parameter: &Parameter| {
+        parameter.ty.size().filter(|_| parameter.array.is_none()).unwrap_or(POINTER_BYTES)
+    };
+    let bytes: usize = routine.parameters.iter().map(size).sum();
+    if bytes <= limit {
+        return Ok(());
+    }
+    let message = format!(
+        "the arguments of `{}` take {bytes} bytes, but `limit_arg_size_nbytes` is {limit}",
+        routine.name
+    );
+    Err(Diagnostic::new(ErrorKind::Limit, message)
+        .note("passing the rest through shared virtual memory is not implemented")
+        .help("join arrays with `concatenate_arrays`, or split the kernel with a global barrier"))
 }
 
 struct Planner<'a> {

@@ -21,7 +21,7 @@ impl Within {
     /// Defines the table's type, which the kernel needs even if all its checks are in dead code.
     pub(super) fn table_preamble(target: Target) -> Preamble {
         let ((_, space, long), table) = (spellings(target), Self::table_type());
-        Preamble { key: table.to_string().into(), code: format!("typedef {space}{long} *{table};") }
+        Preamble { key: table.to_string(), code: format!("typedef {space}{long} *{table};") }
     }
 }
 

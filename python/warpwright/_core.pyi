@@ -128,7 +128,7 @@ def canonical_loop_tag(text: str, /) -> str: ...
 
 @disjoint_base
 class Executor:
-    """Runs one entry point of a unit. It compiles once for each device and set of argument types."""
+    """Runs one entry point of a unit, compiled once for each device and set of argument types."""
 
     def __new__(
         cls, unit: TranslationUnit, entrypoint: str | None = None, device: object = None

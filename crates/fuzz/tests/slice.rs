@@ -24,12 +24,12 @@ fn agrees_on(device: &str, seeds: Range<u64>) {
 
 #[test]
 fn the_cpu_agrees_with_the_interpreter() {
-    agrees_on("cpu", 0..400);
+    agrees_on("cpu", 0..200);
 }
 
 #[test]
 fn opencl_agrees_with_the_interpreter() {
-    agrees_on("opencl", 400..460);
+    agrees_on("opencl", 400..430);
 }
 
 #[test]

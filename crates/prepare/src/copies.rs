@@ -74,6 +74,11 @@ fn copying_block(
     has_copies: impl Fn(&Name) -> bool,
 ) -> Option<(usize, Name)> {
     let nest = &write.statement.written_nest;
+    // A tile is filled outside the swept part of its blocks, for all of their iterations.
+    let is_known = |name| write.statement.within.contains(name) || kernel.args.contains(name);
+    if !nest.iter().all(|block| block.iteration.names().iter().all(is_known)) {
+        return None;
+    }
     let makes_a_difference = |&name: &Name| !write.indices.iter().any(|index| index.mentions(name));
     let (depth, name) = nest.iter().enumerate().skip(1).find_map(|(depth, block)| {
         Some((depth, block.iteration.names().iter().filter(&has_copies).find(makes_a_difference)?))

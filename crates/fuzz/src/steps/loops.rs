@@ -59,10 +59,11 @@ pub(super) const PROPOSALS: &[(usize, Proposal)] = &[
             format!("old_inames = '{old}', new_iname = '{new}', existing_ok = true"),
         )
     }),
-    (1, |c| {
+    (2, |c| {
+        let (loops, count) = (c.separate_loops()?, c.rng.usize(1..3));
         one(
             "rename_inames_in_batch",
-            format!("batches = {{ {} = '{}' }}", c.fresh("r"), listed(&c.separate_loops()?)),
+            format!("batches = {{ {} = '{}' }}", c.fresh("r"), listed(&loops[..count])),
         )
     }),
     (2, |c| {

@@ -6,8 +6,11 @@
 use warpwright_ir::{Expr, Kernel, Name, NameSet, Op, Statement};
 use warpwright_poly::{Aff, Conj, Constraint, Domain, Set};
 
-/// How many chunks are looked at.
-const CHUNKS: i64 = 3;
+/// How many chunks are looked at. The cases multiply, for each loop and each side of a pair.
+const CHUNKS: i64 = 2;
+
+/// A statement with more terms than two chunked loops have is left undecided.
+const MOST_TERMS: usize = 4;
 
 /// The part of `kernel` that runs in its first chunks, if a step has cut any of its loops so.
 pub(super) fn first_chunks(kernel: &Kernel) -> Option<Kernel> {
@@ -70,6 +73,9 @@ fn name_terms(statement: &mut Statement, kernel: &Kernel, terms: &[(&Expr, Name)
     let is_known = |name| statement.within.contains(name) || !kernel.is_loop(name);
     let terms: Vec<_> =
         terms.iter().filter(|(term, _)| term.names().iter().all(is_known)).collect();
+    if terms.len() > MOST_TERMS {
+        return;
+    }
     let mut used = NameSet::new();
     let mut named = |expr: &Expr| {
         expr.rewrite(&mut |part| match terms.iter().find(|(term, _)| **term == part) {

@@ -4,10 +4,10 @@ use std::cell::OnceCell;
 
 use rustc_hash::FxHashSet;
 use warpwright_ir::{
-    Action, AddressSpace, Comparison, Diagnostic, Kernel, LoopTag, Name, NameSet, Result, Scope,
-    Space,
+    Action, AddressSpace, Comparison, Diagnostic, Expr, Kernel, LoopTag, Name, NameSet, Result,
+    Scope, Space,
 };
-use warpwright_poly::Set;
+use warpwright_poly::{Conj, Set};
 use warpwright_prepare::access::{
     Memory, Pair, Use, UseKind, parallel_loops, pinned_loops, primed, race_id,
 };
@@ -66,6 +66,25 @@ struct Checker<'a, 'b> {
 }
 
 impl<'a> Checker<'a, '_> {
+    /// Whether the iterations of `parallel` overwrite different parts of a temporary that another
+    /// statement fills too. Each would then find more than its own stores, even if the values agree.
+    fn fills_own_part(&self, memory: &Memory, write: &Use, parallel: Name) -> Result<bool> {
+        let is_rival = |other: &Use| other.is_write() && other.position != write.position;
+        if memory.is_argument || !memory.uses.iter().any(is_rival) {
+            return Ok(false);
+        }
+        let picks = |name| {
+            name != parallel
+                && self.space.kernel().is_loop(name)
+                && write.indices.iter().any(|index| index.mentions(name))
+        };
+        let is_mute = |index: &Expr| !index.mentions(parallel);
+        let points = self.space.points(&write.statement.within)?;
+        let mut constraints = points.parts().iter().flat_map(Conj::constraints);
+        Ok(write.indices.iter().all(is_mute)
+            && constraints.any(|c| c.mentions(parallel) && c.aff.any_var(&picks)))
+    }
+
     /// Checks two uses in one statement, whose iterations of `loops` share `memory`.
     fn pair(
         &self,
@@ -98,7 +117,10 @@ impl<'a> Checker<'a, '_> {
             let differ = Comparison::NotEqual.set(name.into(), primed(name).into());
             let mut racing: Set =
                 if is_group(name) { &pair } else { &in_step }.narrowed(&differ).set;
-            if std::ptr::eq(write, other) && !racing.is_empty()? {
+            if std::ptr::eq(write, other)
+                && !racing.is_empty()?
+                && !self.fills_own_part(memory, write, name)?
+            {
                 racing = racing.intersect(&self.values.may_differ(statement)?);
             }
             if let Some(witness) = Witness::find(&racing)? {

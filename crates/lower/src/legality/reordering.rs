@@ -337,7 +337,7 @@ impl<'a> Checker<'a, '_> {
             self.reads_ahead.get_or_init(|| self.blocks_that_read_ahead()).contains(written.name)
         };
         loops.is_empty()
-            || (are_all(LoopTag::is_concurrent)
+            || (are_all(LoopTag::is_hardware)
                 && self.timeline.has_barrier_between(source.position, sink.position))
             || (are_all(LoopTag::is_hardware) && !self.memory.is_argument && reads_ahead())
     }

@@ -128,7 +128,7 @@ fn written_only_elsewhere<'a>(
     for write in writes {
         let at_any_time = Pair::new(space, read, write)?;
         let pair = at_any_time.narrowed(&timeline.after(read.position, write.position));
-        if !pair.has_known_elements {
+        if !pair.has_affine_indices {
             return Ok(Set::empty());
         }
         let loops: Vec<Name> = write.statement.within.iter().map(primed).collect();

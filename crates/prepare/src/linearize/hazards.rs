@@ -302,9 +302,17 @@ impl<'a> Hazards<'a> {
         let is_alike = earlier.indices == later.indices
             && first.within == second.within
             && !earlier.indices.is_empty();
+        // Indices that follow from the counters alone, as those of chunks do, get a barrier to be safe.
+        let is_computed = |access: &Use| {
+            let mut indices = access.indices.iter();
+            !access.indices.is_empty()
+                && indices
+                    .all(|index| index.names().iter().all(|name| self.space.is_affine_name(name)))
+        };
+        let is_guarded = self.sync == Scope::Local && is_computed(earlier) && is_computed(later);
         if self.memory == Scope::Global
             && !pair.has_known_elements
-            && (is_alike || first.id == second.id)
+            && (is_alike || (first.id == second.id && !is_guarded))
             && earlier.kind != UseKind::Bound
         {
             return Ok(false);

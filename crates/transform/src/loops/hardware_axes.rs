@@ -56,6 +56,14 @@ pub fn add_inames_for_unused_hw_axes(
                     .help("choose one with `add_inames_to_insn`");
                 return Err(statement.blame(error));
             };
+            let bounds = space.bounding_names(name)?;
+            if let Some(bound) = statement.written().find(|&stored| bounds.contains(stored)) {
+                let message =
+                    format!("`{bound}` bounds `{name}`, so it cannot be computed inside that loop");
+                return Err(
+                    statement.blame(Diagnostic::error(message).help("leave it out with `within`"))
+                );
+            }
             added.push((tag, name));
         }
         let runs_once = must_run_once(&space, statement, added.iter().map(|&(_, name)| name))?;

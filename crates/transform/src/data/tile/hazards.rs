@@ -3,7 +3,8 @@
 use std::cell::LazyCell;
 
 use warpwright_ir::{
-    Access, Action, Diagnostic, Expr, Kernel, Name, NameMap, NameSet, Op, Result, Space, Statement,
+    Access, Action, Diagnostic, Expr, Kernel, LoopTag, Name, NameMap, NameSet, Op, Result, Space,
+    Statement,
 };
 use warpwright_poly::{Aff, Conj, Constraint, Set};
 
@@ -132,7 +133,9 @@ impl<'a> Hazards<'a> {
             for (writer, touch) in
                 self.writers_of(name).flat_map(|w| self.touches.iter().map(move |t| (w, t)))
             {
-                for outer in &sequential(self.kernel(), &sweep.outer.intersection(&writer.within)) {
+                let is_in_turn =
+                    |&name: &Name| !self.kernel().loop_tag(name).is_some_and(LoopTag::is_hardware);
+                for outer in sweep.outer.intersection(&writer.within).iter().filter(is_in_turn) {
                     for other in
                         [Constraint::lt(primed(outer), outer), Constraint::gt(primed(outer), outer)]
                     {

@@ -105,9 +105,11 @@ def caller_and_callee(lp, blocks):
     callee = lp.make_function(
         "{[e]: 0 <= e < 8}", "v[e] = 2*u[e]", name="twice", lang_version=LANGUAGE
     )
-    lines = [f"[d]: y{k}[i, d] = twice([c]: x[i, c])" for k in range(blocks)]
-    arrays = ",".join(["x", *(f"y{k}" for k in range(blocks))])
-    arguments = [lp.GlobalArg(arrays, np.float32, shape=(5, 8))]
+    lines = [f"[d]: y[{k}, i, d] = twice([c]: x[i, c])" for k in range(blocks)]
+    arguments = [
+        lp.GlobalArg("x", np.float32, shape=(5, 8)),
+        lp.GlobalArg("y", np.float32, shape=(blocks, 5, 8)),
+    ]
     domain = "{[i, c, d]: 0 <= i < 5 and 0 <= c, d < 8}"
     return [lp.make_kernel(domain, lines, arguments, lang_version=LANGUAGE), callee]
 

@@ -74,7 +74,7 @@ impl<'a> Checker<'a, '_> {
                     continue;
                 }
                 self.check_fused(write, access)?;
-                if !access.is_write() && !self.memory.is_argument {
+                if !access.is_write() && !self.memory.is_argument && !commute(write, access) {
                     self.check_parted(access, write, &writes)?;
                 }
             }

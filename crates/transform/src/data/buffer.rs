@@ -161,6 +161,11 @@ impl Buffer<'_> {
         statement.written_nest = outer_nest(user, sweep, self.is_carried);
         statement.regrouped = user.regrouped.clone();
         walk.place(kernel, &mut statement, touches, direction == Direction::In)?;
+        if direction == Direction::Out {
+            // Of a loop that it lies outside, the store wants only the last value, not each one.
+            let is_around = |name| statement.within.contains(name) || !kernel.is_loop(name);
+            statement.regrouped.retain(|was| was.iteration.names().iter().all(is_around));
+        }
         Ok(statement)
     }
 

@@ -22,6 +22,8 @@ pub(super) struct LoadedRoutine {
     /// The cell that holds each argument, and how it is passed.
     pub(super) cells: Vec<usize>,
     pub(super) passing: Vec<Passing>,
+    /// The routine, if index checks give it more scratch memory than the plan has measured.
+    pub(super) resized: Option<Routine>,
 }
 
 impl Code {
@@ -46,7 +48,12 @@ impl Code {
                     Diagnostic::bug(format_args!("nothing supplies `{}`", parameter.name))
                 })
             };
+            let is_planned = |planned: &Routine| {
+                planned.name == routine.name && planned.scratch_bytes == routine.scratch_bytes
+            };
             Ok(LoadedRoutine {
+                resized: (!variant.program.routines.iter().any(is_planned))
+                    .then(|| routine.clone()),
                 function: module.clone().function(&symbol)?,
                 symbol,
                 cells: routine.parameters.iter().map(cell).collect::<Result<_>>()?,

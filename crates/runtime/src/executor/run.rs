@@ -210,9 +210,9 @@ impl Run<'_> {
         let (variant, routine) = (&self.plan.variant, &code.routines[position]);
         let program = &variant.program;
         let LaunchSize { grid, scratch_bytes, work } = match self.plan.launches[position] {
-            Some(size) => size,
-            None => LaunchSize::new(
-                &program.routines[position],
+            Some(size) if routine.resized.is_none() => size,
+            _ => LaunchSize::new(
+                routine.resized.as_ref().unwrap_or(&program.routines[position]),
                 sizes,
                 program.index_type,
                 variant.device.info(),

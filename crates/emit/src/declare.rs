@@ -27,7 +27,12 @@ impl Printer<'_> {
             }
             array => {
                 self.parameter_type(parameter);
-                self.put(if array.is_some() { self.dialect.restrict } else { " const " });
+                self.put(match array {
+                    None => " const ",
+                    // A compiler may move an access through a restricted pointer across a barrier.
+                    Some(_) if parameter.is_written && self.lanes_share_arrays => "",
+                    Some(_) => self.dialect.restrict,
+                });
             }
         }
         self.put_name(parameter.name);

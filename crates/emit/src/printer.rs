@@ -1,8 +1,8 @@
 //! The printer's state, and the text that precedes the routines.
 
 use rustc_hash::FxHashSet;
-use warpwright_ir::{AddressSpace, Diagnostic, Name, NameMap, Result, Scalar, Target, Type};
-use warpwright_lower::Program;
+use warpwright_ir::{AddressSpace, Diagnostic, Name, NameMap, Result, Scalar, Scope, Target, Type};
+use warpwright_lower::{Program, Stmt};
 
 use crate::Form;
 use crate::dialect::Dialect;
@@ -19,6 +19,8 @@ pub(crate) struct Printer<'p> {
     /// The text being printed, and how many blocks are open in it.
     pub out: String,
     pub depth: usize,
+    /// Whether lanes pass values to each other through global memory.
+    pub lanes_share_arrays: bool,
     /// The spelled type of each variable that holds part of a large expression in this routine.
     pub partials: Vec<String>,
     /// How many calls are open around what is being printed.
@@ -51,6 +53,7 @@ impl<'p> Printer<'p> {
             declared: NameMap::default(),
             out: String::new(),
             depth: 0,
+            lanes_share_arrays: has_global_fence(program),
             partials: Vec::new(),
             open_calls: 0,
             gang: Gang::default(),
@@ -63,6 +66,7 @@ impl<'p> Printer<'p> {
     /// Turns to the next program of the file.
     pub fn start(&mut self, program: &'p Program) {
         self.program = program;
+        self.lanes_share_arrays = has_global_fence(program);
         self.names.start(program);
         self.declared.clear();
         let known = self.preambles.len();
@@ -210,4 +214,14 @@ impl<'p> Printer<'p> {
         self.braces(print);
         self.put("\n");
     }
+}
+
+fn has_global_fence(program: &Program) -> bool {
+    let mut found = false;
+    for stmt in program.routines.iter().flat_map(|routine| &routine.body) {
+        stmt.for_each(&mut |stmt| {
+            found |= matches!(stmt, Stmt::Barrier { memory: Scope::Global, .. })
+        });
+    }
+    found
 }

@@ -77,9 +77,33 @@ pub fn add_inames_for_unused_hw_axes(
         }
     }
     for (tag, statements) in repeated {
+        check_no_update_among(kernel, &statements, tag)?;
         check_repeatable(kernel, statements, &axes[&tag])?;
     }
     Ok(result)
+}
+
+/// Refuses statements that together update a global element, which each lane or group would do again.
+fn check_no_update_among(kernel: &Kernel, repeated: &[&Statement], axis: LoopTag) -> Result<()> {
+    let is_global = |name| {
+        kernel.variable(name).is_some_and(|stored| stored.space == Some(AddressSpace::Global))
+    };
+    let mut read = NameSet::new();
+    for statement in repeated {
+        if let Some(name) = statement.written().find(|&name| read.contains(name)) {
+            let message = format!(
+                "`{name}` is read and then stored to, which would happen once for each of {axis}"
+            );
+            return Err(statement.blame(
+                Diagnostic::error(message)
+                    .help("choose these statements' loops with `add_inames_to_insn`"),
+            ));
+        }
+        if statement.written().any(|name| !is_global(name)) {
+            read.extend(statement.read().iter().filter(|&name| is_global(name)));
+        }
+    }
+    Ok(())
 }
 
 /// Whether the statement's result would change in `loops`: they may be empty, or it is an update.

@@ -295,7 +295,7 @@ impl<'a> Checker<'a, '_> {
             |name| source.statement.within.contains(name) && sink.statement.within.contains(name);
         let mut levels = Vec::new();
         for (a, b) in own.iter().zip(others).take(common) {
-            if self.is_meant_parallel(a, source, sink) {
+            if self.is_meant_parallel(a, source, sink) && self.is_meant_parallel(b, source, sink) {
                 continue;
             }
             let affine = |written: &WrittenLoop| {

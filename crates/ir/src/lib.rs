@@ -39,7 +39,7 @@ mod warning;
 pub use constant::{Constant, Real};
 pub use diagnostic::{Diagnostic, ErrorKind, Origin, Result, Source};
 pub use domains::Domains;
-pub use expr::{BinaryOp, Comparison, Expr, MAX_DEPTH, Node, Op, Reduction, ReductionOp};
+pub use expr::{BinaryOp, Binding, Comparison, Expr, MAX_DEPTH, Node, Op, Reduction, ReductionOp};
 pub use extent::Extent;
 pub use foreign::{
     Foreign, ForeignValue, Function, Operand, Preamble, PreambleGenerator, Signature, Spelling,

@@ -1,29 +1,12 @@
 //! Operators, which bind as they do in Python.
 
 use smallvec::SmallVec;
-use warpwright_ir::{BinaryOp, Constant, Diagnostic, ErrorKind, Expr, MAX_DEPTH, Op, Result};
+use warpwright_ir::{
+    BinaryOp, Binding, Constant, Diagnostic, ErrorKind, Expr, MAX_DEPTH, Op, Result,
+};
 
 use super::Parser;
 use super::lexer::Token;
-
-/// How tightly an operator binds.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Binding {
-    Anything,
-    Select,
-    Or,
-    And,
-    Not,
-    Compare,
-    BitOr,
-    BitXor,
-    BitAnd,
-    Shift,
-    Sum,
-    Product,
-    Sign,
-    Power,
-}
 
 pub(super) type Operands = SmallVec<[Expr; 4]>;
 
@@ -61,14 +44,7 @@ impl Parser<'_> {
         Some(match self.token {
             Token::Plus | Token::Minus => Binding::Sum,
             Token::Star => Binding::Product,
-            Token::Binary(op) => match op {
-                BinaryOp::Divide | BinaryOp::FloorDivide | BinaryOp::Remainder => Binding::Product,
-                BinaryOp::Power => Binding::Power,
-                BinaryOp::ShiftLeft | BinaryOp::ShiftRight => Binding::Shift,
-                BinaryOp::BitAnd => Binding::BitAnd,
-                BinaryOp::BitOr => Binding::BitOr,
-                BinaryOp::BitXor => Binding::BitXor,
-            },
+            Token::Binary(op) => op.binding(),
             Token::Compare(_) => Binding::Compare,
             Token::Name => match self.word() {
                 "and" => Binding::And,

@@ -2,6 +2,7 @@
 
 mod affine;
 mod arithmetic;
+mod binding;
 mod print;
 mod walk;
 
@@ -10,6 +11,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
+pub use self::binding::Binding;
 use crate::{Constant, Diagnostic, ErrorKind, Foreign, Name, Real, Result, Scalar, Tags, Type};
 
 /// The deepest expression that we take. Passes recurse, so this bounds their stack.

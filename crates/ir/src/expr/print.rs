@@ -2,27 +2,8 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{BinaryOp, Comparison, Expr, Node, Op, ReductionOp};
+use super::{BinaryOp, Binding, Comparison, Expr, Node, Op, ReductionOp};
 use crate::{Constant, Scalar};
-
-/// How tightly an operator binds; Python's order.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Binding {
-    Select,
-    Or,
-    And,
-    Not,
-    Compare,
-    BitOr,
-    BitXor,
-    BitAnd,
-    Shift,
-    Sum,
-    Product,
-    Sign,
-    Power,
-    Atom,
-}
 
 impl Display for Expr {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -48,14 +29,7 @@ fn binding(expr: &Expr) -> Binding {
         (_, Some(Op::Sum)) => Binding::Sum,
         (_, Some(Op::Product)) => Binding::Product,
         (_, Some(Op::Neg | Op::BitNot | Op::Constant(..) | Op::Complex(..))) => Binding::Sign,
-        (_, Some(Op::Binary(op))) => match op {
-            BinaryOp::Divide | BinaryOp::FloorDivide | BinaryOp::Remainder => Binding::Product,
-            BinaryOp::Power => Binding::Power,
-            BinaryOp::ShiftLeft | BinaryOp::ShiftRight => Binding::Shift,
-            BinaryOp::BitAnd => Binding::BitAnd,
-            BinaryOp::BitOr => Binding::BitOr,
-            BinaryOp::BitXor => Binding::BitXor,
-        },
+        (_, Some(Op::Binary(op))) => op.binding(),
         (_, Some(Op::Compare(_))) => Binding::Compare,
         (_, Some(Op::And)) => Binding::And,
         (_, Some(Op::Or)) => Binding::Or,

@@ -33,20 +33,22 @@ pub struct Report {
 #[derive(Default)]
 pub struct Tally(BTreeMap<String, (usize, u64)>);
 
-/// Tries the case of each seed on `device`. `starting` hears of each first, in case the process dies.
+/// Tries the case of each seed on `device`. In case the process dies, `progress` hears of each seed
+/// as it starts, and again with its verdict.
 pub fn campaign(
     device: &Arc<dyn Device>,
     seeds: Range<u64>,
     threads: usize,
-    starting: impl Fn(u64) + Sync,
+    progress: impl Fn(u64, Option<&Verdict>) + Sync,
 ) -> Report {
     let state = Mutex::new((seeds, Report::default()));
     let locked = || state.lock().unwrap_or_else(PoisonError::into_inner);
     let work = || {
         for seed in std::iter::from_fn(|| locked().0.next()) {
-            starting(seed);
+            progress(seed, None);
             let mut case = Case::generate(seed);
             let mut verdict = case.trial(device);
+            progress(seed, Some(&verdict));
             if verdict.is_failure()
                 && !matches!(verdict, Verdict::Undefined(_))
                 && locked().1.failures.len() < MOST_SHRUNK

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use clap::Parser;
-use warpwright_fuzz::{Case, campaign};
+use warpwright_fuzz::{Case, Verdict, campaign};
 
 /// Runs random kernels under random steps on a device, against the interpreter.
 #[derive(Parser)]
@@ -20,7 +20,7 @@ struct Options {
     /// How many cases at once.
     #[arg(long, default_value_t = 1)]
     threads: usize,
-    /// Name each seed as it starts, and list the refusals and the steps that ran.
+    /// Name each seed as it starts and ends, and list the refusals and the steps that ran.
     #[arg(long)]
     verbose: bool,
     /// Print the first seed's kernel file, and run nothing.
@@ -45,10 +45,15 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
         return Ok(ExitCode::SUCCESS);
     }
     let device = warpwright::open_device(&options.device)?;
-    let announce = |seed| {
-        if options.verbose {
-            eprintln!("seed {seed}");
-        }
+    let announce = |seed, verdict: Option<&Verdict>| {
+        let state = match verdict {
+            _ if !options.verbose => return,
+            None => "started".into(),
+            Some(Verdict::Agreed) => "agreed".into(),
+            Some(Verdict::Refused(_)) => "refused".into(),
+            Some(failure) => format!("failed: {:.300}", format!("{failure:?}").replace('\n', " ")),
+        };
+        eprintln!("seed {seed} {state}");
     };
     let report =
         campaign(&device, options.seed..options.seed + options.count, options.threads, announce);

@@ -17,7 +17,7 @@ const CHANGE_RESULTS: &[&str] = &[
 ];
 
 fn agrees_on(device: &str, seeds: Range<u64>) {
-    let report = campaign(&warpwright::open_device(device).unwrap(), seeds, 2, |_| ());
+    let report = campaign(&warpwright::open_device(device).unwrap(), seeds, 2, |_, _| ());
     assert!(report.failures.is_empty(), "{report}");
     assert!(report.agreed > 3 * report.refused.total(), "most cases must run: {report}");
 }

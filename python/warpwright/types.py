@@ -57,6 +57,8 @@ class NumpyType(LoopyType):
 
         if dtype is None:
             raise LoopyTypeError("a NumpyType needs a dtype, not None")
+        if isinstance(dtype, str) and dtype == "bfloat16":
+            __import__("ml_dtypes")  # It gives numpy this name.
         self.dtype: np.dtype[Any] = np.dtype(dtype)
 
     def __repr__(self) -> str:
@@ -73,7 +75,7 @@ class NumpyType(LoopyType):
         return self.dtype.kind == "c"
 
     def is_composite(self) -> bool:
-        return self.dtype.kind == "V"
+        return self.dtype.kind == "V" and self.dtype.name != "bfloat16"
 
     def involves_complex(self) -> bool:
         members = (NumpyType(self.dtype[name]) for name in self.dtype.names or ())

@@ -209,7 +209,7 @@ def test_vector_dtypes_are_pyopencls() -> None:
         assert lp.types.vector_dtype(element, lanes) == getattr(cltypes, name)
 
 
-@pytest.mark.parametrize("dtype", [np.float16, ">f4", "U3"])
+@pytest.mark.parametrize("dtype", [np.longdouble, ">f4", "U3"])
 def test_other_dtypes_are_refused(dtype: Any) -> None:
     with pytest.raises(TypeError, match="is not supported"):
         lp.ValueArg("v", dtype)

@@ -78,7 +78,8 @@ impl Printer<'_> {
     /// The suffix of the access functions, the channels' type, and how many channels hold a `ty`.
     fn channels(&mut self, image: Name, ty: Type) -> Option<(&'static str, Scalar, usize)> {
         let lanes = if let Type::Vector(_, lanes) = ty { usize::from(lanes) } else { 1 };
-        let channels = match ty.element().filter(|scalar| !scalar.is_complex()) {
+        let channels = match ty.element().filter(|scalar| !scalar.is_complex() && !scalar.is_half())
+        {
             Some(Scalar::Float32) => Some(("f", Scalar::Float32, lanes)),
             Some(wide) if wide.size() == 8 => Some(("ui", Scalar::UInt32, 2 * lanes)),
             Some(unsigned) if unsigned.is_unsigned() => Some(("ui", Scalar::UInt32, lanes)),

@@ -8,6 +8,7 @@ mod declare;
 mod dialect;
 mod foreign;
 mod gang;
+mod halves;
 mod host;
 mod image;
 mod literal;

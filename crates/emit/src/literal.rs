@@ -13,6 +13,10 @@ impl Printer<'_> {
             self.put_function("make", ty);
             return self.parts_of_complex(ty, number, ["(", ")"]);
         }
+        if ty.is_half() {
+            _ = write!(self.out, "{:#06x} /* {number} */", number.half_bits(ty));
+            return;
+        }
         let own = if is_negative(number) || !number.as_complex().0.is_finite() {
             Precedence::Unary
         } else {

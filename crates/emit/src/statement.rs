@@ -4,6 +4,7 @@ use warpwright_ir::typed::{Builtin, Operation, Value};
 use warpwright_ir::{Name, Scalar, Scope, Target, Type};
 use warpwright_lower::{Loop, LoopHint, Stmt, StoreMode};
 
+use crate::halves::widened;
 use crate::printer::Printer;
 use crate::value::Precedence::{self, Any};
 use crate::value::own_variable;
@@ -235,7 +236,7 @@ fn push_numbers(value: Value, numbers: &mut Vec<Value>) {
                     .map(|part| member(ty.precision().unwrap_or(ty).into(), part.into())),
             );
         }
-        Type::Scalar(_) => numbers.push(value),
+        Type::Scalar(_) => numbers.push(widened(&value)),
         Type::Vector(_, lanes) => {
             (0..lanes).for_each(|lane| push_numbers(lane_of(&value, lane), numbers))
         }

@@ -56,9 +56,9 @@ impl Printer<'_> {
 
     /// A short name for the type, which ends the names of its helper functions: `f32`, `i8x4`.
     pub fn put_type_suffix(&mut self, ty: Type) {
-        const SHORT: [&str; 13] = [
-            "bool", "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "f32", "f64", "c64",
-            "c128",
+        const SHORT: [&str; 15] = [
+            "bool", "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "f16", "bf16", "f32",
+            "f64", "c64", "c128",
         ];
         match ty {
             Type::Scalar(scalar) => self.put(SHORT[scalar as usize]),
@@ -73,6 +73,7 @@ impl Printer<'_> {
     /// Where the vectors of this type come from.
     pub fn vectors(&self, ty: Type) -> Vectors {
         match ty {
+            Type::Vector(lane, _) if lane.is_half() => Vectors::Structs,
             Type::Vector(lane, 2 | 3 | 4 | 8 | 16) if lane.is_integer() || lane.is_float() => {
                 self.dialect.vectors
             }

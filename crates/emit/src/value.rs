@@ -6,6 +6,7 @@ use warpwright_ir::{
 };
 
 use crate::dialect::Vectors;
+use crate::halves::widened;
 use crate::literal::is_negative;
 use crate::printer::Printer;
 
@@ -227,8 +228,10 @@ impl Printer<'_> {
     }
 
     pub fn has_operators(&self, ty: Type) -> bool {
-        ty.as_scalar()
-            .map_or_else(|| self.vectors(ty) != Vectors::Structs, |scalar| !scalar.is_complex())
+        ty.as_scalar().map_or_else(
+            || self.vectors(ty) != Vectors::Structs,
+            |scalar| !scalar.is_complex() && !scalar.is_half(),
+        )
     }
 
     fn operator(&mut self, value: &Value, context: Precedence) {
@@ -281,6 +284,9 @@ impl Printer<'_> {
     }
 
     fn comparison(&mut self, comparison: Comparison, args: &[Value], context: Precedence) {
+        if args[0].ty.as_scalar().is_some_and(Scalar::is_half) {
+            return self.comparison(comparison, &[widened(&args[0]), widened(&args[1])], context);
+        }
         if let Some(ty) = args[0].ty.as_scalar().filter(|ty| ty.is_complex()) {
             let is_equal = comparison == Comparison::Equal;
             return self.grouped(if is_equal { Atom } else { Unary }, context, |printer| {
@@ -308,6 +314,8 @@ impl Printer<'_> {
                 &[operand.clone(), Value::integer(from, 0)],
                 context,
             );
+        } else if from.is_half() || to.is_half() {
+            self.convert_half(operand, from, to, context);
         } else if from.is_complex() && to.is_complex() {
             self.put_conversion_between_complex(from, to);
             self.enclosed("(", &value.args, ")");

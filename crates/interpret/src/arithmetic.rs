@@ -135,7 +135,7 @@ fn floor_quotient(ty: Scalar, a: f64, b: f64) -> f64 {
     if b == 0.0 {
         return a / b;
     }
-    let round = |x: f64| Float(x).rounded(ty).as_complex().0;
+    let round = |x: f64| Float(x).rounded(ty.widened()).as_complex().0;
     let rest = a % b;
     let quotient =
         round(round(round(a - rest) / b) - f64::from(rest != 0.0 && (rest < 0.0) != (b < 0.0)));

@@ -64,12 +64,14 @@ pub fn with_seeded_inputs(
 
 /// The relative error that rounding may cause in a kernel on these arrays: that of their narrowest float.
 pub fn tolerance(arrays: &Arguments) -> f64 {
-    let mut numbers = arrays.values().flat_map(|array| numbers_in(array.dtype, 0));
-    if numbers.any(|(scalar, _)| scalar.precision() == Some(Scalar::Float32)) {
-        1e-4
-    } else {
-        1e-11
-    }
+    let numbers = arrays.values().flat_map(|array| numbers_in(array.dtype, 0));
+    let allowed = numbers.map(|(scalar, _)| match scalar.precision() {
+        Some(Scalar::BFloat16) => 2e-2,
+        Some(Scalar::Float16) => 3e-3,
+        Some(Scalar::Float32) => 1e-4,
+        _ => 0.0,
+    });
+    allowed.fold(1e-11, f64::max)
 }
 
 /// [`compare_within`] the [`tolerance`] of the expected arrays.

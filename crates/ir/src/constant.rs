@@ -3,6 +3,7 @@
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
+use half::{bf16, f16};
 use serde::{Deserialize, Serialize};
 
 use crate::Scalar;
@@ -44,6 +45,9 @@ pub enum Constant {
 impl Constant {
     /// The value as `to` holds it: integers wrap, floats round, and float to integer truncates.
     pub fn convert(self, to: Scalar) -> Constant {
+        if to.is_half() {
+            return Constant::from_half_bits(to, self.half_bits(to));
+        }
         let (real, imaginary) = self.as_complex();
         let single = to.precision() == Some(Scalar::Float32);
         let rounded = |x: f64| Real(if single { f64::from(x as f32) } else { x });
@@ -60,6 +64,23 @@ impl Constant {
             _ if to.is_unsigned() => Constant::UInt((whole as u64) << spare_bits >> spare_bits),
             _ => Constant::Int((whole as i64) << spare_bits >> spare_bits),
         }
+    }
+
+    /// The bits of the nearest value of the half type `ty`.
+    pub fn half_bits(self, ty: Scalar) -> u16 {
+        let single =
+            self.as_integer().map_or_else(|| rounded_to_odd(self.as_complex().0), |n| n as f32);
+        match ty {
+            Scalar::Float16 => f16::from_f32(single).to_bits(),
+            _ => bf16::from_f32(single).to_bits(),
+        }
+    }
+
+    fn from_half_bits(ty: Scalar, bits: u16) -> Constant {
+        Constant::from(match ty {
+            Scalar::Float16 => f16::from_bits(bits).to_f64(),
+            _ => bf16::from_bits(bits).to_f64(),
+        })
     }
 
     /// The value of an integer or a truth value.
@@ -94,6 +115,8 @@ impl Constant {
         if ty.is_complex() {
             let (first, second) = bytes.split_at(bytes.len() / 2);
             Constant::Complex(real(first), real(second))
+        } else if ty.is_half() {
+            Constant::from_half_bits(ty, word(bytes) as u16)
         } else if ty.is_float() {
             Constant::Float(real(bytes))
         } else {
@@ -108,6 +131,7 @@ impl Constant {
             _ => bytes.copy_from_slice(&x.0.to_le_bytes()),
         };
         match self.convert(ty) {
+            _ if ty.is_half() => bytes.copy_from_slice(&self.half_bits(ty).to_le_bytes()),
             Constant::Complex(x, y) => {
                 let (first, second) = bytes.split_at_mut(ty.size() / 2);
                 real(x, first);
@@ -119,6 +143,15 @@ impl Constant {
             }
         }
     }
+}
+
+/// `x`, or else its neighbour whose last bit is set. Rounding that to a half is like rounding `x`.
+fn rounded_to_odd(x: f64) -> f32 {
+    let nearest = x as f32;
+    if f64::from(nearest) == x || x.is_nan() {
+        return nearest;
+    }
+    f32::from_bits((nearest.to_bits() - u32::from(f64::from(nearest).abs() > x.abs())) | 1)
 }
 
 impl From<f64> for Constant {

@@ -21,6 +21,8 @@ pub enum Scalar {
     UInt32,
     Int64,
     UInt64,
+    Float16,
+    BFloat16,
     Float32,
     Float64,
     Complex64,
@@ -31,14 +33,14 @@ use Scalar::*;
 
 impl Scalar {
     /// Every scalar type, narrow ones first.
-    pub const ALL: [Scalar; 13] = [
-        Bool, Int8, UInt8, Int16, UInt16, Int32, UInt32, Int64, UInt64, Float32, Float64,
-        Complex64, Complex128,
+    pub const ALL: [Scalar; 15] = [
+        Bool, Int8, UInt8, Int16, UInt16, Int32, UInt32, Int64, UInt64, Float16, BFloat16, Float32,
+        Float64, Complex64, Complex128,
     ];
 
     /// numpy's name.
     pub fn name(self) -> &'static str {
-        const NAMES: [&str; 13] = [
+        const NAMES: [&str; 15] = [
             "bool",
             "int8",
             "uint8",
@@ -48,6 +50,8 @@ impl Scalar {
             "uint32",
             "int64",
             "uint64",
+            "float16",
+            "bfloat16",
             "float32",
             "float64",
             "complex64",
@@ -68,6 +72,7 @@ impl Scalar {
             "u4" => "uint32",
             "int" | "int_" | "intp" | "i8" => "int64",
             "u8" => "uint64",
+            "f2" => "float16",
             "single" | "f4" => "float32",
             "float" | "double" | "f8" => "float64",
             "c8" => "complex64",
@@ -81,7 +86,7 @@ impl Scalar {
     pub fn size(self) -> usize {
         match self {
             Bool | Int8 | UInt8 => 1,
-            Int16 | UInt16 => 2,
+            Int16 | UInt16 | Float16 | BFloat16 => 2,
             Int32 | UInt32 | Float32 => 4,
             Int64 | UInt64 | Float64 | Complex64 => 8,
             Complex128 => 16,
@@ -100,7 +105,17 @@ impl Scalar {
 
     /// Whether it is a real floating-point type.
     pub fn is_float(self) -> bool {
-        matches!(self, Float32 | Float64)
+        matches!(self, Float16 | BFloat16 | Float32 | Float64)
+    }
+
+    /// Whether it is a float of 16 bits.
+    pub fn is_half(self) -> bool {
+        matches!(self, Float16 | BFloat16)
+    }
+
+    /// The type in which it is computed and summed: `float32` for a half, or else itself.
+    pub fn widened(self) -> Scalar {
+        if self.is_half() { Float32 } else { self }
     }
 
     /// Whether it is complex.
@@ -111,6 +126,7 @@ impl Scalar {
     /// The float type that a real or complex float is made of.
     pub fn precision(self) -> Option<Scalar> {
         match self {
+            Float16 | BFloat16 => Some(self),
             Float32 | Complex64 => Some(Float32),
             Float64 | Complex128 => Some(Float64),
             _ => None,
@@ -128,11 +144,15 @@ impl Scalar {
         }
     }
 
-    /// The type of an operation on both: numpy's for arrays, but `int32` with `float32` is `float32`.
+    /// The type of an operation on both: numpy's for arrays, but `int32` with a float of at most 32
+    /// bits is `float32`.
     pub fn promote(self, other: Scalar) -> Scalar {
         let (low, high) = (self.min(other), self.max(other));
-        if low == high || (low, high) == (Int32, Float32) {
+        if low == high {
             return high;
+        }
+        if (low, high.widened()) == (Int32, Float32) {
+            return Float32;
         }
         let holds_both = |wide: &Scalar| wide.holds(low) && wide.holds(high);
         Scalar::ALL.into_iter().find(holds_both).unwrap_or(Complex128)
@@ -143,6 +163,8 @@ impl Scalar {
         match (self.limits(), other.limits()) {
             (Some(own), Some(others)) => own.0 <= others.0 && others.1 <= own.1,
             (Some(_), None) => false,
+            (None, Some(_)) if self.is_half() => other.size() == 1,
+            (None, None) if self.is_half() => self == other,
             (None, Some(_)) => other.size() <= 2 || self.precision() == Some(Float64),
             (None, None) => {
                 self.precision() >= other.precision() && (self.is_complex() || !other.is_complex())
@@ -302,6 +324,13 @@ mod tests {
             (Int8, UInt8, Int16),
             (UInt32, Int32, Int64),
             (UInt64, Int8, Float64),
+            (UInt8, Float16, Float16),
+            (Int8, BFloat16, BFloat16),
+            (Int16, Float16, Float32),
+            (Int32, BFloat16, Float32),
+            (Int64, Float16, Float64),
+            (Float16, BFloat16, Float32),
+            (Float16, Complex64, Complex64),
             (UInt16, Float32, Float32),
             (Int32, Float32, Float32),
             (UInt32, Float32, Float64),

@@ -46,24 +46,23 @@ def new_cupy_array(shape: Shape, dtype: np.dtype[Any], storage: Storage, gpu: in
     return cupy.ndarray(shape, dtype, cupy.cuda.alloc(size) + offset, strides)
 
 
-def new_tensor(shape: Shape, dtype: np.dtype[Any], storage: Storage, gpu: int | None) -> Any:
+def new_tensor(shape: Shape, dtype: str, storage: Storage, gpu: int | None) -> Any:
     torch, options = sys.modules["torch"], _tensor_options(dtype, gpu)
     if storage is None:
         return torch.empty(shape, **options)
     size, offset, strides = storage
-    steps = [stride // dtype.itemsize for stride in strides]
-    return torch.empty(size // dtype.itemsize, **options).as_strided(
-        shape, steps, offset // dtype.itemsize
-    )
+    itemsize = options["dtype"].itemsize
+    steps = [stride // itemsize for stride in strides]
+    return torch.empty(size // itemsize, **options).as_strided(shape, steps, offset // itemsize)
 
 
 @cache
-def _tensor_options(dtype: np.dtype[Any], gpu: int | None) -> dict[str, Any]:
+def _tensor_options(dtype: str, gpu: int | None) -> dict[str, Any]:
     torch = sys.modules["torch"]
-    if not hasattr(torch, dtype.name):
+    if not isinstance(getattr(torch, dtype, None), torch.dtype):
         raise TypeError(f"torch has no dtype for an output of {dtype}: pass out_host=True")
     return {
-        "dtype": getattr(torch, dtype.name),
+        "dtype": getattr(torch, dtype),
         "device": torch.device("cpu") if gpu is None else torch.device("cuda", gpu),
     }
 

@@ -118,7 +118,8 @@ fn scalar(type_code: u8, bits: u8) -> Option<Scalar> {
     let is_of_kind = |scalar: Scalar| match type_code {
         0 => scalar.is_integer() && !scalar.is_unsigned(),
         1 => scalar.is_unsigned(),
-        2 => scalar.is_float(),
+        2 => scalar.is_float() && scalar != Scalar::BFloat16,
+        4 => scalar == Scalar::BFloat16,
         5 => scalar.is_complex(),
         6 => scalar == Scalar::Bool,
         _ => false,

@@ -53,8 +53,8 @@ type NewFromDescr = unsafe extern "C" fn(
 pub(super) struct Numpy {
     pub(super) array_class: Py<PyType>,
     pub(super) scalar_class: Py<PyType>,
-    /// In the order of [`Scalar::ALL`].
-    dtypes: Vec<Py<PyAny>>,
+    /// In the order of [`Scalar::ALL`]. numpy itself has no `bfloat16`.
+    dtypes: Vec<Option<Py<PyAny>>>,
     new_from_descr: NewFromDescr,
 }
 
@@ -77,8 +77,10 @@ impl Numpy {
                 }
                 mem::transmute::<*const c_void, NewFromDescr>(*table.add(NEW_FROM_DESCR))
             };
-            let dtype =
-                |scalar: &Scalar| Ok(numpy.call_method1("dtype", (scalar.name(),))?.unbind());
+            let dtype = |scalar: &Scalar| match scalar {
+                Scalar::BFloat16 => Ok(None),
+                _ => Ok(Some(numpy.call_method1("dtype", (scalar.name(),))?.unbind())),
+            };
             Ok(Self {
                 array_class: numpy.getattr("ndarray")?.extract()?,
                 scalar_class: numpy.getattr("generic")?.extract()?,
@@ -92,7 +94,9 @@ impl Numpy {
     #[inline]
     pub(super) fn dtype<'py>(&self, py: Python<'py>, ty: Type) -> PyResult<Bound<'py, PyAny>> {
         match ty {
-            Type::Scalar(scalar) => Ok(self.dtypes[scalar as usize].bind(py).clone()),
+            Type::Scalar(scalar) if let Some(known) = &self.dtypes[scalar as usize] => {
+                Ok(known.bind(py).clone())
+            }
             _ => Ok(crate::convert::from_type(py, ty)?),
         }
     }
@@ -100,7 +104,11 @@ impl Numpy {
     /// The type of what another package calls its dtype.
     #[inline]
     pub(super) fn checked_type(&self, dtype: &Bound<'_, PyAny>) -> PyResult<Type> {
-        match self.dtypes.iter().position(|known| known.is(dtype)) {
+        match self
+            .dtypes
+            .iter()
+            .position(|known| known.as_ref().is_some_and(|known| known.is(dtype)))
+        {
             Some(position) => Ok(Scalar::ALL[position].into()),
             // SAFETY: `numpy.dtype` makes a dtype.
             None => unsafe {
@@ -179,6 +187,7 @@ unsafe fn element_type(dtype: &Bound<'_, PyAny>) -> PyResult<Type> {
         (number @ 0..=12, true) => Ok(BY_NUMBER[number as usize].into()),
         (14, true) => Ok(Complex64.into()),
         (15, true) => Ok(Complex128.into()),
+        (23, true) => Ok(Float16.into()),
         _ => Ok(crate::convert::to_type(dtype)?),
     }
 }

@@ -89,20 +89,23 @@ fn new_array<'py>(
     let (shape, strides) =
         (PyTuple::new(py, &array.layout.shape)?, PyTuple::new(py, &array.layout.strides)?);
     let storage = (!array.is_plain).then(|| (array.extent.len(), -array.extent.start, strides));
-    let dtype = Numpy::get(py)?.dtype(py, array.dtype)?;
+    let dtype = || Numpy::get(py)?.dtype(py, array.dtype);
     let object = match home {
-        Home::Numpy => helper!(py, "new_numpy_array")?.call1((shape, dtype, storage))?,
+        Home::Numpy => helper!(py, "new_numpy_array")?.call1((shape, dtype()?, storage))?,
         Home::OpenCl => helper!(py, "new_opencl_array")?.call1((
             shape,
-            dtype,
+            dtype()?,
             storage,
             &passed.queue,
             &passed.allocator,
         ))?,
-        Home::Cupy(gpu) => helper!(py, "new_cupy_array")?.call1((shape, dtype, storage, gpu))?,
-        Home::Torch(_) | Home::TorchOnHost => {
-            helper!(py, "new_tensor")?.call1((shape, dtype, storage, home.gpu()))?
-        }
+        Home::Cupy(gpu) => helper!(py, "new_cupy_array")?.call1((shape, dtype()?, storage, gpu))?,
+        Home::Torch(_) | Home::TorchOnHost => helper!(py, "new_tensor")?.call1((
+            shape,
+            array.dtype.to_string(),
+            storage,
+            home.gpu(),
+        ))?,
     };
     let place = match home {
         // SAFETY: the helper made a numpy array.

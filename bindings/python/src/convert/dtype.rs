@@ -27,13 +27,17 @@ pub fn to_type(value: &Object<'_>) -> Result<Type> {
     let dtype = imported!(py, "numpy", "dtype")?.call1((value,))?;
     let size: usize = dtype.getattr(intern!(py, "itemsize"))?.extract()?;
     let kind: char = dtype.getattr(intern!(py, "kind"))?.extract()?;
-    let scalar = Scalar::ALL.into_iter().find(|&ty| (kind_of(ty), ty.size()) == (kind, size));
+    let scalar = match kind {
+        // Each type of ml_dtypes has this kind.
+        'V' => named_scalar(&dtype.getattr(intern!(py, "type"))?)?,
+        _ => Scalar::ALL.into_iter().find(|&ty| (kind_of(ty), ty.size()) == (kind, size)),
+    };
     match scalar {
         Some(scalar) if dtype.getattr(intern!(py, "isnative"))?.is_truthy()? => Ok(scalar.into()),
         None if !dtype.getattr("names")?.is_none() => to_composite(&dtype, size),
         _ => Err(type_error(format!(
-            "the type `{dtype}` is not supported: kernels compute on bool, integers, float32, \
-             float64, complex64, complex128, and vectors and structs of them, in native byte order"
+            "the type `{dtype}` is not supported: kernels compute on bool, integers, float16, \
+             bfloat16, float32, float64, complex64, complex128, and vectors and structs of them, in native byte order"
         ))),
     }
 }
@@ -56,6 +60,7 @@ fn named_scalar(value: &Object<'_>) -> Result<Option<Scalar>> {
 fn kind_of(scalar: Scalar) -> char {
     match scalar {
         Scalar::Bool => 'b',
+        Scalar::BFloat16 => 'V',
         _ if scalar.is_unsigned() => 'u',
         _ if scalar.is_integer() => 'i',
         _ if scalar.is_float() => 'f',
@@ -87,6 +92,10 @@ fn to_composite(dtype: &Object<'_>, size: usize) -> Result<Type> {
 /// The numpy dtype.
 pub fn from_type(py: Python<'_>, ty: Type) -> Result<Object<'_>> {
     let description = match ty {
+        Type::Scalar(Scalar::BFloat16) => {
+            let missing = |_| type_error("numpy has no bfloat16 of its own: install ml_dtypes");
+            py.import("ml_dtypes").map_err(missing)?.getattr("bfloat16")?
+        }
         Type::Scalar(scalar) => object(py, scalar.name())?,
         Type::Vector(element, lanes) => {
             return Ok(imported!(py, TYPES, "vector_dtype")?.call1((element.name(), lanes))?);

@@ -15,6 +15,8 @@ pub(super) static C: Dialect = Dialect {
         "unsigned",
         "long",
         "unsigned long",
+        "unsigned short",
+        "unsigned short",
         "float",
         "double",
     ],

@@ -15,6 +15,8 @@ pub(super) static CUDA: Dialect = Dialect {
         "unsigned",
         "long long",
         "unsigned long long",
+        "unsigned short",
+        "unsigned short",
         "float",
         "double",
     ],
@@ -35,7 +37,7 @@ pub(super) static CUDA: Dialect = Dialect {
     printf: "printf",
     unroll: ["#pragma unroll ", "#pragma unroll"],
     standard_headers: "",
-    templates: "",
+    templates: include_str!("../support/cuda.txt"),
     function: |name, ty| {
         (is_gpu_function(name, ty) || matches!(name, "jn" | "yn")).then_some(("", "f"))
     },

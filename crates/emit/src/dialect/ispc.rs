@@ -7,8 +7,8 @@ use super::{Affixes, Dialect, Vectors, is_common_math};
 pub(super) static ISPC: Dialect = Dialect {
     // The bits of a stored `bool` differ between releases.
     scalars: [
-        "int8", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64", "float",
-        "double",
+        "int8", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64", "uint16",
+        "uint16", "float", "double",
     ],
     suffixes: ["ll", "ull", "d"],
     infinity: "(1.0f / 0.0f)",

@@ -12,8 +12,8 @@ use warpwright_ir::{Scalar, Target};
 pub(crate) type Affixes = (&'static str, &'static str);
 
 pub(crate) struct Dialect {
-    /// The real scalar types, in the order of [`Scalar::ALL`].
-    pub scalars: [&'static str; 11],
+    /// The real scalar types, in the order of [`Scalar::ALL`]. A half is held as its bits.
+    pub scalars: [&'static str; 13],
     /// The literal suffixes of `int64`, `uint64` and `float64`.
     pub suffixes: [&'static str; 3],
     /// Infinity and a NaN, as `float32` constants.

@@ -7,8 +7,8 @@ use super::{Dialect, Vectors, is_gpu_function};
 pub(super) static OPENCL: Dialect = Dialect {
     // The size of `bool` is not fixed, and kernels cannot take one.
     scalars: [
-        "char", "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float",
-        "double",
+        "char", "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "ushort",
+        "ushort", "float", "double",
     ],
     suffixes: ["L", "UL", ""],
     // NVIDIA's `INFINITY` is no constant expression, so a table could not hold it.
@@ -31,7 +31,7 @@ pub(super) static OPENCL: Dialect = Dialect {
     printf: "printf",
     unroll: ["#pragma unroll ", "#pragma unroll"],
     standard_headers: "",
-    templates: "",
+    templates: include_str!("../support/opencl.txt"),
     function: |name, ty| is_gpu_function(name, ty).then_some(("", "")),
     atomic,
     compare_and_swap: ["atomic_cmpxchg", "atom_cmpxchg"],

@@ -1,13 +1,14 @@
 //! Calls of the functions that stand in for missing operators, and their definitions.
 //!
 //! Most are written once, as templates, in the text files beside this one. A template starts with
-//! `//# name kinds`, where the kinds are `s`igned, `u`nsigned, `f`loat and `c`omplex. In its text:
+//! `//# name kinds`, where the kinds are `s`igned, `u`nsigned, `f`loat, `c`omplex, `h` for
+//! `float16` and `b` for `bfloat16`. In its text:
 //!
 //! | | |
 //! |---|---|
-//! | `$T`, `$R`, `$U` | the type; that of a complex number's parts; an unsigned type as wide as `$T` and `int` |
+//! | `$T`, `$R`, `$U` | the type; that of a complex number's parts, or of a widened half; an unsigned type as wide as `$T` and `int` |
 //! | `$I`, `$B`, `$F` | `int`; the number of bits; the suffix of float literals |
-//! | `$P`, `$C64`, `$C128` | the type without `uniform` or `varying`; the two complex types |
+//! | `$P`, `$D`, `$C64`, `$C128` | the type without `uniform` or `varying`; `float64`; the two complex types |
 //! | `$INFINITY`, `$NAN` | those constants |
 //! | `$name`, `$.name` | the function `name` on `$T`, and on `$R` |
 
@@ -18,8 +19,12 @@ use crate::dialect::is_from_c;
 use crate::printer::Printer;
 use crate::value::Precedence;
 
-const COMMON: [&str; 3] =
-    [include_str!("real.txt"), include_str!("complex.txt"), include_str!("bessel.txt")];
+const COMMON: [&str; 4] = [
+    include_str!("real.txt"),
+    include_str!("halves.txt"),
+    include_str!("complex.txt"),
+    include_str!("bessel.txt"),
+];
 
 impl Printer<'_> {
     /// Prints arithmetic or a built-in function as a call.
@@ -64,6 +69,9 @@ impl Printer<'_> {
         let operand = args.last().map_or(result, |last| last.ty);
         let label = label(op, operand.element().is_some_and(Scalar::is_float));
         match operand {
+            Type::Scalar(half) if half.is_half() => {
+                self.put_half_function(label, half, op, result, args)
+            }
             Type::Scalar(scalar) => self.put_function(label, scalar),
             _ => self.put_vector_function(label, op, result, args),
         }
@@ -138,7 +146,7 @@ impl Printer<'_> {
     }
 
     fn expand(&mut self, template: &'static str, ty: Scalar) {
-        let real = ty.precision().unwrap_or(ty);
+        let real = ty.precision().unwrap_or(ty).widened();
         let mut pieces = template.split('$');
         self.put_all([self.dialect.inline, pieces.next().unwrap_or_default()]);
         for piece in pieces {
@@ -152,6 +160,7 @@ impl Printer<'_> {
                 "U" => self
                     .put_type(if ty.size() == 8 { Scalar::UInt64 } else { Scalar::UInt32 }.into()),
                 "I" => self.put_type(Scalar::Int32.into()),
+                "D" => self.put_type(Scalar::Float64.into()),
                 "C64" => self.put_type(Scalar::Complex64.into()),
                 "C128" => self.put_type(Scalar::Complex128.into()),
                 "B" => self.put_number(8 * ty.size()),
@@ -168,6 +177,8 @@ impl Printer<'_> {
 
 fn find_template(file: &'static str, label: &str, ty: Scalar) -> Option<&'static str> {
     let kind = match ty {
+        Scalar::Float16 => 'h',
+        Scalar::BFloat16 => 'b',
         _ if ty.is_complex() => 'c',
         _ if ty.is_float() => 'f',
         _ if ty.is_unsigned() || ty == Scalar::Bool => 'u',

@@ -129,6 +129,7 @@ impl Symbols {
             (other.is_integer(), other.is_complex(), other.is_float())
                 == (ty.is_integer(), ty.is_complex(), ty.is_float())
                 && !other.is_unsigned()
+                && !other.is_half()
                 && (ty == Scalar::Bool || bytes == Some(intrinsics::kind_of(*other)))
         };
         let unknown = || {

@@ -98,6 +98,7 @@ impl Builtin {
         let number =
             if element == Scalar::Bool { common.with_element(Scalar::Int32) } else { common };
         match self.class() {
+            _ if self == Builtin::Nextafter && element.is_half() => None,
             Class::Real | Class::Ordered | Class::Dot | Class::Bessel if element.is_complex() => {
                 None
             }

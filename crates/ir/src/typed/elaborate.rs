@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::halves::{has_half_factor, widened_term};
 use super::literals::{folded, integer};
 use super::operators::{
     binary, chain, common_type, compare, convert, member, mistyped, negated, ordered, precision,
@@ -17,7 +18,8 @@ use crate::{
 /// How float literals get their type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Literals {
-    /// For inferring types: `float32` if that is exact, or else `float64` or `complex128`.
+    /// For inferring types: `float32` if that is exact, or else `float64` or `complex128`. A literal
+    /// that meets a half takes its type, and so does a sum of halves.
     Narrowest,
     /// For computing: the widest among this float type (the assignee's) and those of the operands
     /// that the literal meets, or `float64` if there is none.
@@ -134,18 +136,31 @@ impl<S: Scope> Elaborator<'_, S> {
             if operand.is_weak {
                 weak.push(position);
             } else {
-                widest = widest.max(precision(operand.value.ty));
+                widest = wider(widest, precision(operand.value.ty));
             }
             values.push(operand.value);
         }
-        if let Literals::Meeting(assignee) = literals
-            && widest > assignee
-        {
+        let met = match literals {
+            Literals::Meeting(assignee) => wider(widest, assignee)
+                .filter(|&met| widest.is_some() && (met.is_half() || Some(met) > assignee)),
+            Literals::Narrowest => widest.filter(|widest| widest.is_half()),
+        };
+        if let Some(met) = met {
             for &position in &weak {
-                values[position] = self.expr(&args[position], Literals::Meeting(widest))?.value;
+                values[position] = self.with_precision(&args[position], met)?;
             }
         }
         Ok(Operands { values, are_weak: !weak.is_empty() && widest.is_none() })
+    }
+
+    /// An operand whose only floats are literals. It rounds to a half once, when it is complete.
+    fn with_precision(&self, operand: &Expr, precision: Scalar) -> Result<Value> {
+        if let Expr::Float(x) = operand {
+            return Ok(Value::constant(precision, Constant::Float(*x)));
+        }
+        let value = self.expr(operand, Literals::Meeting(Some(precision)))?.value;
+        let is_real = value.ty.as_scalar().is_some_and(Scalar::is_float);
+        Ok(if precision.is_half() && is_real { value.converted(precision.into()) } else { value })
     }
 
     /// Operands that promote to one type. No integer literal makes a float of a `uint64` among them.
@@ -210,7 +225,15 @@ impl<S: Scope> Elaborator<'_, S> {
         if reduction.loops.is_empty() && args.len() == 1 && !args[0].has_reduction() {
             return Ok(values.swap_remove(0));
         }
-        let ty = match (&reduction.op, first.ty) {
+        let mut ty = first.ty;
+        if reduction.op == ReductionOp::Sum
+            && literals != Literals::Narrowest
+            && has_half_factor(first)
+        {
+            values[0] = self.expr(&widened_term(self.scope, &args[0], literals)?, literals)?.value;
+            ty = values[0].ty;
+        }
+        let ty = match (&reduction.op, ty) {
             (ReductionOp::Any | ReductionOp::All, _) => Type::BOOL,
             (ReductionOp::Sum | ReductionOp::Product, Type::BOOL) => Int32.into(),
             (
@@ -339,13 +362,18 @@ fn literal(number: Constant, literals: Literals) -> Operand {
     let typed =
         |precision: Scalar| if is_complex { precision.promote(Complex64) } else { precision };
     let precision = match literals {
-        Literals::Meeting(precision) => precision.unwrap_or(Float64),
+        Literals::Meeting(precision) => precision.map_or(Float64, Scalar::widened),
         Literals::Narrowest if !is_complex && number.convert(Float32) == number => Float32,
         Literals::Narrowest => Float64,
     };
-    Operand {
-        value: Value::constant(typed(precision), number),
-        is_weak: literals != Literals::Narrowest,
+    Operand { value: Value::constant(typed(precision), number), is_weak: true }
+}
+
+/// The float type that holds both.
+fn wider(a: Option<Scalar>, b: Option<Scalar>) -> Option<Scalar> {
+    match (a, b) {
+        (Some(a), Some(b)) if a.is_half() && b.is_half() => Some(a.promote(b)),
+        _ => a.max(b),
     }
 }
 
@@ -354,7 +382,8 @@ fn vector_type(name: &str) -> Option<(Scalar, u8)> {
     let (lane, lanes) = name.split_at(name.find(|c: char| c.is_ascii_digit())?);
     let names =
         ["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float", "double"];
-    let lane = Scalar::ALL[1 + names.iter().position(|known| *known == lane)?];
+    let mut types = Scalar::ALL.into_iter().filter(|ty| *ty != Bool && !ty.is_half());
+    let lane = types.nth(names.iter().position(|known| *known == lane)?)?;
     lanes.parse().ok().filter(|lanes| [2, 3, 4, 8, 16].contains(lanes)).map(|lanes| (lane, lanes))
 }
 

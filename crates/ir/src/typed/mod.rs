@@ -7,6 +7,7 @@
 mod arithmetic;
 mod builtin;
 mod elaborate;
+mod halves;
 mod literals;
 mod operators;
 mod scope;
@@ -15,5 +16,6 @@ mod value;
 pub use arithmetic::Arithmetic;
 pub use builtin::{Builtin, named_constant};
 pub use elaborate::{Literals, elaborate, elaborate_as};
+pub use halves::widened_term;
 pub use scope::{KernelScope, Scope};
 pub use value::{Operation, Value};

@@ -12,11 +12,11 @@ pub(super) fn precision(ty: Type) -> Option<Scalar> {
 }
 
 /// The type in which `value` meets an operand of type `other`. An `int32` literal never turns a
-/// `complex64` into a `complex128`, or a `uint64` into a float.
+/// `complex64` or a half into a wider type, or a `uint64` into a float.
 fn met(value: &Value, other: Type) -> Type {
     let is_literal = value.ty == Int32.into() && value.as_constant().is_some();
     match other {
-        Type::Scalar(Complex64) if is_literal => other,
+        Type::Scalar(Complex64 | Scalar::Float16 | Scalar::BFloat16) if is_literal => other,
         Type::Scalar(UInt64) if value.ty.is_integer() && value.as_int() >= Some(0) => other,
         _ => value.ty,
     }

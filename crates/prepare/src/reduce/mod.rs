@@ -5,10 +5,10 @@ mod operation;
 mod scan;
 mod stages;
 
-use warpwright_ir::typed::{KernelScope, Literals, elaborate};
+use warpwright_ir::typed::{KernelScope, Literals, elaborate, widened_term};
 use warpwright_ir::{
     Action, Callables, Diagnostic, ErrorKind, Expr, Kernel, Name, NameMap, NameSet, Op, Reduction,
-    Result, Shared, Space, Statement, Type, expand_rules, infer_kernel_types,
+    ReductionOp, Result, Scalar, Shared, Space, Statement, Type, expand_rules, infer_kernel_types,
 };
 
 use self::family::{Family, Output};
@@ -218,7 +218,7 @@ impl Realizer<'_> {
         args: &[Expr],
         place: &Place,
     ) -> Result<(Vec<Expr>, Vec<Option<Type>>)> {
-        let terms = match args {
+        let mut terms = match args {
             [only] => self.lift_members(only, place)?,
             _ => args.iter().map(|arg| self.lift(arg, place)).collect::<Result<_>>()?,
         };
@@ -226,7 +226,14 @@ impl Realizer<'_> {
         let scope = KernelScope { kernel: &self.family.output.kernel, callables: self.callables };
         let whole = Expr::node(Op::Reduce(Box::new(reduction.clone())), terms.iter().cloned());
         let types = match elaborate(&scope, &whole, place.literals) {
-            Ok(value) => value.args.iter().map(|member| Some(member.ty)).collect(),
+            Ok(value) => {
+                let has_halves =
+                    value.any(&mut |part| part.ty.element().is_some_and(Scalar::is_half));
+                if has_halves && reduction.op == ReductionOp::Sum && !reduction.loops.is_empty() {
+                    terms[0] = widened_term(&scope, &terms[0], place.literals)?;
+                }
+                value.args.iter().map(|member| Some(member.ty)).collect()
+            }
             Err(error)
                 if *error.kind() == ErrorKind::TypeInference && !self.options.require_types =>
             {

@@ -32,6 +32,7 @@ macro_rules! elements {
 }
 
 elements!(i8 => Int8, u8 => UInt8, i16 => Int16, u16 => UInt16, i32 => Int32, u32 => UInt32, i64 => Int64, u64 => UInt64);
+elements!(half::f16 => Float16, half::bf16 => BFloat16);
 elements!(f32 => Float32, f64 => Float64, [f32; 2] => Complex64, [f64; 2] => Complex128);
 
 /// The arguments of one call, by name. Arrays are dense in C order; a host array is copied to

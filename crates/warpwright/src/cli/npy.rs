@@ -81,8 +81,10 @@ fn encode(array: &HostArray) -> Result<Vec<u8>, String> {
         .concat())
 }
 
+/// numpy saves the `bfloat16` of ml_dtypes as two bytes of no type.
 fn type_code(scalar: Scalar) -> String {
-    format!("{}{}", &scalar.name()[..1], scalar.size())
+    let kind = if scalar == Scalar::BFloat16 { "V" } else { &scalar.name()[..1] };
+    format!("{kind}{}", scalar.size())
 }
 
 #[cfg(test)]

@@ -87,6 +87,7 @@ _LAZY = {
     "transform.batch": "to_batched",
     "transform.buffer": "buffer_array",
     "transform.concatenate": "concatenate_arrays",
+    "transform.matrix": "map_contraction",
     "transform.padding": """add_padding find_padding_multiple
         split_arg_axis split_array_axis split_array_dim""",
     "transform.privatize": """privatize_temporaries_with_inames
@@ -186,6 +187,7 @@ if TYPE_CHECKING:
     from warpwright.transform.batch import to_batched
     from warpwright.transform.buffer import buffer_array
     from warpwright.transform.concatenate import concatenate_arrays
+    from warpwright.transform.matrix import map_contraction
     from warpwright.transform.padding import (
         add_padding,
         find_padding_multiple,
@@ -361,6 +363,7 @@ __all__ = [
     "make_kernel",
     "make_program",
     "make_reduction_inames_unique",
+    "map_contraction",
     "map_domain",
     "map_instructions",
     "memoize_on_disk",

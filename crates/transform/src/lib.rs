@@ -6,6 +6,7 @@
 
 mod data;
 mod loops;
+mod matrix;
 pub mod options;
 mod record;
 mod rules;
@@ -16,6 +17,7 @@ mod unit;
 
 pub use data::*;
 pub use loops::*;
+pub use matrix::*;
 pub use rules::*;
 pub use settings::*;
 pub use statements::*;

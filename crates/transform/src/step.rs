@@ -70,6 +70,7 @@ steps! {
     kernel SplitReductionOutward => split_reduction_outward,
     kernel MakeReductionInamesUnique => make_reduction_inames_unique,
     caller RealizeReduction => realize_reduction,
+    caller MapContraction => map_contraction,
     // Statements
     kernel TagInstructions => tag_instructions,
     kernel SetInstructionPriority => set_instruction_priority,

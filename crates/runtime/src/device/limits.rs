@@ -1,9 +1,11 @@
 //! A device's limits, and the check of a launch against them.
 
+use serde::{Deserialize, Serialize};
+
 use super::{DeviceError, DeviceResult, Grid};
 
 /// What a launch may ask for.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Limits {
     /// Groups along each axis.
     pub groups: [u64; 3],
@@ -22,6 +24,18 @@ pub struct Limits {
 }
 
 impl Limits {
+    /// Those of the host's threads.
+    pub const CPU: Limits = Limits {
+        groups: [u64::MAX; 3],
+        lanes: [u64::MAX; 3],
+        lane_count: u64::MAX,
+        local_bytes: u64::MAX,
+        // Kernels run on their caller's stack too, and Rust gives a thread 2 MiB.
+        private_bytes: 1 << 20,
+        group_private_bytes: u64::MAX,
+        allocation_bytes: isize::MAX as u64,
+    };
+
     /// Refuses a group that is too large, or that needs too much memory.
     pub fn check_group(
         &self,

@@ -8,6 +8,7 @@ pub mod cuda;
 mod error;
 mod find;
 mod fork;
+mod hardware;
 mod limits;
 mod memory;
 pub mod opencl;
@@ -22,11 +23,12 @@ use std::sync::Arc;
 pub use cache::{recall, remember};
 pub use error::{DeviceError, DeviceResult};
 pub use find::{list_devices, open_device};
+pub use hardware::Hardware;
 pub use limits::Limits;
 pub use memory::{Address, Buffer, ObjectInfo};
 pub use queue::Queue;
-pub use source::Source;
-pub(crate) use source::setting;
+use serde::{Deserialize, Serialize};
+pub use source::{Source, setting};
 use warpwright_ir::Target;
 
 /// A processor with its compiler and its memory.
@@ -185,7 +187,8 @@ pub enum Passing {
 }
 
 /// The three families of devices.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum DeviceKind {
     /// The host's threads, running C.
     Cpu,
@@ -229,6 +232,8 @@ pub struct DeviceInfo {
     pub compute_units: usize,
     /// What a launch may ask for.
     pub limits: Limits,
+    /// Its vector units, caches and sub-groups.
+    pub hardware: Hardware,
 }
 
 impl fmt::Display for DeviceInfo {

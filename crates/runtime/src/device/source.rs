@@ -148,6 +148,6 @@ fn is_standard_header(included: &str) -> bool {
 }
 
 /// An environment variable, unless it is unset or empty.
-pub(crate) fn setting(name: &str) -> Option<String> {
+pub fn setting(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.trim().is_empty())
 }

@@ -6,7 +6,7 @@ use warpwright_emit::{Form, emit};
 use warpwright_ir::{Diagnostic, Name, NameMap, Result, Switch};
 use warpwright_lower::{HostStep, Parameter, Program, Routine};
 
-use super::Variant;
+use super::{Choice, Variant};
 use crate::device::{DeviceKind, Function, Passing, Source};
 use crate::highlight::highlight;
 
@@ -131,7 +131,9 @@ fn source_of(variant: &Variant, program: &Program, text: String) -> Source {
     let types = listed(
         program.parameters.iter().map(|parameter| format!("{}: {}", parameter.name, parameter.ty)),
     );
-    Source { name: program.name.to_string(), text, options, reason: format!("called with {types}") }
+    let choice = Choice::of(&variant.kernel).map(|choice| format!("; {choice}"));
+    let reason = format!("called with {types}{}", choice.unwrap_or_default());
+    Source { name: program.name.to_string(), text, options, reason }
 }
 
 /// Prints the text or saves it, as the option says.

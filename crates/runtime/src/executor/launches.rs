@@ -1,11 +1,35 @@
 //! The size of each launch, checked against the device's limits and the index type.
 
 use warpwright_ir::{AddressSpace, Diagnostic, Expr, Name, Result, Scalar, Sizes};
-use warpwright_lower::{Routine, Storage};
+use warpwright_lower::{HostStep, Program, Routine, Storage};
 
 use super::overflow::find_overflow;
 use super::wrong_value;
 use crate::device::{DeviceError, DeviceInfo, DeviceKind, Grid};
+
+/// Refuses a program that asks for more than `device` has at these sizes. It needs no device at hand.
+pub fn check_launches(program: &Program, sizes: &Sizes, device: &DeviceInfo) -> Result<()> {
+    check_steps(program, &program.plan, &mut sizes.clone(), device)
+}
+
+/// Checks the first iteration of each host loop.
+fn check_steps(
+    program: &Program,
+    steps: &[HostStep],
+    sizes: &mut Sizes,
+    device: &DeviceInfo,
+) -> Result<()> {
+    steps.iter().try_for_each(|step| match step {
+        HostStep::Launch(position) => {
+            LaunchSize::new(&program.routines[*position], sizes, program.index_type, device)
+                .map(drop)
+        }
+        HostStep::Loop { name, first, body, .. } => {
+            sizes.set(*name, sizes.evaluate(first).unwrap_or(0));
+            check_steps(program, body, sizes, device)
+        }
+    })
+}
 
 /// A launch without its arguments.
 #[derive(Clone, Copy, Debug)]

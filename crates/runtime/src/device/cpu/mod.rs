@@ -22,23 +22,12 @@ use warpwright_ir::Target;
 
 use super::source::Build;
 use super::{
-    Address, Buffer, Device, DeviceError, DeviceInfo, DeviceKind, DeviceResult, Limits, Module,
-    Queue, Source,
+    Address, Buffer, Device, DeviceError, DeviceInfo, DeviceKind, DeviceResult, Hardware, Limits,
+    Module, Queue, Source,
 };
 
 /// Enough for any vector type, and a whole cache line.
 const ALIGNMENT: usize = 128;
-
-const LIMITS: Limits = Limits {
-    groups: [u64::MAX; 3],
-    lanes: [u64::MAX; 3],
-    lane_count: u64::MAX,
-    local_bytes: u64::MAX,
-    // Kernels run on their caller's stack too, and Rust gives a thread 2 MiB.
-    private_bytes: 1 << 20,
-    group_private_bytes: u64::MAX,
-    allocation_bytes: isize::MAX as u64,
-};
 
 /// The host's threads and a C compiler. Its work has always ended when a method returns.
 pub struct Cpu {
@@ -54,7 +43,8 @@ impl Cpu {
             name: processor::name().to_owned(),
             driver: compiler.command.join(" "),
             compute_units: thread_count(),
-            limits: LIMITS,
+            limits: Limits::CPU,
+            hardware: Hardware::host(),
         };
         Self { compiler, info }
     }

@@ -15,8 +15,8 @@ pub use nvrtc::{Nvrtc, add_package_folder};
 use super::find::no_such_device;
 use super::source::Build;
 use super::{
-    Address, Buffer, Device, DeviceError, DeviceInfo, DeviceKind, DeviceResult, Limits, Module,
-    Queue, Source,
+    Address, Buffer, Device, DeviceError, DeviceInfo, DeviceKind, DeviceResult, Hardware, Limits,
+    Module, Queue, Source,
 };
 
 /// Freed memory that the pool keeps for the next call, instead of returning it to the driver.
@@ -257,9 +257,14 @@ fn describe(number: usize) -> DeviceResult<(DeviceInfo, u32)> {
         group_private_bytes: u64::MAX,
         allocation_bytes: memory as u64,
     };
+    let hardware = Hardware::gpu(
+        ask(Attribute::CU_DEVICE_ATTRIBUTE_WARP_SIZE)? as usize,
+        ask(Attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?,
+        Some(architecture as u32),
+    );
     let driver = format!("CUDA {}.{}, sm_{architecture}", version / 1000, version % 1000 / 10);
     Ok((
-        DeviceInfo { kind: DeviceKind::Cuda, name, driver, compute_units, limits },
+        DeviceInfo { kind: DeviceKind::Cuda, name, driver, compute_units, limits, hardware },
         architecture as u32,
     ))
 }

@@ -10,7 +10,7 @@ use cl3::platform::{self, get_platform_info};
 use cl3::types::{cl_device_id, cl_uint};
 
 use super::{failed, require_driver};
-use crate::device::{DeviceError, DeviceInfo, DeviceKind, DeviceResult, Limits, cuda};
+use crate::device::{DeviceError, DeviceInfo, DeviceKind, DeviceResult, Hardware, Limits, cuda};
 
 /// The devices of all platforms, GPUs first. There is at least one.
 pub(super) fn all_devices() -> DeviceResult<Vec<cl_device_id>> {
@@ -62,7 +62,27 @@ pub(super) fn describe(device: cl_device_id) -> DeviceResult<DeviceInfo> {
             },
             allocation_bytes,
         },
+        hardware: hardware(device, is_nvidia),
     })
+}
+
+/// A CPU device is the host. Sub-groups are asked of the vendors' extensions, as OpenCL 1.2 has none.
+fn hardware(device: cl_device_id, is_nvidia: bool) -> Hardware {
+    if is_of_type(device, cl::CL_DEVICE_TYPE_CPU) && !is_of_type(device, cl::CL_DEVICE_TYPE_GPU) {
+        return Hardware::host();
+    }
+    let number = |field| ask(device, field).ok().map(InfoType::to_uint);
+    let capability = || {
+        let major = number(cl::CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV)?;
+        Some(10 * major + number(cl::CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV)?)
+    };
+    let width =
+        if is_nvidia { cl::CL_DEVICE_WARP_SIZE_NV } else { cl::CL_DEVICE_WAVEFRONT_WIDTH_AMD };
+    Hardware::gpu(
+        number(width).unwrap_or(32) as usize,
+        ask(device, cl::CL_DEVICE_GLOBAL_MEM_CACHE_SIZE).map_or(0, InfoType::to_ulong),
+        is_nvidia.then(capability).flatten(),
+    )
 }
 
 /// Tells this device model and its compiler from all others.

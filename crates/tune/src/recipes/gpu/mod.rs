@@ -1,0 +1,5 @@
+//! Recipes for GPUs.
+
+use super::Recipe;
+
+pub(super) const RECIPES: &[Recipe] = &[];

@@ -1,0 +1,141 @@
+//! What recipes are asked: a kernel, a machine and sizes.
+
+use std::collections::BTreeMap;
+
+use warpwright_ir::{
+    Callable, Diagnostic, ErrorKind, Kernel, Name, NameSet, Op, Result, Role, Sizes, Unit,
+    infer_types, require_types,
+};
+use warpwright_transform::options::Within;
+use warpwright_transform::{ExpandSubst, FixParameters, InlineCallableKernel, Step};
+
+use crate::{Form, Machine, Steps};
+
+/// Values of integer arguments, by name.
+pub type SizeValues = BTreeMap<Name, i64>;
+
+/// A kernel to schedule.
+///
+/// Sizes are typical, not promised: a schedule must be right at all others too. A size that the
+/// caller [fixes](Request::fixing) is a number in the kernel before any recipe sees it.
+#[derive(Clone)]
+pub struct Request {
+    /// The typed unit to which candidates' steps apply. Its one entry point has no rules, and calls
+    /// no kernels.
+    pub unit: Unit,
+    /// Where it will run.
+    pub machine: Machine,
+    /// A typical value for each size, those that are now fixed included.
+    pub sizes: SizeValues,
+    /// What the kernel's loops and accesses look like at those sizes.
+    pub form: Form,
+    /// Whether a tuner asks. If not, a recipe's best two candidates are enough.
+    pub is_search: bool,
+    kernel: Kernel,
+}
+
+impl Request {
+    /// A request whose sizes all stay arguments. Those that `sizes` leaves out are taken to be large.
+    pub fn new(unit: &Unit, machine: &Machine, sizes: &SizeValues) -> Result<Request> {
+        Request::fixing(unit, machine, sizes, &NameSet::new())
+    }
+
+    /// A request in which the sizes `fixed` become numbers, so that its code serves them alone.
+    pub fn fixing(
+        unit: &Unit,
+        machine: &Machine,
+        sizes: &SizeValues,
+        fixed: &NameSet,
+    ) -> Result<Request> {
+        let unit = infer_types(unit)?;
+        let written = unit.default_entrypoint()?;
+        check_sizes(written, sizes, fixed)?;
+        let all_sizes = with_guesses(written, sizes);
+        let mut unit = flattened(unit)?;
+        if !fixed.is_empty() {
+            let values = fixed.iter().map(|name| (name.as_str(), sizes[&name]));
+            unit = Step::from(FixParameters::new(values)).apply(&unit)?;
+        }
+        let kernel = unit.default_entrypoint()?.clone();
+        require_types(&kernel, &unit.callables)?;
+        let form = Form::new(&kernel, &unit.callables, &to_sizes(&all_sizes))?;
+        let machine = machine.clone();
+        Ok(Request { unit, machine, sizes: all_sizes, form, is_search: false, kernel })
+    }
+
+    /// The kernel to schedule.
+    pub fn kernel(&self) -> &Kernel {
+        &self.kernel
+    }
+
+    /// An empty list of steps for it.
+    pub fn steps(&self) -> Steps {
+        Steps::new(&self.kernel)
+    }
+
+    /// The typical sizes, to evaluate expressions with.
+    pub fn known_sizes(&self) -> Sizes {
+        to_sizes(&self.sizes)
+    }
+}
+
+/// The arguments that bound the kernel's loops or arrays.
+pub fn size_names(kernel: &Kernel) -> NameSet {
+    let in_shapes = kernel.args.iter().flat_map(|it| it.exprs()).flat_map(|it| it.names().to_vec());
+    let in_domains = kernel.domains.iter().flat_map(|domain| domain.parameters());
+    let is_value = |name: &Name| kernel.args.get(*name).is_some_and(|arg| arg.is_value());
+    in_domains.chain(in_shapes).filter(is_value).collect()
+}
+
+fn to_sizes(values: &SizeValues) -> Sizes {
+    let mut sizes = Sizes::default();
+    values.iter().for_each(|(&name, &value)| sizes.set(name, value));
+    sizes
+}
+
+fn check_sizes(kernel: &Kernel, sizes: &SizeValues, fixed: &NameSet) -> Result<()> {
+    let values = || kernel.args.iter().filter(|arg| arg.is_value()).map(|arg| arg.name);
+    if let Some(name) = sizes.keys().copied().chain(fixed).find(|&it| !values().any(|v| v == it)) {
+        return Err(Diagnostic::unknown("parameter", &name, values()));
+    }
+    if let Some(name) = fixed.iter().find(|name| !sizes.contains_key(name)) {
+        let message = format!("`{name}` is to be fixed, but has no value among the sizes");
+        return Err(Diagnostic::new(ErrorKind::MissingSize, message));
+    }
+    if kernel.assumptions.contains(&|name| sizes.get(&name).copied()) == Some(false) {
+        let (given, assumed) = (to_sizes(sizes).describe(values()), &*kernel.assumptions);
+        let message = format!("{given} breaks the assumption `{assumed}`");
+        return Err(Diagnostic::new(ErrorKind::Value, message));
+    }
+    Ok(())
+}
+
+/// A missing size is what its argument says of itself, or one that gives arrays a million elements.
+fn with_guesses(kernel: &Kernel, sizes: &SizeValues) -> SizeValues {
+    let rank = kernel.args.iter().filter_map(|arg| arg.rank()).max().unwrap_or(1);
+    let guess = |name| match kernel.args.get(name).map(|arg| &arg.role) {
+        Some(&Role::Value { approximately: Some(size) }) => (name, size),
+        _ => (name, 1 << (20 / rank.clamp(1, 20))),
+    };
+    size_names(kernel).iter().map(guess).chain(sizes.clone()).collect()
+}
+
+/// The unit with its entry point's rules expanded, and the kernels that it calls inlined.
+fn flattened(mut unit: Unit) -> Result<Unit> {
+    // Each round inlines one kernel everywhere, and none calls itself.
+    for _ in 0..unit.callables.len() {
+        if !unit.default_entrypoint()?.rules.is_empty() {
+            unit = Step::from(ExpandSubst { within: Within::default() }).apply(&unit)?;
+        }
+        let Some(function_name) = called_kernel(&unit, unit.default_entrypoint()?) else { break };
+        unit = infer_types(&Step::from(InlineCallableKernel { function_name }).apply(&unit)?)?;
+    }
+    Ok(unit)
+}
+
+fn called_kernel(unit: &Unit, caller: &Kernel) -> Option<Name> {
+    caller.statements.iter().find_map(|statement| match statement.value()?.op()? {
+        Op::Call(name) => matches!(unit.callables.get(name)?, Callable::Kernel(_)).then_some(*name),
+        _ => None,
+    })
+}

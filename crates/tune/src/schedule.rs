@@ -1,0 +1,63 @@
+//! `auto_schedule`: the best candidate that fits the machine.
+
+use warpwright_ir::{Diagnostic, ErrorKind, Result, Unit, take_warnings, with_stack_room};
+use warpwright_runtime::executor::{Alternative, Choice, check_launches};
+
+use crate::{Candidate, Request, candidates};
+
+/// How many runners-up a choice remembers.
+const RUNNERS_UP: usize = 3;
+
+/// A kernel with its schedule.
+#[derive(Clone, Debug)]
+pub struct Scheduled {
+    /// The request's unit after the steps. Its entry point remembers the choice.
+    pub unit: Unit,
+    /// The candidate that was taken.
+    pub candidate: Candidate,
+    /// Why, and what came second.
+    pub choice: Choice,
+}
+
+/// Schedules a kernel without running anything.
+pub fn auto_schedule(request: &Request) -> Result<Scheduled> {
+    with_stack_room(|| choose(request, candidates(request)))
+}
+
+/// The first of `candidates` that lowers, and that fits the machine at the request's sizes.
+pub fn choose(request: &Request, candidates: Vec<Candidate>) -> Result<Scheduled> {
+    let (mut refused, mut last_refusal) = (Vec::new(), None);
+    let mut rest = candidates.into_iter();
+    while let Some(candidate) = rest.next() {
+        match fitted(request, &candidate) {
+            Ok(unit) => {
+                let runners_up = rest.take(RUNNERS_UP).map(|other| other.describe()).collect();
+                let choice = Choice { chosen: candidate.describe(), runners_up, refused };
+                let mut kernel = unit.default_entrypoint()?.clone();
+                kernel.history.push(choice.clone());
+                return Ok(Scheduled { unit: unit.with_kernel(kernel), candidate, choice });
+            }
+            Err(error) if matches!(error.kind(), ErrorKind::Callback(_)) => return Err(error),
+            Err(error) => {
+                refused
+                    .push(Alternative { reason: error.message().into(), ..candidate.describe() });
+                last_refusal = Some(error);
+            }
+        }
+    }
+    Err(last_refusal.unwrap_or_else(|| Diagnostic::error("there is no schedule to choose from")))
+}
+
+/// The request's unit after the candidate's steps, unless the machine could not run it.
+pub(crate) fn fitted(request: &Request, candidate: &Candidate) -> Result<Unit> {
+    let earlier_warnings = take_warnings();
+    let checked = candidate.apply(&request.unit).and_then(|unit| {
+        let kernel = warpwright_prepare::prepare(&unit, request.kernel().name)?;
+        let program = warpwright_lower::lower(&kernel, &unit.callables, request.machine.target)?;
+        check_launches(&program, &request.known_sizes(), &request.machine.info()).map(|()| unit)
+    });
+    // Whatever this trial warned of comes up again when the kernel is built.
+    take_warnings();
+    earlier_warnings.into_iter().for_each(|warning| warning.raise());
+    checked
+}

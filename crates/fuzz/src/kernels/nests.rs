@@ -7,7 +7,7 @@ use crate::{chance, pick};
 impl Writer<'_> {
     /// Writes one nest. If others follow, they may read its output.
     pub fn nest(&mut self, is_followed: bool) {
-        let (output, rank, last) = match self.rng.u32(..21) {
+        let (output, rank, last) = match self.rng.u32(..23) {
             0 | 1 => self.recurrence(),
             2 => self.histogram(),
             3 => self.ragged_rows(),
@@ -18,6 +18,7 @@ impl Writer<'_> {
             8 => self.tile_exchange(),
             9 => self.time_steps(),
             10 => self.window(),
+            11 | 12 => self.contraction(),
             _ => self.pointwise(),
         };
         self.finished.push((output, rank));
@@ -70,6 +71,29 @@ impl Writer<'_> {
             self.case.lines.push("end".into());
         }
         self.finished.extend(hidden);
+        self.close(&counters);
+        (output, rank, last)
+    }
+
+    /// A sum of products whose factors each lack one of the loops around it.
+    fn contraction(&mut self) -> (String, usize, String) {
+        let rank = pick(self.rng, &[2, 2, 2, 3]);
+        let (counters, count) = (self.loops("i", rank, &[]), pick(self.rng, &[1, 1, 2]));
+        let depth = self.loops("k", count, &[]);
+        let [left, right] = [0, 1].map(|side| {
+            let others = [&counters[2..], &depth].concat();
+            let (own, last) = (counters[side].index(0), depth[depth.len() - 1].index(0));
+            format!(
+                "(b[{own}, {last}] + {})",
+                self.input(&Visible { counters: others, values: Vec::new() })
+            )
+        });
+        let summed: Vec<&str> = depth.iter().map(|counter| counter.name.as_str()).collect();
+        let output = self.output(rank);
+        let place = format!("{output}[{}]", indices(&counters));
+        self.open(&counters);
+        let text = format!("{place} = {place} + sum(({},), {left}*{right})", summed.join(", "));
+        let last = self.statement(&text, &[], "");
         self.close(&counters);
         (output, rank, last)
     }

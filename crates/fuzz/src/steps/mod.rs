@@ -2,6 +2,7 @@
 
 mod data;
 mod loops;
+mod matrix;
 mod statements;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -28,7 +29,8 @@ struct Chooser<'a> {
 /// Adds steps to `case`. Most must leave a kernel that compiles, or few cases would run at all.
 pub(crate) fn add(rng: &mut Rng, case: &mut Case) {
     let Ok(Ok(file)) = catch_unwind(AssertUnwindSafe(|| case.file())) else { return };
-    let proposals = [loops::PROPOSALS, data::PROPOSALS, statements::PROPOSALS].concat();
+    let proposals =
+        [loops::PROPOSALS, matrix::PROPOSALS, data::PROPOSALS, statements::PROPOSALS].concat();
     let proposals: Vec<Proposal> =
         proposals.iter().flat_map(|&(weight, proposal)| vec![proposal; weight]).collect();
     let (mut unit, wanted) = (file.unit, rng.usize(1..9));

@@ -4,6 +4,7 @@ use warpwright_ir::{Scalar, StructType, Target, Type};
 
 use crate::dialect::{Dialect, Vectors};
 use crate::printer::Printer;
+use crate::vector::parts_of;
 
 impl Printer<'_> {
     /// Prints the type as a declaration needs it.
@@ -32,6 +33,7 @@ impl Printer<'_> {
                 self.put(scalar.name());
             }
             Type::Scalar(scalar) => self.put(self.dialect.scalars[scalar as usize]),
+            Type::Vector(..) if self.is_interleaved(ty) => self.put_type_name(parts_of(ty)),
             Type::Vector(scalar, lanes) => {
                 self.define("type", ty, |printer| printer.define_vector(scalar, lanes));
                 self.put_vector_name(scalar, lanes);
@@ -77,6 +79,7 @@ impl Printer<'_> {
             Type::Vector(lane, 2 | 3 | 4 | 8 | 16) if lane.is_integer() || lane.is_float() => {
                 self.dialect.vectors
             }
+            Type::Vector(lane, 2 | 4 | 8) if lane.is_complex() => self.dialect.vectors,
             _ => Vectors::Structs,
         }
     }

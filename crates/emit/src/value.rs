@@ -71,6 +71,7 @@ impl Printer<'_> {
             Operation::Lane(lane) => self.lane(&args[0], *lane),
             Operation::Vector => self.vector(value, context),
             Operation::Convert => self.conversion(value, context),
+            Operation::Select if args[0].ty != Type::BOOL => self.select_lanes(value),
             Operation::Select => self.grouped(Any, context, |printer| {
                 printer.value(&args[0], Logic);
                 printer.put(" ? ");
@@ -84,6 +85,9 @@ impl Printer<'_> {
             Operation::And => self.infix(args, " && ", [Logic, Precedence::Comparison], context),
             Operation::Or => self.infix(args, " || ", [Logic, Precedence::Comparison], context),
             Operation::Not => self.prefix("!", &args[0], context),
+            Operation::Compare(_) if value.ty != Type::BOOL && args[0].ty.as_scalar().is_some() => {
+                self.lanes_before(value)
+            }
             Operation::Compare(comparison) => self.comparison(*comparison, args, context),
             Operation::Foreign(function) => self.foreign_call(&function.name_in_target, value),
             Operation::GroupId(axis) => {
@@ -96,6 +100,11 @@ impl Printer<'_> {
             Operation::Call(builtin) => self.builtin(*builtin, value, context),
             Operation::Sum | Operation::Product if args.len() > self.longest_chain(value.ty) => {
                 self.in_pieces(value)
+            }
+            Operation::Sum | Operation::Product | Operation::Neg
+                if self.is_interleaved(value.ty) =>
+            {
+                self.complex_arithmetic(value, context)
             }
             Operation::Binary(_) if let Some(bits) = as_bit_operation(value) => {
                 self.value(&bits, context)
@@ -229,7 +238,7 @@ impl Printer<'_> {
 
     pub fn has_operators(&self, ty: Type) -> bool {
         ty.as_scalar().map_or_else(
-            || self.vectors(ty) != Vectors::Structs,
+            || self.vectors(ty) != Vectors::Structs && !self.is_interleaved(ty),
             |scalar| !scalar.is_complex() && !scalar.is_half(),
         )
     }

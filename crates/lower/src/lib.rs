@@ -35,6 +35,8 @@ struct Input<'k> {
     callables: &'k Callables,
     target: Target,
     space: Space<'k>,
+    /// Whether `vec` loops become vector code. On the CPU, lanes then do not become SIMD.
+    has_vectors: bool,
 }
 
 /// Whether lanes become loops.
@@ -66,9 +68,13 @@ pub fn lower(kernel: &Kernel, callables: &Callables, target: Target) -> Result<P
     let forwarded = if runs_on_cpu(target) { cpu::forward_indices(kernel, items) } else { None };
     let space = forwarded.as_ref().map_or(space, Space::new);
     let kernel = space.kernel();
-    let input = Input { kernel, callables, target, space };
+    let has_vectors = vector::has_vectors(kernel, items, target);
+    let input = Input { kernel, callables, target, space, has_vectors };
     let globals = storage::Globals::new(&input)?;
-    let (plan, routines) = host::plan(&input, &globals, items)?;
+    let (plan, mut routines) = host::plan(&input, &globals, items)?;
+    if has_vectors {
+        routines.iter_mut().for_each(|routine| vector::keep_in_registers(kernel, routine));
+    }
     Ok(Program {
         name: kernel.name,
         target,

@@ -1,7 +1,7 @@
 //! Loops: their bounds, slabs and unrolling.
 
 use warpwright_ir::typed::Builtin;
-use warpwright_ir::{Diagnostic, ErrorKind, LoopTag, Name, NameSet, Result, Target};
+use warpwright_ir::{Diagnostic, ErrorKind, LoopTag, Name, NameSet, Result};
 use warpwright_poly::{Aff, Bounds, Conj, Constraint};
 
 use crate::bounds::{unbounded, without_floor};
@@ -30,11 +30,9 @@ impl Lowerer<'_> {
         let tag = self.input.kernel.loop_tag(nest.name);
         let Some(range) = self.range(nest, place, needs)? else { return Ok(Vec::new()) };
         match tag {
-            Some(LoopTag::Vector) if self.input.target == Target::OpenCl => {
-                match self.vectorized(nest, &range, place, needs)? {
-                    Some(code) => Ok(code),
-                    None => self.unrolled(nest, &range, place, needs),
-                }
+            Some(LoopTag::Vector) if self.input.has_vectors => {
+                let unrolled = || self.unrolled(nest, &range, place, needs);
+                self.vectorized(nest, &range, place, needs, unrolled)
             }
             Some(LoopTag::Unroll | LoopTag::Ilp | LoopTag::Vector) => {
                 self.unrolled(nest, &range, place, needs)

@@ -13,6 +13,13 @@ use crate::OpenBound;
 /// Its [`Value`]s hold no `Element` or `Reduce`: arrays are reached through `Flat`, and images
 /// through `Element`. A scalar that lives in global or local memory is an array of one element.
 /// Names are still the user's, whatever words the target reserves.
+///
+/// On C and OpenCL there are also masks: vectors of signed integers that are -1 or 0, as wide as the
+/// real numbers that they choose among.
+///
+/// - `Compare` of vectors gives one. So does `<` of two `int64`: `left + k < right` in lane `k`.
+/// - `Select` with a mask computes both vectors, but `Select(mask, Flat, 0)` reads only those lanes.
+/// - A store of `Select(mask, value, place)` to `place` touches only those lanes.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Program {
     /// The kernel's name.
@@ -224,6 +231,22 @@ impl Stmt {
     pub fn for_each<'a>(&'a self, visit: &mut impl FnMut(&'a Stmt)) {
         visit(self);
         self.blocks().flatten().for_each(|inner| inner.for_each(visit));
+    }
+
+    /// Changes each value in it and in the statements inside it, as [`Value::rewrite`] does.
+    pub fn rewrite_values(&mut self, change: &mut impl FnMut(&mut Value)) {
+        let (values, blocks): (Vec<&mut Value>, Vec<&mut Vec<Stmt>>) = match self {
+            Stmt::Let { value, .. } => (vec![value], vec![]),
+            Stmt::Store { place, value, .. } => (vec![place, value], vec![]),
+            Stmt::Call { places, call } => (places.iter_mut().chain([call]).collect(), vec![]),
+            Stmt::For(nest) => (vec![&mut nest.first, &mut nest.last], vec![&mut nest.body]),
+            Stmt::If { condition, then, otherwise } => (vec![condition], vec![then, otherwise]),
+            Stmt::Block(body) => (vec![], vec![body]),
+            Stmt::Print { values, .. } => (values.iter_mut().collect(), vec![]),
+            Stmt::Barrier { .. } | Stmt::Code { .. } | Stmt::Comment(_) => return,
+        };
+        values.into_iter().for_each(|value| value.rewrite(change));
+        blocks.into_iter().flatten().for_each(|inner| inner.rewrite_values(change));
     }
 
     /// Visits each name that it or a statement inside it reads or writes.

@@ -152,9 +152,8 @@ fn add_axis(variable: &mut Variable, length: Expr, is_vector: bool) -> Result<()
         return Err(cannot_copy(variable.name, "it has an initializer"));
     }
     let mut tags = variable.axis_tags();
-    let is_vector = is_vector
-        && !tags.contains(&AxisTag::Vector)
-        && matches!(length.as_int(), Some(2..=4 | 8 | 16));
+    let is_vector =
+        is_vector && !tags.contains(&AxisTag::Vector) && matches!(length.as_int(), Some(2..=16));
     let Shape::Known(lengths) = &mut variable.shape else {
         return Err(cannot_copy(variable.name, "its shape is not known"));
     };

@@ -35,8 +35,13 @@ pub(crate) fn add_lane_loops<'k>(
             })
         };
         let loops = shapes.iter().map(on_axis).collect::<Result<_>>()?;
-        body = Placer { input, shapes, loops, goes_inside: axis == axes[0] && !has_text }
-            .block(body)?;
+        body = Placer {
+            input,
+            shapes,
+            loops,
+            goes_inside: axis == axes[0] && !has_text && !input.has_vectors,
+        }
+        .block(body)?;
     }
     Ok(body)
 }
@@ -160,6 +165,7 @@ impl Lowerer<'_> {
             && !options.trace_assignments
             && !options.trace_assignment_values;
         let is_simd = is_pure
+            && !self.input.has_vectors
             && is_straight_inside(self.input, nest)
             && outline::statements(&nest.body).iter().all(is_plain);
         if is_simd { LoopHint::Simd } else { LoopHint::Plain }
@@ -168,7 +174,8 @@ impl Lowerer<'_> {
 
 /// Whether `nest` is a lane loop whose iterations may overlap in time.
 pub(super) fn may_be_simd(input: &Input, nest: &Nest) -> bool {
-    is_straight_inside(input, nest)
+    !input.has_vectors
+        && is_straight_inside(input, nest)
         && outline::statements(&nest.body)
             .iter()
             .all(|statement| !matches!(statement.action, Action::Code(_)))

@@ -1,12 +1,13 @@
 //! A reduction as stages, from the innermost loop out.
 //!
 //! Sequential loops update an accumulator. The iterations of a concurrent loop each store their
-//! value in a row, which a sequential loop then folds. Several lanes share the folding of a long row.
+//! value in a row, which a sequential loop then folds. Several lanes share the folding of a long row,
+//! and a vector is folded by halves.
 
 use std::cmp::Reverse;
 
 use warpwright_ir::{
-    AddressSpace, Diagnostic, Expr, Extent, LoopTag, Name, NameSet, Reduction, Result,
+    AddressSpace, AxisTag, Diagnostic, Expr, Extent, LoopTag, Name, NameSet, Reduction, Result,
 };
 use warpwright_poly::{Aff, Conj, Constraint};
 
@@ -60,7 +61,8 @@ impl Realizer<'_> {
         let kernel = self.family.space.kernel();
         let mut loops = reduction.loops.clone();
         if !is_ordered(&reduction.op) {
-            loops.sort_by_key(|&name| Reverse(sharing(kernel, name)));
+            let is_vector = |name| kernel.loop_tag(name) == Some(LoopTag::Vector);
+            loops.sort_by_key(|&name| Reverse((sharing(kernel, name), is_vector(name))));
         }
         self.family.groups_ahead -= loops.iter().filter(|&&name| is_group(kernel, name)).count();
         let result = self.stages(reduction, args, place, &loops)?;
@@ -252,6 +254,11 @@ impl Realizer<'_> {
     ) -> Result<Partial> {
         let row = self.store_row(outer, spread, &inner)?;
         let (name, length, operation) = (spread.name, &spread.length, inner.operation);
+        if let (LoopTag::Vector, Some(lanes @ (4 | 8 | 16))) = (spread.tag, length.as_constant())
+            && !is_ordered(&operation.op)
+        {
+            return self.fold_halves(outer, name, lanes / 2, &row, operation);
+        }
         if matches!(spread.tag, LoopTag::Group(_)) {
             self.family.add_global_barrier(&format!("{name}_barrier"), outer);
         }
@@ -283,6 +290,24 @@ impl Realizer<'_> {
         self.collapse(outer, &lanes, share, None)
     }
 
+    /// Combines the two halves of a vector, each of `lanes` lanes, and goes on with the result.
+    fn fold_halves(
+        &mut self,
+        outer: &NameSet,
+        name: Name,
+        lanes: i64,
+        row: &Buffer,
+        operation: Operation,
+    ) -> Result<Partial> {
+        let (tag, length) = (LoopTag::Vector, Aff::constant(lanes));
+        let base = format!("{}_of_{lanes}", name.split("_of_").next().unwrap_or_default());
+        let name = self.family.add_counter(&base, Some(tag), &length);
+        let members =
+            operation.combine(&row.at(&name.into()), &row.at(&(Aff::var(name) + lanes)))?;
+        let half = Spread { name, tag, first: Aff::constant(0), length, is_full: true };
+        self.collapse(outer, &half, Partial::stored(operation, members), None)
+    }
+
     /// Stores each iteration's value in a row. The places of absent iterations get the neutral element.
     pub(super) fn store_row(
         &mut self,
@@ -299,8 +324,17 @@ impl Realizer<'_> {
             outer,
             Some(length),
         )?;
+        let is_short = matches!(length.as_constant(), Some(2..=16));
+        if spread.tag == LoopTag::Vector && is_short {
+            // The lanes stay adjacent when `ilp` loops around them get copies of the row.
+            for name in row.at(&spread.index()).iter().filter_map(Expr::accessed_name) {
+                if let Some(variable) = self.family.output.kernel.temporaries.get_mut(name) {
+                    variable.axes = Some(vec![AxisTag::Vector]);
+                }
+            }
+        }
         if !spread.is_full || !inner.guards.is_empty() {
-            let tag = if spread.tag.is_hardware() { Some(spread.tag) } else { None };
+            let tag = (spread.tag.is_hardware() || is_short).then_some(spread.tag);
             let slot = self.family.add_counter(&format!("{name}_slot"), tag, length);
             let loops = outer.union(&[slot].into());
             self.family.store(

@@ -1,5 +1,10 @@
 //! Short vectors. What a target cannot do to a whole vector is done lane by lane, in a function.
 
+mod complex;
+mod masks;
+mod math;
+mod templates;
+
 use std::fmt::Write;
 
 use warpwright_ir::typed::{Builtin, Operation, Value};
@@ -8,14 +13,22 @@ use warpwright_ir::{Name, Scalar, Type};
 use crate::dialect::Vectors;
 use crate::printer::Printer;
 use crate::value::Precedence::{self, Any, Atom, Product, Unary};
+use crate::value::own_variable;
 
 impl Printer<'_> {
     pub fn lane(&mut self, vector: &Value, lane: u8) {
         if self.is_vector_of_elements(vector) {
             return self.value(&element_of(vector, lane), Atom);
         }
+        if self.is_interleaved(vector.ty) {
+            return self.complex_lane(vector, lane);
+        }
         self.value(vector, Atom);
-        _ = match self.vectors(vector.ty) {
+        self.put_lane_number(vector.ty, lane);
+    }
+
+    fn put_lane_number(&mut self, ty: Type, lane: u8) {
+        _ = match self.vectors(ty) {
             Vectors::Extension => write!(self.out, "[{lane}]"),
             Vectors::BuiltIn | Vectors::Structs => write!(self.out, ".s{lane:x}"),
         };
@@ -23,10 +36,16 @@ impl Printer<'_> {
 
     /// A vector made of its lanes.
     pub fn vector(&mut self, value: &Value, context: Precedence) {
+        if let Some(column) =
+            as_column(value).filter(|_| self.vectors(value.ty) != Vectors::Structs)
+        {
+            return self.column(&value.args, column);
+        }
+        let is_real = !self.is_interleaved(value.ty);
         let (open, close) = match self.vectors(value.ty) {
-            Vectors::BuiltIn => ("(", ")"),
-            Vectors::Extension => ("{", "}"),
-            Vectors::Structs => {
+            Vectors::BuiltIn if is_real => ("(", ")"),
+            Vectors::Extension if is_real => ("{", "}"),
+            _ => {
                 self.define("make", value.ty, |printer| {
                     printer.define_constructor(value.ty, &value.args)
                 });
@@ -40,6 +59,23 @@ impl Printer<'_> {
         });
     }
 
+    /// The lane `number` of the vector that each of `lanes` is taken from. All columns of a square
+    /// share these shuffles, so a compiler is left with `n log n` of them.
+    fn column(&mut self, lanes: &[Value], number: u8) {
+        let vector = &lanes[0].args[0];
+        let half = lanes.len() / 2;
+        if half == 0 {
+            return self.value(vector, Any);
+        }
+        self.put_vector_helper(
+            if usize::from(number) & half == 0 { "evens" } else { "odds" },
+            vector.ty,
+        );
+        self.put("(");
+        self.list(lanes.chunks(half), |printer, lanes| printer.column(lanes, number));
+        self.put(")");
+    }
+
     fn define_constructor(&mut self, ty: Type, lanes: &[Value]) {
         self.put(self.dialect.inline);
         self.put_type(ty);
@@ -48,20 +84,42 @@ impl Printer<'_> {
         self.put("(");
         self.list(lanes.iter().enumerate(), |printer, (position, lane)| {
             printer.put_type(lane.ty);
-            _ = write!(printer.out, " s{position:x}");
+            _ = write!(printer.out, " ww_{position:x}");
         });
         self.put(")\n{\n  ");
+        if self.is_interleaved(ty) {
+            let parts = by_lane(parts_of(ty), |part, at| {
+                own_variable(
+                    part.into(),
+                    &format!("ww_{:x}.{}", at / 2, ["real", "imag"][usize::from(at % 2)]),
+                )
+            });
+            return self.enclosed("return ", &[parts], ";\n}\n");
+        }
         self.put_type(ty);
         self.put(" vector = {");
         let stored = (0..lanes.len().next_power_of_two()).map(|position| position % lanes.len());
-        self.list(stored, |printer, position| _ = write!(printer.out, "s{position:x}"));
+        self.list(stored, |printer, position| _ = write!(printer.out, "ww_{position:x}"));
         self.put("};\n  return vector;\n}\n");
     }
 
     pub fn convert_to_vector(&mut self, value: &Value, context: Precedence) {
         let from = value.args[0].ty;
-        if from.as_scalar().is_some() && self.vectors(value.ty) == Vectors::BuiltIn {
-            return self.vector(value, context);
+        if self.has_operators(from) && self.has_operators(value.ty) {
+            match (from, self.vectors(value.ty)) {
+                (Type::Scalar(_), Vectors::BuiltIn) => return self.vector(value, context),
+                (Type::Scalar(_), _) => {}
+                (_, Vectors::BuiltIn) => {
+                    self.put("convert_");
+                    self.put_type(value.ty);
+                    return self.enclosed("(", &value.args, ")");
+                }
+                _ => {
+                    self.enclosed("__builtin_convertvector(", &value.args, ", ");
+                    self.put_type(value.ty);
+                    return self.put(")");
+                }
+            }
         }
         let source = self.text(|printer| printer.put_type_suffix(from));
         let label = Name::from(format!("{source}_to")).as_str();
@@ -91,7 +149,13 @@ impl Printer<'_> {
         {
             return self.put(label);
         }
-        self.put_derived(label, ty, &types, |operands| {
+        if self.vectors(ty) != Vectors::Structs
+            && scalar.is_complex() == (label == "conj")
+            && self.has_template(label)
+        {
+            return self.put_vector_helper(label, ty);
+        }
+        let lane_by_lane = |operands: &[Value]| {
             let on_lane = |op: &Operation, ty: Scalar, lane| {
                 Value::new(
                     ty,
@@ -105,7 +169,11 @@ impl Printer<'_> {
                 return Value::new(result, Operation::Sum, products);
             }
             by_lane(result, |lane_type, lane| on_lane(op, lane_type, lane))
-        });
+        };
+        if self.vectors(ty) == Vectors::Extension {
+            self.define_through_libmvec(label, ty, args.len(), lane_by_lane);
+        }
+        self.put_derived(label, ty, &types, lane_by_lane);
     }
 
     /// Whether `value` is a run of elements in an array of scalars.
@@ -116,10 +184,10 @@ impl Printer<'_> {
     }
 
     pub fn load_vector(&mut self, array: Name, place: &Value, context: Precedence) {
-        match (self.vectors(place.ty), place.ty) {
+        match (self.vectors(place.ty), parts_of(place.ty)) {
             (Vectors::BuiltIn, Type::Vector(_, lanes)) => {
                 _ = write!(self.out, "vload{lanes}(0, ");
-                self.address(array, &place.args[0]);
+                self.address_of_run(array, place);
                 self.put(")");
             }
             _ if self.is_addressable(place.ty) => self.grouped(Unary, context, |printer| {
@@ -135,12 +203,17 @@ impl Printer<'_> {
 
     pub fn store_vector(&mut self, array: Name, place: &Value, value: &Value) {
         let Type::Vector(_, lanes) = place.ty else { return };
-        if self.vectors(place.ty) == Vectors::BuiltIn {
+        if let (Operation::Select, [mask @ Value { ty: Type::Vector(..), .. }, new, old]) =
+            (&value.op, &value.args[..])
+            && old == place
+        {
+            self.store_lanes(place, mask, new);
+        } else if self.vectors(place.ty) == Vectors::BuiltIn {
             self.indent();
-            _ = write!(self.out, "vstore{lanes}(");
+            _ = write!(self.out, "vstore{}(", shape_of(parts_of(place.ty)).1);
             self.value(value, Any);
             self.put(", 0, ");
-            self.address(array, &place.args[0]);
+            self.address_of_run(array, place);
             self.put(");\n");
         } else if self.is_addressable(place.ty) {
             self.assign(place, value);
@@ -160,6 +233,17 @@ impl Printer<'_> {
         self.vectors(ty) == Vectors::Extension && !matches!(ty, Type::Vector(_, 3))
     }
 
+    /// The address of the first real number in a run of elements.
+    fn address_of_run(&mut self, array: Name, run: &Value) {
+        if !self.is_interleaved(run.ty) {
+            return self.address(array, &run.args[0]);
+        }
+        let part = self.type_text(shape_of(parts_of(run.ty)).0);
+        self.put_all(["(", self.space_of(array), &part, " *) ("]);
+        self.address(array, &run.args[0]);
+        self.put(")");
+    }
+
     /// `array + position`
     pub fn address(&mut self, array: Name, position: &Value) {
         self.put_name(array);
@@ -168,6 +252,35 @@ impl Printer<'_> {
             self.value(position, Product);
         }
     }
+}
+
+/// The type and the number of the lanes of `ty`.
+fn shape_of(ty: Type) -> (Scalar, u8) {
+    match ty {
+        Type::Vector(lane, lanes) => (lane, lanes),
+        _ => (ty.element().unwrap_or(Scalar::Bool), 1),
+    }
+}
+
+/// For a complex vector, the real one that holds its parts. Any other type is its own.
+pub(crate) fn parts_of(ty: Type) -> Type {
+    match ty {
+        Type::Vector(lane, lanes @ ..=16) if lane.is_complex() => {
+            Type::Vector(lane.precision().unwrap_or(lane), 2 * lanes)
+        }
+        _ => ty,
+    }
+}
+
+/// The lane that `vector` takes from each of as many variables of its own type, if it does.
+fn as_column(vector: &Value) -> Option<u8> {
+    let Operation::Lane(number) = vector.args.first()?.op else { return None };
+    let is_of_row = |lane: &Value| {
+        lane.op == Operation::Lane(number)
+            && lane.args[0].ty == vector.ty
+            && matches!(lane.args[0].op, Operation::Variable(_))
+    };
+    (vector.args.len().is_power_of_two() && vector.args.iter().all(is_of_row)).then_some(number)
 }
 
 fn by_lane(ty: Type, lane: impl Fn(Scalar, u8) -> Value) -> Value {

@@ -33,6 +33,12 @@ const LIBRARY_FLAGS: &[&str] = if cfg!(target_os = "macos") {
     &["-shared", "-fPIC", "-Wl,-Bsymbolic"]
 };
 
+/// The first gcc that is right when it puts conditional loads of neighbouring elements in one vector.
+/// Earlier ones reuse the first vector's mask for the rest, and drop permutations.
+const FIRST_GCC_TO_GROUP_MASKED_LOADS: u32 = 14;
+/// Keeps branches in loops, so that no load is masked.
+const NO_MASKED_LOADS: &str = "-fno-tree-loop-if-convert";
+
 /// A C compiler that takes gcc's options, or ISPC.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Compiler {
@@ -79,16 +85,20 @@ impl Compiler {
     /// What the compiler says of its version, then which file it is.
     pub(super) fn identity(&self) -> DeviceResult<String> {
         let program = self.program()?;
-        let version = self.start()?.arg("--version").output().map_err(self.cannot_run())?;
+        let version = self.version()?;
         let file = fs::metadata(&program)
             .and_then(|file| Ok((fs::canonicalize(&program)?, file.len(), file.modified()?)));
-        let version = String::from_utf8_lossy(&version.stdout);
         Ok(format!(
-            "{version}\n{:?} {LIBRARY_FLAGS:?} {} {:?}",
+            "{version}\n{:?} {LIBRARY_FLAGS:?} {NO_MASKED_LOADS} {} {:?}",
             self.command,
             self.extension,
             file.ok()
         ))
+    }
+
+    fn version(&self) -> DeviceResult<String> {
+        let printed = self.start()?.arg("--version").output().map_err(self.cannot_run())?;
+        Ok(String::from_utf8_lossy(&printed.stdout).into_owned())
     }
 
     /// Builds a shared library, and returns its bytes.
@@ -103,11 +113,37 @@ impl Compiler {
                 let (object, linker) = (folder.join("kernel.o"), Self::default());
                 self.run(source, [&input, &object], &[], &source.options)?;
                 linker.run(source, [&object, &output], LIBRARY_FLAGS, &[])?;
+            } else if gcc_release(&self.version()?)
+                .is_some_and(|release| release < FIRST_GCC_TO_GROUP_MASKED_LOADS)
+            {
+                self.run_without_grouped_masks(source, [&input, &output])?;
             } else {
                 self.run(source, [&input, &output], LIBRARY_FLAGS, &source.options)?;
             }
             fs::read(output).map_err(DeviceError::during("read the compiler's output"))
         })
+    }
+
+    /// Builds with gcc, and again without masked loads if its reports show that it grouped some.
+    /// Most code has fewer than two, which a short report shows, and is compiled once.
+    fn run_without_grouped_masks(&self, source: &Source, files: [&Path; 2]) -> DeviceResult<()> {
+        let build = |flag: &str| {
+            self.run(source, files, &[LIBRARY_FLAGS, &[flag]].concat(), &source.options)
+        };
+        let masked_loads = |report: &str, context: &str| -> DeviceResult<usize> {
+            let path = files[0].with_file_name(format!("{report}.txt"));
+            build(&format!("-f{report}={}", path.display()))?;
+            // There is no report on code without loops.
+            let text = fs::read(path).unwrap_or_default();
+            let is_one = |line: &&str| line.contains(".MASK_LOAD") && line.contains(context);
+            Ok(String::from_utf8_lossy(&text).lines().filter(is_one).count())
+        };
+        if masked_loads("dump-tree-ifcvt", "")? > 1
+            && masked_loads("opt-info-vec-note-internals", "vectorizing SLP node")? > 0
+        {
+            build(NO_MASKED_LOADS)?;
+        }
+        Ok(())
     }
 
     /// Makes `output` from `input`, which lie in one temporary folder.
@@ -157,6 +193,12 @@ impl Compiler {
     fn cannot_run(&self) -> impl FnOnce(std::io::Error) -> DeviceError {
         DeviceError::during(format!("run the C compiler `{}`", self.command.join(" ")))
     }
+}
+
+/// The major version, if `version` is what gcc prints: `cc (Debian 12.2.0-14) 12.2.0`, and its notice.
+fn gcc_release(version: &str) -> Option<u32> {
+    let (_, number) = version.split_once(") ").filter(|_| version.contains("Free Software"))?;
+    number.split('.').next()?.parse().ok()
 }
 
 /// Runs `action` in a new private folder. If the usual place is full, read-only or not executable, tries another.

@@ -243,3 +243,74 @@ def test_no_part_of_a_private_array_outlives_a_launch(body: str) -> None:
     knl = make(LINE, body, seq_dependencies=True)
     assert "earlier sub-kernels" in refusal(knl, MissingDefinitionError)
     lp.generate_code_v2(lp.save_and_reload_temporaries(knl))
+
+
+def test_an_added_barrier_lets_lanes_read_what_later_ones_store(device: str) -> None:
+    knl = make(LINE, "for i\n y[i] = 2*x[i] {id=put}\n z[i] = y[15 - i] {id=get, dep=put}\nend")
+    knl = lp.add_barrier(lp.tag_inames(knl, "i:l.0"), "id:put", "id:get")
+    arrays = {name: np.arange(32.0) for name in "xyz"}
+    knl.executor(device)(**arrays, index=np.zeros(32, np.int32), a=np.zeros((16, 16)))
+    assert list(arrays["z"][:16]) == list(range(30, -1, -2))
+
+
+def on_all_lanes(domain: str, body: str) -> Any:
+    knl = lp.make_kernel(domain, body, seq_dependencies=True)
+    return lp.add_inames_for_unused_hw_axes(lp.tag_inames(knl, "i:l.0"))
+
+
+@pytest.mark.parametrize(
+    ("limit", "body"),
+    [
+        ("i <= j", "<> t = 0\nfor j\n t = t + x[j]\n y[j, i] = t\nend"),
+        ("i <= j", "for j\n <> t[j] = x[j]\n y[j, i] = t[j - 1] {if=j > 0}\nend"),
+        ("4*j + i < 14", "<> t[j] = x[j]\ny[i] = t[3]"),
+    ],
+)
+def test_a_ragged_lane_may_not_skip_a_store_that_it_needs(limit: str, body: str) -> None:
+    with pytest.raises(lp.LoopyError, match="needs `t` from iterations of .*j.* would skip"):
+        on_all_lanes(f"{{[j, i]: 0 <= j, i < 4 and {limit}}}", body)
+
+
+@pytest.mark.parametrize(
+    ("limit", "body", "values"),
+    [
+        ("i <= j", "for j\n <> t = 2*x[j]\n y[j, i] = t\nend", [2, 4, 6, 8]),
+        ("j <= i", "<> t = 0\nfor j\n t = t + x[j]\n y[j, i] = t\nend", [1, 3, 6, 10]),
+    ],
+)
+def test_a_ragged_lane_skips_stores_that_it_does_not_need(
+    device: str, limit: str, body: str, values: list[int]
+) -> None:
+    knl = on_all_lanes(f"{{[j, i]: 0 <= j, i < 4 and {limit}}}", body)
+    y, (j, i) = np.zeros((4, 4)), np.indices((4, 4))
+    knl.executor(device)(x=np.arange(1.0, 5), y=y)
+    assert (y == np.array(values)[j] * eval(limit, {"i": i, "j": j})).all()
+
+
+@pytest.mark.parametrize("later", ["barrier", "vec", "ilp"])
+def test_saved_values_survive_later_steps(device: str, later: str) -> None:
+    knl = lp.make_kernel(
+        "{[j, i]: 0 <= j < 3 and 0 <= i < 4}",
+        """
+        for j, i
+            <> t[i] = a[j, i] {id=keep}
+            <> s = 100*i {id=scale}
+            y[j, i] = t[i - 1] + s {id=use, if=i > 0}
+        end
+        """,
+        [lp.GlobalArg("a, y", np.float64, shape=(3, 4))],
+    )
+    knl = lp.add_barrier(knl, "id:keep or id:scale", "id:use", within_inames=frozenset("ij"))
+    knl = lp.save_and_reload_temporaries(knl)
+    if later == "barrier":
+        knl = lp.add_barrier(knl, "id:t.reload", "id:keep", within_inames=frozenset("ij"))
+        knl = lp.save_and_reload_temporaries(knl)
+    else:
+        knl = lp.split_iname(knl, "i", 3, inner_tag=later)
+    a, y = np.arange(12.0).reshape(3, 4), np.zeros((3, 4))
+    try:
+        knl.executor(device)(a=a, y=y)
+    except lp.LoopyError as error:
+        assert later != "barrier" and "i_inner" in str(error)
+    else:
+        assert (y[:, 1:] == a[:, :-1] + [100, 200, 300]).all()

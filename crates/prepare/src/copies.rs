@@ -6,6 +6,7 @@ use warpwright_ir::{
 };
 use warpwright_poly::{Aff, Conj, Constraint, Set};
 
+use crate::Mark;
 use crate::access::{Memory, Pair, Use, primed, written_memories};
 use crate::helpers::sharing;
 
@@ -41,7 +42,8 @@ pub fn check_carried_copies(
         return Ok(());
     }
     let space = Space::new(kernel);
-    let order: Vec<usize> = (0..kernel.statements.len()).collect();
+    let is_written = |&position: &usize| !Mark::SaveOrReload.is_on(&kernel.statements[position]);
+    let order: Vec<usize> = (0..kernel.statements.len()).filter(is_written).collect();
     for memory in written_memories(&space, &order)?.iter().filter(|memory| !memory.is_argument) {
         let (writes, reads): (Vec<&Use>, Vec<&Use>) =
             memory.uses.iter().partition(|access| access.is_write());

@@ -10,7 +10,9 @@ mod auto_axes;
 mod copies;
 mod helpers;
 mod inline;
+pub mod launches;
 mod linearize;
+mod marks;
 mod privatize;
 mod reduce;
 mod repeat;
@@ -29,9 +31,10 @@ pub use linearize::{
     global_barrier_order, linearize, most_recent_global_barrier, outline, statements_by_subkernel,
     subkernels,
 };
+pub use marks::Mark;
 pub use privatize::privatize;
 pub use reduce::{ReductionOptions, Scans, realize_reduction};
-pub use repeat::check_repeatable;
+pub use repeat::{check_none_skipped, check_repeatable};
 
 type Pass = (&'static str, fn(&Kernel, &Callables) -> Result<Kernel>);
 
@@ -65,6 +68,7 @@ const SIMPLIFYING: &[Pass] = &[
 pub fn prepare(unit: &Unit, entry: Name) -> Result<Kernel> {
     let typed = run(TYPING, unit.kernel(entry)?, &unit.callables)?;
     require_types(&typed, &unit.callables)?;
+    reduce::check_late_types(&typed)?;
     if typed.state == State::Linearized {
         return linearize(&typed, &unit.callables);
     }

@@ -8,8 +8,8 @@ use warpwright_ir::{
 };
 use warpwright_poly::Aff;
 
-use crate::check_carried_copies;
 use crate::helpers::outermost_first;
+use crate::{Mark, check_carried_copies};
 
 /// For each temporary, the loops for which it gains an axis.
 type Plan = BTreeMap<Name, NameSet>;
@@ -67,7 +67,9 @@ pub(crate) fn privatize_for_ilp(kernel: &Kernel) -> Result<Kernel> {
 
 fn plan(kernel: &Kernel, loops: &NameSet) -> Plan {
     let mut plan = Plan::new();
-    for statement in kernel.statements.iter() {
+    let (saves, others): (Vec<_>, Vec<_>) =
+        kernel.statements.iter().partition(|statement| Mark::SaveOrReload.is_on(statement));
+    for statement in others {
         let around = statement.within.intersection(loops);
         let is_update = matches!(statement.action, Action::Assign { atomicity: Some(_), .. });
         for assignee in statement.assignees().iter().filter(|_| !around.is_empty() && !is_update) {
@@ -80,6 +82,15 @@ fn plan(kernel: &Kernel, loops: &NameSet) -> Plan {
             if !unused.is_empty() {
                 plan.entry(name).or_default().extend(&unused);
             }
+        }
+    }
+    // A slot has as many copies as the temporary that is saved in it.
+    for save in saves {
+        let copied: NameSet =
+            save.read().iter().filter_map(|name| plan.get(&name)).flatten().collect();
+        let unused = copied.intersection(&save.within);
+        for slot in save.written().filter(|_| !unused.is_empty()) {
+            plan.entry(slot).or_default().extend(&unused);
         }
     }
     plan

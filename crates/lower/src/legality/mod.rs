@@ -10,11 +10,13 @@ mod liveness;
 mod races;
 mod regrouping;
 mod reordering;
+mod saves;
 mod timeline;
 mod unwritten;
 mod values;
 
 use warpwright_ir::{Item, Result, Space};
+use warpwright_prepare::Mark;
 use warpwright_prepare::access::written_memories;
 
 pub use self::bounds::OpenBound;
@@ -35,7 +37,7 @@ fn check_affine(space: &Space, items: &[Item]) -> Result<()> {
     let (is_parallel, is_reordered) =
         (races::is_possible(space.kernel()), reordering::is_possible(space, &timeline));
     let is_regrouped = regrouping::is_possible(space.kernel());
-    if !is_parallel && !is_reordered && !is_regrouped && !timeline.has_stated_barrier() {
+    if !is_parallel && !is_reordered && !is_regrouped && !timeline.has_global_barrier {
         return Ok(());
     }
     let memories = written_memories(space, &timeline.order)?;
@@ -44,12 +46,20 @@ fn check_affine(space: &Space, items: &[Item]) -> Result<()> {
     if is_parallel {
         races::check(space, &timeline, &memories, &values)?;
     }
-    unwritten::check_copies(space, &timeline, &memories)?;
+    let kept = saves::check(space, items)?;
+    let mut as_written = None;
+    if !kept.is_empty() {
+        let mut order = timeline.order.clone();
+        order.retain(|&position| !Mark::SaveOrReload.is_on(&space.kernel().statements[position]));
+        as_written = Some(written_memories(space, &order)?);
+    }
+    let memories = as_written.as_ref().unwrap_or(&memories);
+    unwritten::check_copies(space, &timeline, memories, &kept)?;
     if is_regrouped {
-        regrouping::check(space, &timeline, &memories, &values)?;
+        regrouping::check(space, &timeline, memories, &values)?;
     }
     if is_reordered || is_regrouped {
-        reordering::check(space, &timeline, &memories, &values)?;
+        reordering::check(space, &timeline, memories, &values)?;
     }
     Ok(())
 }

@@ -85,6 +85,38 @@ impl<'a> Checker<'a, '_> {
             && constraints.any(|c| c.mentions(parallel) && c.aff.any_var(&picks)))
     }
 
+    /// The pairs in which the two uses meet, if that is known. In a temporary, these include the
+    /// iterations that meet whatever their computed bounds are, unless a loop is empty.
+    fn sure_pairs(
+        &self,
+        memory: &Memory,
+        write: &Use<'a>,
+        other: &Use<'a>,
+    ) -> Result<Option<Pair<'a>>> {
+        let (space, statement) = (self.space, write.statement);
+        let pair = Pair::new(space, write, other)?;
+        if pair.is_exact {
+            return Ok(Some(pair));
+        }
+        let is_affine = |name| space.is_affine_name(name);
+        let is_unconditional = !other.is_conditional
+            && statement.predicates.iter().all(|test| test.to_set_over(&is_affine).is_some());
+        if memory.is_argument || !pair.has_affine_indices || !is_unconditional {
+            return Ok(None);
+        }
+        let (mut bounds, mut bounded) = (Vec::new(), Vec::new());
+        for name in &statement.within {
+            for bound in space.bounding_names(name)?.iter().filter(|&bound| !is_affine(bound)) {
+                bounds.extend([bound, primed(bound)]);
+                bounded.extend([name, primed(name)]);
+            }
+        }
+        let anywhere = Use { indices: Default::default(), ..write.clone() };
+        let both_run = Pair::new(space, &anywhere, &anywhere)?.set.project_out(&bounded)?;
+        let may_miss = both_run.subtract(&pair.set.project_out(&bounded)?)?.project_out(&bounds)?;
+        Ok(Some(pair.narrowed(&Set::universe().subtract(&may_miss)?)))
+    }
+
     /// Checks two uses in one statement, whose iterations of `loops` share `memory`.
     fn pair(
         &self,
@@ -101,10 +133,7 @@ impl<'a> Checker<'a, '_> {
         {
             return Ok(());
         }
-        let pair = Pair::new(self.space, write, other)?;
-        if !pair.is_exact {
-            return Ok(());
-        }
+        let Some(pair) = self.sure_pairs(memory, write, other)? else { return Ok(()) };
         let is_group = |name: Name| matches!(kernel.loop_tag(name), Some(LoopTag::Group(_)));
         let unshared = statement.within.iter().filter(|&name| {
             kernel.loop_tag(name).is_some_and(LoopTag::is_hardware) && !loops.contains(name)

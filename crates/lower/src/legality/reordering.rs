@@ -336,9 +336,12 @@ impl<'a> Checker<'a, '_> {
         let reads_ahead = || {
             self.reads_ahead.get_or_init(|| self.blocks_that_read_ahead()).contains(written.name)
         };
+        // All that an added barrier asks for is that the reads after it find the stores before it.
+        let is_asked_for =
+            !source.is_write() && self.timeline.precedes(sink.position, source.position);
         loops.is_empty()
             || (are_all(LoopTag::is_hardware)
-                && self.timeline.has_barrier_between(source.position, sink.position))
+                && self.timeline.has_barrier_between(source.position, sink.position, is_asked_for))
             || (are_all(LoopTag::is_hardware) && !self.memory.is_argument && reads_ahead())
     }
 

@@ -2,17 +2,26 @@
 
 use warpwright_ir::{Item, Kernel, LoopTag, Name, Scope};
 use warpwright_poly::{Aff, Conj, Constraint, Set};
+use warpwright_prepare::Mark;
 use warpwright_prepare::access::primed;
 
 /// The order of the statements, which are known by their positions, and their sequential loops.
 pub(super) struct Timeline {
     pub order: Vec<usize>,
-    /// Each barrier statement and global barrier: its place in `order`, and its outermost loop.
-    stated_barriers: Vec<(usize, Option<Name>)>,
+    stated_barriers: Vec<StatedBarrier>,
     pub has_global_barrier: bool,
     /// For each statement, its place in `order` and in `nests`.
     places: Vec<(usize, usize)>,
     nests: Vec<Nest>,
+}
+
+/// A barrier statement, or a global barrier.
+struct StatedBarrier {
+    /// How many statements come before it.
+    place: usize,
+    outermost_loop: Option<Name>,
+    /// Whether it is part of the kernel as written, and not the work of a step or an option.
+    is_written: bool,
 }
 
 #[derive(Clone, Default, PartialEq)]
@@ -48,8 +57,14 @@ impl Timeline {
                 Item::Barrier(barrier) => {
                     timeline.has_global_barrier |= barrier.sync == Scope::Global;
                     if barrier.statement.is_some() || barrier.sync == Scope::Global {
-                        let outermost = nest.loops.first().copied();
-                        timeline.stated_barriers.push((timeline.order.len(), outermost));
+                        let position = barrier.statement.and_then(|id| positions.get(&id));
+                        timeline.stated_barriers.push(StatedBarrier {
+                            place: timeline.order.len(),
+                            outermost_loop: nest.loops.first().copied(),
+                            is_written: position.is_some_and(|&position| {
+                                !Mark::AddedBarrier.is_on(&kernel.statements[position])
+                            }),
+                        });
                     }
                 }
                 Item::Run(id) => {
@@ -80,20 +95,17 @@ impl Timeline {
         )
     }
 
-    /// Whether a stated barrier comes between the statements, and so says that they run in lock step.
-    pub fn has_barrier_between(&self, first: usize, second: usize) -> bool {
+    /// Whether a barrier of the kernel as written, or any stated one if `or_added`, comes between
+    /// the statements, and so says that they run in lock step.
+    pub fn has_barrier_between(&self, first: usize, second: usize, or_added: bool) -> bool {
         let (own, other) = (self.places[first].0, self.places[second].0);
         let around =
             self.loops(first).first().filter(|&name| self.loops(second).first() == Some(name));
-        self.stated_barriers.iter().any(|(place, outermost)| {
-            (own.min(other) < *place && *place <= own.max(other))
-                || (around.is_some() && around == outermost.as_ref())
+        let mut barriers = self.stated_barriers.iter().filter(|own| own.is_written || or_added);
+        barriers.any(|barrier| {
+            (own.min(other) < barrier.place && barrier.place <= own.max(other))
+                || (around.is_some() && around == barrier.outermost_loop.as_ref())
         })
-    }
-
-    /// Whether the kernel has a barrier statement or a global barrier.
-    pub fn has_stated_barrier(&self) -> bool {
-        !self.stated_barriers.is_empty()
     }
 
     /// The statement's sequential loops, outermost first.

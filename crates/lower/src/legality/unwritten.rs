@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 use warpwright_ir::{
-    AddressSpace, Diagnostic, ErrorKind, Expr, Kernel, LoopTag, Name, Result, Space,
+    AddressSpace, Diagnostic, ErrorKind, Expr, Kernel, LoopTag, Name, NameSet, Result, Space,
 };
 use warpwright_poly::Set;
 use warpwright_prepare::access::{Memory, Pair, Use, primed, storage_of};
@@ -44,11 +44,12 @@ pub fn check_temporaries_are_written(kernel: &Kernel) -> Result<()> {
 }
 
 /// Refuses a read of an element that has been written only in the copies of other lanes, groups or
-/// launches.
+/// launches. The launches share one copy of each temporary in `kept`.
 pub(super) fn check_copies<'a>(
     space: &'a Space<'a>,
     timeline: &Timeline,
     memories: &[Memory<'a>],
+    kept: &NameSet,
 ) -> Result<()> {
     let kernel = space.kernel();
     for memory in memories.iter().filter(|memory| {
@@ -63,11 +64,11 @@ pub(super) fn check_copies<'a>(
         for read in reads
             .into_iter()
             .filter(|read| writes.len() <= MOST_STORES && !is_waived(kernel, read.name))
-            .filter(|read| !is_waived(kernel, read.statement.id))
         {
-            if let Some(witness) =
-                Witness::find(&written_only_elsewhere(space, timeline, memory, read, &writes)?)?
-            {
+            let is_kept = kept.contains(read.name);
+            let unwritten =
+                written_only_elsewhere(space, timeline, memory, read, &writes, is_kept)?;
+            if let Some(witness) = Witness::find(&unwritten)? {
                 return Err(refusal(kernel, memory, read, &witness));
             }
         }
@@ -75,7 +76,7 @@ pub(super) fn check_copies<'a>(
     Ok(())
 }
 
-/// Whether the check is waived for the temporary or the statement `name`.
+/// Whether the check is waived for the temporary `name`.
 fn is_waived(kernel: &Kernel, name: Name) -> bool {
     kernel.is_silenced(&format!("read_no_write({name})"))
 }
@@ -123,6 +124,7 @@ fn written_only_elsewhere<'a>(
     memory: &Memory,
     read: &Use<'a>,
     writes: &[&Use<'a>],
+    is_kept: bool,
 ) -> Result<Set> {
     let (mut anywhere, mut here, mut missed) = (Set::empty(), Set::empty(), Set::empty());
     for write in writes {
@@ -135,8 +137,9 @@ fn written_only_elsewhere<'a>(
         let reached = pair.set.project_out(&loops)?;
         let side_by_side = at_any_time.on_different(|tag| has_copies(memory, tag))?.set;
         anywhere = anywhere.union(&reached).union(&side_by_side.project_out(&loops)?);
-        if timeline.subkernel(write.position) == timeline.subkernel(read.position) {
-            let in_launch = pair.in_same(timeline.host_loops(read.position).iter().copied());
+        if is_kept || timeline.subkernel(write.position) == timeline.subkernel(read.position) {
+            let apart = if is_kept { &[] } else { timeline.host_loops(read.position) };
+            let in_launch = pair.in_same(apart.iter().copied());
             let own = in_launch.on_same(|tag| has_copies(memory, tag))?.set.project_out(&loops)?;
             here = here.union(&own);
             // Loops of their own share out the elements, so every lane's store is meant to count.

@@ -9,7 +9,7 @@ use warpwright_poly::{Aff, Conj, Constraint, Domain, Set};
 
 use crate::access::has_computed_bounds;
 use crate::helpers::{is_concurrent, is_group};
-use crate::tuples;
+use crate::{Mark, tuples};
 
 /// The kernel that is being built, without its statements.
 pub(super) struct Output {
@@ -202,6 +202,7 @@ impl<'a> Family<'a> {
         );
         let open = self.statements.iter().filter(|earlier| loops.is_subset(&earlier.within));
         barrier.depends_on = open.map(|earlier| earlier.id).collect();
+        barrier.tags.insert(Mark::AddedBarrier.tag());
         self.barrier = Some(barrier.id);
         self.statements.push(barrier);
     }

@@ -77,6 +77,23 @@ pub fn realize_reduction(
     Ok(output.kernel)
 }
 
+/// Refuses a sum that was realized without a type, and whose terms turn out to be halves. Those
+/// are added up in `float32`, which takes other statements.
+pub(crate) fn check_late_types(kernel: &Kernel) -> Result<()> {
+    let start = operation::truth(false);
+    for statement in kernel.statements.iter().filter(|own| own.value() == Some(&start)) {
+        let mut types = statement.written().filter_map(|name| kernel.temporaries.get(name)?.dtype);
+        if let Some(ty) = types.find(|ty| ty.element().is_some_and(Scalar::is_half)) {
+            let message = format!("a sum of {ty} was realized before its type was known");
+            return Err(statement.blame(
+                Diagnostic::new(ErrorKind::Type, message)
+                    .help("give the arguments' types first, with `add_dtypes`"),
+            ));
+        }
+    }
+    Ok(())
+}
+
 fn has_reduction(statement: &Statement) -> bool {
     statement.exprs().any(Expr::has_reduction)
 }

@@ -39,10 +39,14 @@ pub(super) fn is_ordered(op: &ReductionOp) -> bool {
 impl Operation {
     /// The result for no terms.
     pub fn neutral(&self) -> Result<Vec<Expr>> {
-        let truth = |holds| Expr::constant(Scalar::Bool, Constant::Bool(holds));
+        // Every type absorbs `bool`, so a member whose type is inferred later gets that of its terms.
+        let number = |member: usize, is_one: bool| match self.types[member] {
+            Some(_) => Expr::Int(is_one.into()),
+            None => truth(is_one),
+        };
         Ok(match &self.op {
-            ReductionOp::Sum => vec![Expr::Int(0)],
-            ReductionOp::Product => vec![Expr::Int(1)],
+            ReductionOp::Sum => vec![number(0, false)],
+            ReductionOp::Product => vec![number(0, true)],
             ReductionOp::Any => vec![truth(false)],
             ReductionOp::All => vec![truth(true)],
             ReductionOp::Min => vec![self.limit(true)?],
@@ -50,7 +54,7 @@ impl Operation {
             ReductionOp::ArgMin => vec![self.limit(true)?, self.no_index()],
             ReductionOp::ArgMax => vec![self.limit(false)?, self.no_index()],
             ReductionOp::Segmented(op) => {
-                vec![self.on_values(op).neutral()?.swap_remove(0), Expr::Int(0)]
+                vec![self.on_values(op).neutral()?.swap_remove(0), number(1, false)]
             }
             ReductionOp::Foreign(op) => self.checked(users(op)?.neutral(&self.types)?)?,
         })
@@ -171,6 +175,10 @@ impl Operation {
         );
         Err(Diagnostic::new(ErrorKind::Type, message))
     }
+}
+
+pub(super) fn truth(holds: bool) -> Expr {
+    Expr::constant(Scalar::Bool, Constant::Bool(holds))
 }
 
 fn users(op: &Foreign) -> Result<&dyn UserReduction> {

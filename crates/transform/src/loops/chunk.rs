@@ -1,8 +1,8 @@
 //! `chunk_iname`: one loop becomes a fixed number of chunks.
 
 use serde::{Deserialize, Serialize};
-use warpwright_ir::edit::{Replacement, replace_loops};
-use warpwright_ir::{Diagnostic, ErrorKind, Expr, Kernel, Name, Result, Space};
+use warpwright_ir::edit::{Replacement, loops_of, replace_loops};
+use warpwright_ir::{Diagnostic, ErrorKind, Expr, Kernel, Name, NameSet, Result, Space};
 use warpwright_poly::{Aff, Conj, Constraint};
 
 use super::bounds::with_old_bounds;
@@ -89,6 +89,7 @@ fn range_of(kernel: &Kernel, name: Name, chunks: i64) -> Result<(Aff, Aff)> {
         if let ([first], [last], None) = (&bounds.lower[..], &bounds.upper[..], &bounds.stride)
             && stands_alone
             && bounds.rest.is_universe()
+            && knows_its_bounds(kernel, name, &own)?
         {
             return Ok((first.clone(), last - first + 1));
         }
@@ -101,4 +102,19 @@ fn range_of(kernel: &Kernel, name: Name, chunks: i64) -> Result<(Aff, Aff)> {
         ))
         .help("use `split_iname`, or fix the loop's length")),
     }
+}
+
+/// Whether each statement in the loop `name` also lies in the loops that its `bounds` mention.
+fn knows_its_bounds(kernel: &Kernel, name: Name, bounds: &Conj) -> Result<bool> {
+    let mut outer = NameSet::new();
+    bounds.for_each_var(&mut |other| {
+        _ = other != name && kernel.is_loop(other) && outer.insert(other)
+    });
+    for statement in kernel.statements.iter().take_while(|_| !outer.is_empty()) {
+        let loops = loops_of(kernel, statement)?;
+        if loops.contains(name) && !outer.is_subset(&loops) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }

@@ -10,7 +10,7 @@ use warpwright_ir::{
     Result, Space, Statement,
 };
 use warpwright_poly::{Constraint, Domain};
-use warpwright_prepare::check_repeatable;
+use warpwright_prepare::{check_none_skipped, check_repeatable};
 
 use crate::options::Query;
 
@@ -80,6 +80,7 @@ pub fn add_inames_for_unused_hw_axes(
         check_no_update_among(kernel, &statements, tag)?;
         check_repeatable(kernel, statements, &axes[&tag])?;
     }
+    check_none_skipped(kernel, &result)?;
     Ok(result)
 }
 

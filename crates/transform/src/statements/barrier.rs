@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use warpwright_ir::{Action, Kernel, Name, Result, Scope, Statement};
+use warpwright_prepare::Mark;
 
 use super::select_some;
 use crate::options::{Label, Names, OneOrMany, Query};
@@ -41,7 +42,12 @@ pub fn add_barrier(kernel: &Kernel, step: &AddBarrier) -> Result<Kernel> {
         within_is_final: true,
         depends_on: before.iter().map(|&position| kernel.statements[position].id).collect(),
         depends_on_is_final: true,
-        tags: step.tags.iter().map(|label| label.0.clone()).collect(),
+        tags: step
+            .tags
+            .iter()
+            .map(|label| label.0.clone())
+            .chain([Mark::AddedBarrier.tag()])
+            .collect(),
         ..Statement::new(id, Action::Barrier { sync, memory: step.mem_kind.unwrap_or(sync) })
     };
     let mut result = kernel.clone();

@@ -1,6 +1,5 @@
 //! `save_and_reload_temporaries`: private and local values, kept across global barriers.
 
-mod liveness;
 mod slot;
 
 use serde::{Deserialize, Serialize};
@@ -8,9 +7,9 @@ use warpwright_ir::{
     Action, FreshNames, Item, Kernel, Name, NameMap, Result, Scope, Space, State, Statement,
     SyncScope, Unit, Variable,
 };
-use warpwright_prepare::{outline, preprocess};
+use warpwright_prepare::launches::{Stay, SubKernel, outliving, subkernels};
+use warpwright_prepare::{Mark, outline, preprocess};
 
-use self::liveness::{Stay, SubKernel, outliving, subkernels};
 use self::slot::{Direction, Slot};
 
 /// The options of [`save_and_reload_temporaries`].
@@ -87,6 +86,7 @@ impl Saver<'_> {
                         let action = Action::Barrier { sync: barrier.sync, memory: barrier.memory };
                         self.add(Statement {
                             within: open.clone().into(),
+                            tags: [Mark::AddedBarrier.tag()].into_iter().collect(),
                             ..Statement::new(id, action)
                         });
                     }
@@ -153,10 +153,7 @@ impl Saver<'_> {
         if copy.within.iter().any(|name| self.result.loop_tag(name).is_some()) {
             copy.no_sync_with.extend(copies.iter().map(|&other| (other, SyncScope::Global)));
         }
-        if direction == Direction::Save {
-            // It copies every element, even those that this group or lane has not written.
-            self.result.settings.silenced_warnings.push(format!("read_no_write({id})"));
-        }
+        copy.tags.insert(Mark::SaveOrReload.tag());
         copies.push(id);
         self.confine(id, subkernel);
         self.add(copy);

@@ -7,8 +7,7 @@ use warpwright_ir::{
     Space, Statement, Variable,
 };
 use warpwright_poly::{Aff, Conj, Constraint, Domain, Set};
-
-use super::liveness::{Stay, SubKernel};
+use warpwright_prepare::launches::{Stay, SubKernel};
 
 /// Room for each group's or lane's copy of a temporary.
 pub struct Slot<'a> {

@@ -1,0 +1,54 @@
+//! Saves and reloads that later steps have left in the wrong launches.
+//!
+//! Once these are known to be in place, the other checks leave them out, and take the temporaries to
+//! last from one launch to the next.
+
+use warpwright_ir::{
+    AddressSpace, Diagnostic, ErrorKind, Item, Kernel, Name, NameSet, Result, Space, Statement,
+};
+use warpwright_prepare::Mark;
+use warpwright_prepare::launches::{Stay, outliving, subkernels};
+
+use super::evidence::with_step;
+
+/// The temporaries that are saved and reloaded. Refuses a launch that needs a copy which it lacks.
+pub(super) fn check(space: &Space, items: &[Item]) -> Result<NameSet> {
+    let kernel = space.kernel();
+    let is_copy = |statement: &Statement| Mark::SaveOrReload.is_on(statement);
+    if !kernel.statements.iter().any(|statement| is_copy(statement)) {
+        return Ok(NameSet::new());
+    }
+    let mut launches = subkernels(kernel, items);
+    let (mut reloaded, mut saved) = (Vec::<NameSet>::new(), Vec::<NameSet>::new());
+    for launch in &mut launches {
+        let copies = || launch.statements.iter().filter(|statement| is_copy(statement));
+        reloaded.push(copies().flat_map(|copy| copy.written()).collect());
+        saved.push(copies().flat_map(|copy| copy.read().to_vec()).collect());
+        launch.statements.retain(|statement| !is_copy(statement));
+    }
+    let mut kept: NameSet = reloaded.iter().chain(&saved).flatten().collect();
+    kept.retain(|name| {
+        kernel.temporaries.get(name).is_some_and(|own| own.space != Some(AddressSpace::Global))
+    });
+    for (&name, stays) in outliving(space, &launches)?.iter().filter(|own| kept.contains(*own.0)) {
+        for stay in stays {
+            if stay.reloads && !reloaded[stay.subkernel].contains(name) {
+                return Err(refusal(kernel, name, stay, "reload"));
+            } else if stay.saves && !saved[stay.subkernel].contains(name) {
+                return Err(refusal(kernel, name, stay, "save"));
+            }
+        }
+    }
+    Ok(kept)
+}
+
+fn refusal(kernel: &Kernel, name: Name, stay: &Stay, lacking: &str) -> Diagnostic {
+    let user = stay.users[0];
+    let message = format!(
+        "`{name}` must outlive a global barrier, but the sub-kernel of `{}` does not {lacking} it",
+        user.id
+    );
+    let error = user.blame(Diagnostic::new(ErrorKind::MissingDefinition, message));
+    let names: Vec<Name> = user.within.iter().chain([name, user.id]).collect();
+    with_step(error, kernel, &names).help("make `save_and_reload_temporaries` the last step")
+}

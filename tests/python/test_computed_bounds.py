@@ -130,3 +130,21 @@ def test_lanes_branch_apart_after_a_barrier(device: str, outer: str | None, barr
     knl = lp.split_iname(knl, "i", 4, outer_tag=outer, inner_tag="l.0", slabs=(1, 1))
     x = np.tile(np.array([1, 5, 7, 2], np.int32), 4)
     assert_array_equal(output(knl, device, x=x)[3:], (np.arange(16) + 40 * (x > 3))[3:])
+
+
+@pytest.mark.parametrize("tag", [None, "g.0", "l.0"])
+def test_bounds_past_the_index_type_do_not_wrap(device: str, tag: str | None) -> None:
+    knl = lp.make_kernel(
+        ["{[i]: 0<=i<4}", "{[k]: first<=k<end}"],
+        """
+        for i
+            <> first = firsts[i]
+            <> end = ends[i]
+            y[i] = sum(k, x[k - first])
+        end
+        """,
+        [lp.GlobalArg("x", np.int32, shape=8), ...],
+    )
+    firsts, ends = np.array([[0, 2**32, 2**31 - 2, 1], [3 - 2**32, 3, 2**31 + 2, 4]])
+    y = output(lp.tag_inames(knl, {"i": tag}), device, firsts=firsts, ends=ends, x=LENGTHS)
+    assert_array_equal(y, [0, 0, 15, 13])

@@ -84,3 +84,45 @@ def test_signed_and_unsigned_words_compare_exactly(operator: str, device: str) -
     knl = kernel(ROW, f"y[i] = 2*(s[i] {operator} u[i]) + (u[i] {operator} s[i])")
     y = output(knl, device, s=np.array(signed, np.int64), u=np.array(unsigned, np.uint64))
     assert_array_equal(y, {"<": [2, 2, 1, 0], "==": [0, 0, 0, 3], ">=": [1, 1, 2, 3]}[operator])
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.int64])
+@pytest.mark.parametrize(
+    "text",
+    ["x + 1 > x", "x - 3 < x", "-x < 0", "x*x >= 0", "x**2 >= 0", "2*x // 2", "(x << 1) >> 1"],
+)
+def test_signed_arithmetic_wraps(device: str, text: str, dtype: Any) -> None:
+    least, most = np.iinfo(dtype).min, np.iinfo(dtype).max
+    x = np.array([most, least, most // 2 + 1, int(most**0.5) + 1, -5], dtype)
+    y = output(kernel(ROW, f"<> x = xs[i]\ny[i] = {text}"), device, xs=x)
+    assert_array_equal(y, eval(text, {"x": x}))
+
+
+def test_a_product_of_narrow_integers_wraps(device: str) -> None:
+    x = np.array([65535, 50000, 3], np.uint16)
+    assert_array_equal(output(kernel(ROW, "y[i] = x[i]*x[i]*x[i]"), device, x=x), x * x * x)
+
+
+@pytest.mark.parametrize("tag", [None, "l.0"])
+@pytest.mark.parametrize("operation", ["sum", "product"])
+@pytest.mark.parametrize("dtype", ["u8", "c8", "u4", "i1", "f4"])
+def test_a_reduction_realized_before_its_type_is_known(
+    dtype: str, operation: str, tag: str | None
+) -> None:
+    knl = kernel("{[i]: 0<=i<3}", f"y = {operation}(i, x[i])")
+    x = np.array([2**60 + 1 if dtype == "u8" else 100, 50, 3], dtype)
+    y = output(lp.realize_reduction(lp.tag_inames(knl, {"i": tag})), "cpu", x=x)
+    assert (y.dtype, y) == (x.dtype, (np.sum if operation == "sum" else np.prod)(x, dtype=dtype))
+
+
+def test_a_sum_of_halves_needs_its_type_before_it_is_realized() -> None:
+    knl = lp.realize_reduction(kernel(ROW, "y = sum(i, x[i])"))
+    with pytest.raises(lp.LoopyError, match="realized before its type was known"):
+        output(knl, "cpu", x=np.ones(3, np.float16))
+
+
+def test_loads_under_conditions_keep_their_order() -> None:
+    knl = kernel("{[i, k]: 0<=i<n and 0<=k<2}", "y[i, k] = x[i, 1 - k] if keep[i, k] > 0 else 7")
+    x = np.arange(200, dtype=np.int32).reshape(100, 2)
+    y = output(lp.tag_inames(knl, "k:unr"), "cpu", x=x, keep=x % 3)
+    assert_array_equal(y, np.where(x % 3, x[:, ::-1], 7))

@@ -96,8 +96,7 @@ pub(crate) fn lower<'k>(
         grid: &grid,
         host_loops: launch.host_loops,
         copies: &copies,
-        // Addresses have 64 bits, and a C compiler cannot vectorize over a narrower index that may wrap.
-        counter: if on_cpu { Scalar::Int64 } else { input.kernel.settings.index_type },
+        counter: counter_type(input, &shapes),
         layouts: RefCell::default(),
         unrolled: 0.into(),
     };
@@ -208,5 +207,21 @@ impl Lowerer<'_> {
 
     pub fn slabs(&self, name: Name) -> (u32, u32) {
         self.input.kernel.loops.get(&name).map_or((0, 0), |entry| entry.slabs)
+    }
+}
+
+/// The type of counters and positions. On the CPU, addresses have 64 bits, and a C compiler cannot
+/// vectorize over a narrower index that may wrap. Elsewhere it has to hold the computed bounds.
+fn counter_type(input: &Input, shapes: &[Shape]) -> Scalar {
+    let kernel = input.kernel;
+    let is_wide = |name| {
+        let ty = kernel.temporaries.get(name).and_then(|bound| bound.dtype?.as_scalar());
+        ty.is_some_and(|ty| ty >= Scalar::UInt32)
+    };
+    let mut constraints = shapes.iter().flat_map(|shape| shape.hull.constraints());
+    if input.on_cpu() || constraints.any(|constraint| constraint.aff.any_var(&is_wide)) {
+        Scalar::Int64
+    } else {
+        kernel.settings.index_type
     }
 }

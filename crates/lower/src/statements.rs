@@ -10,7 +10,7 @@ use crate::access::At;
 use crate::index::connected;
 use crate::outline::Run;
 use crate::routine::{Lowerer, Place};
-use crate::wrapping::wrap_hashes;
+use crate::wrapping::{wrap, wrap_update};
 use crate::{Stmt, StoreMode};
 
 impl Lowerer<'_> {
@@ -64,7 +64,11 @@ impl At<'_> {
                     _ if statement.tags.contains(&Tag::StreamingStore) => StoreMode::Streaming,
                     _ => StoreMode::Plain,
                 };
-                code.push(Stmt::Store { value: self.value_as(value, place.ty)?, place, mode });
+                let value = match mode {
+                    StoreMode::Atomic => self.update(assignee, value, place.ty)?,
+                    _ => self.value_as(value, place.ty)?,
+                };
+                code.push(Stmt::Store { value, place, mode });
                 code.extend(traced.transpose()?);
             }
             Action::Call { assignees, value } => code.push(self.call(assignees, value)?),
@@ -78,10 +82,19 @@ impl At<'_> {
         elaborate_as(self, expr, ty).map(|value| self.wrapping(value))
     }
 
+    /// The new value of `assignee` in an atomic update.
+    fn update(&self, assignee: &Expr, value: &Expr, ty: Type) -> Result<Value> {
+        let mut value = elaborate_as(self, value, ty)?;
+        if self.target() != Target::C {
+            wrap_update(&elaborate(self, assignee, Literals::Meeting(None))?, &mut value);
+        }
+        Ok(value)
+    }
+
     /// Only the C compiler can be told that signed integers wrap.
     fn wrapping(&self, mut value: Value) -> Value {
         if self.target() != Target::C {
-            wrap_hashes(&mut value);
+            wrap(&mut value);
         }
         value
     }
@@ -103,6 +116,7 @@ impl At<'_> {
             call,
             places.first().map_or(Literals::Meeting(None), |place| Literals::assigned_to(place.ty)),
         )?;
+        let call = self.wrapping(call);
         let results = if let Operation::Foreign(signature) = &call.op {
             signature.results.clone()
         } else {

@@ -1,53 +1,86 @@
-//! Hashes in signed integers, for compilers that take it that those never overflow.
+//! Signed arithmetic that wraps, for compilers that take it that it never overflows.
 
 use warpwright_ir::typed::{Operation, Value};
-use warpwright_ir::{Scalar, Type};
+use warpwright_ir::{BinaryOp, Scalar, Type};
 
-/// Past this, a multiple is more likely a hash that is meant to wrap than an index.
-pub(crate) const LARGEST_STRIDE: u64 = 1 << 20;
-
-/// Computes each signed product with a large factor, and the sum around it, in unsigned integers.
-pub(crate) fn wrap_hashes(value: &mut Value) {
-    let unsigned = match value.ty {
-        _ if matches!(value.op, Operation::Flat(_)) => return in_position(&mut value.args[0]),
-        Type::Scalar(Scalar::Int32) if is_hash(value) => Some(Scalar::UInt32),
-        Type::Scalar(Scalar::Int64) if is_hash(value) => Some(Scalar::UInt64),
-        _ => None,
-    };
-    match unsigned {
-        Some(unsigned) => *value = computed_in(value.clone(), unsigned.into()).converted(value.ty),
-        None => value.args.iter_mut().for_each(wrap_hashes),
+/// Computes in unsigned integers whatever may overflow a signed one, apart from positions in arrays.
+pub(crate) fn wrap(value: &mut Value) {
+    if matches!(value.op, Operation::Flat(_) | Operation::Element(_)) {
+        value.args.iter_mut().for_each(in_position);
+    } else if let Some(unsigned) = unsigned_type(value) {
+        let ty = value.ty;
+        let signed = std::mem::replace(value, Value::integer(Scalar::Int32, 0));
+        *value = computed_in(signed, ty.with_element(unsigned)).converted(ty);
+    } else {
+        value.args.iter_mut().for_each(wrap);
     }
 }
 
-/// The strides of a position are no hashes, and each call checks that its quotients fit.
+/// [`wrap`] for the new value of `place` in an atomic update. A sum stays one that adds to `place`,
+/// which the device's own instruction does, and wraps.
+pub(crate) fn wrap_update(place: &Value, value: &mut Value) {
+    let is_signed_sum = value.op == Operation::Sum && unsigned_type(value).is_some();
+    let Some(position) = value.args.iter().position(|term| is_signed_sum && term == place) else {
+        return wrap(value);
+    };
+    if value.args.len() > 2 {
+        let old = value.args.remove(position);
+        *value = Value::new(value.ty, Operation::Sum, [old, value.clone()]);
+    }
+    value.args.iter_mut().for_each(wrap);
+}
+
+/// A position lies in its array, and each call checks that its quotients fit.
 fn in_position(position: &mut Value) {
     match position.op {
         Operation::TruncatedDivide | Operation::TruncatedRemainder => {}
-        _ if is_modular(position) || position.op == Operation::Convert => {
+        Operation::Sum | Operation::Product | Operation::Neg | Operation::Convert => {
             position.args.iter_mut().for_each(in_position)
         }
-        _ => wrap_hashes(position),
+        _ => wrap(position),
     }
 }
 
-/// Whether its bits are the same for signed and unsigned operands.
-fn is_modular(value: &Value) -> bool {
-    matches!(value.op, Operation::Sum | Operation::Product | Operation::Neg)
+/// The type to compute the outermost operation in, if its own may overflow.
+fn unsigned_type(value: &Value) -> Option<Scalar> {
+    let multiplies = matches!(value.op, Operation::Product | Operation::IntegerPower(_));
+    match value.ty.element().filter(|_| is_modular(value))? {
+        Scalar::Int32 => Some(Scalar::UInt32),
+        Scalar::Int64 => Some(Scalar::UInt64),
+        // C multiplies narrow integers as `int`s.
+        _ if multiplies && value.ty.is_integer() && value.ty.as_scalar()?.size() < 4 => {
+            Some(Scalar::UInt32)
+        }
+        _ => None,
+    }
 }
 
-fn is_hash(value: &Value) -> bool {
-    let is_large =
-        |factor: &Value| factor.as_int().is_some_and(|n| n.unsigned_abs() > LARGEST_STRIDE);
-    (value.op == Operation::Product && value.args.iter().any(is_large))
-        || (is_modular(value) && value.args.iter().any(is_hash))
+/// Whether it is one of C's operators, and its bits are the same for signed and unsigned operands.
+fn is_modular(value: &Value) -> bool {
+    match value.op {
+        Operation::Sum | Operation::Product | Operation::Neg | Operation::IntegerPower(_) => true,
+        Operation::Binary(BinaryOp::ShiftLeft) => value.args[1].as_int().is_some(),
+        _ => false,
+    }
 }
 
 fn computed_in(mut value: Value, ty: Type) -> Value {
-    if !is_modular(&value) {
-        wrap_hashes(&mut value);
-        return value.converted(ty);
+    if is_modular(&value) {
+        let args: Vec<Value> = value.args.into_iter().map(|arg| computed_in(arg, ty)).collect();
+        return Value::new(ty, value.op, args);
     }
-    let args: Vec<Value> = value.args.into_iter().map(|arg| computed_in(arg, ty)).collect();
-    Value::new(ty, value.op, args)
+    wrap(&mut value);
+    let is_widened = |value: &Value| {
+        let size = |ty: Type| ty.as_scalar().filter(|ty| ty.is_integer()).map(Scalar::size);
+        size(value.args[0].ty).is_some() && size(value.ty) >= size(ty)
+    };
+    if value.op == Operation::Convert && ty.is_integer() && is_widened(&value) {
+        return value.args.swap_remove(0).converted(ty);
+    }
+    match (value.as_int().and_then(i64::checked_neg), ty) {
+        (Some(magnitude @ 1..), Type::Scalar(scalar)) => {
+            Value::new(ty, Operation::Neg, [Value::integer(scalar, magnitude)])
+        }
+        _ => value.converted(ty),
+    }
 }

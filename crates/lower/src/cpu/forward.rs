@@ -5,7 +5,8 @@
 
 use warpwright_ir::{Action, AddressSpace, Expr, Item, Kernel, LoopTag, NameMap, Statement};
 
-use crate::wrapping::LARGEST_STRIDE;
+/// Past this, a multiple is more likely a hash that is meant to wrap than an index.
+const LARGEST_STRIDE: u64 = 1 << 20;
 
 /// The kernel without the private scalars that only name an affine value, if it has any.
 pub(crate) fn forward_indices(kernel: &Kernel, items: &[Item]) -> Option<Kernel> {

@@ -12,6 +12,13 @@ use crate::value::own_variable;
 const MOST_TERMS: usize = 512;
 const MOST_NESTED_CALLS: usize = 48;
 
+/// gcc's time grows faster than the length of a sum. Past this length it is told to optimize little.
+const MOST_OPTIMIZED_TERMS: usize = 8192;
+const OPTIMIZE_LITTLE: &str = "#if defined __GNUC__ && !defined __clang__
+#pragma GCC optimize (\"Og\", \"wrapv\", \"no-strict-aliasing\")
+#endif
+";
+
 /// ISPC's time doubles with each call that is directly inside another.
 const MOST_NESTED_CALLS_IN_ISPC: usize = 5;
 
@@ -29,6 +36,9 @@ impl Printer<'_> {
     /// `(p = a + b, p = p + c + d, p)`
     #[cold]
     pub fn in_pieces(&mut self, chain: &Value) {
+        if chain.args.len() > MOST_OPTIMIZED_TERMS && self.program.target == Target::C {
+            self.directive(OPTIMIZE_LITTLE);
+        }
         let name = self.new_partial(chain.ty);
         self.put("(");
         for (position, piece) in chain.args.chunks(self.longest_chain(chain.ty) - 1).enumerate() {

@@ -114,6 +114,11 @@ pub trait Function: Send + Sync {
         Resources::default()
     }
 
+    /// On the CPU, a way to run a kernel that has no groups and no scratch memory at the cost of a call.
+    fn direct_call(&self) -> Option<cpu::DirectCall> {
+        None
+    }
+
     /// Runs the kernel on `queue`. A grid without groups or lanes does nothing.
     ///
     /// # Safety

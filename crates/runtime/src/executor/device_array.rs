@@ -45,7 +45,7 @@ impl DeviceArray {
     }
 
     /// Its address, if `device` can use it.
-    pub(super) fn address_on(&self, device: &Arc<dyn Device>) -> Option<Address> {
+    pub fn address_on(&self, device: &Arc<dyn Device>) -> Option<Address> {
         let on_host =
             |device: &Arc<dyn Device>| device.info().kind == crate::device::DeviceKind::Cpu;
         (Arc::ptr_eq(device, &self.device) || on_host(device) && on_host(&self.device))

@@ -45,6 +45,22 @@ impl Module for Library {
     }
 }
 
+/// An entry point, to call without a [`Launch`].
+#[derive(Clone, Copy)]
+pub struct DirectCall(Entry);
+
+impl DirectCall {
+    /// Runs its one group on this thread. `values` points to what [`Launch::values`] would hold.
+    ///
+    /// # Safety
+    /// As for [`Function::launch`]. The kernel must need no scratch memory, and its function must be alive.
+    #[inline]
+    pub unsafe fn call(self, values: *const *const c_void) {
+        // SAFETY: the caller vouches for the arguments.
+        unsafe { (self.0)(values, 0, 1, std::ptr::null_mut()) }
+    }
+}
+
 struct EntryPoint {
     entry: Entry,
     _library: Arc<Library>,
@@ -57,6 +73,10 @@ impl Function for EntryPoint {
 
     fn max_lanes(&self) -> u64 {
         u64::MAX
+    }
+
+    fn direct_call(&self) -> Option<DirectCall> {
+        Some(DirectCall(self.entry))
     }
 
     unsafe fn launch(&self, _: &mut Queue, launch: &Launch<'_>) -> DeviceResult<()> {

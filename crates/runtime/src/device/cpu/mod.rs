@@ -16,6 +16,7 @@ use std::ptr;
 use std::sync::Arc;
 
 pub use compiler::Compiler;
+pub use library::DirectCall;
 use library::Library;
 pub use pool::thread_count;
 use warpwright_ir::Target;

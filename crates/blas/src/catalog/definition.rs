@@ -1,0 +1,114 @@
+//! A kernel as text, with its arguments.
+
+use warpwright_front::{DataItem, KernelSpec, TextOr, make_kernel, parse_exprs};
+use warpwright_ir::{AxisTag, Expr, Kernel, Name, Offset, Result, Scalar, Shape, Source, Variable};
+
+/// A kernel before any step. Each statement follows the one before it.
+///
+/// It takes its sizes, then its numbers, then its arrays, each in the order declared, as
+/// [`Sink::launch`](crate::select::Sink::launch) passes them.
+pub(crate) struct Definition {
+    domains: Vec<String>,
+    body: String,
+    assumptions: String,
+    sizes: &'static str,
+    numbers: Vec<(&'static str, Scalar)>,
+    arrays: Vec<Array>,
+}
+
+struct Array {
+    name: &'static str,
+    dtype: Scalar,
+    shape: String,
+    strides: String,
+}
+
+impl Definition {
+    /// A kernel with the `int64` arguments in `sizes`, which spaces part.
+    pub fn new(domains: &[&str], body: &str, sizes: &'static str) -> Definition {
+        Definition {
+            domains: domains.iter().map(|&domain| domain.to_owned()).collect(),
+            body: body.to_owned(),
+            assumptions: String::new(),
+            sizes,
+            numbers: Vec::new(),
+            arrays: Vec::new(),
+        }
+    }
+
+    /// States what the selector promises of the sizes.
+    pub fn assuming(self, assumptions: &str) -> Definition {
+        Definition { assumptions: assumptions.to_owned(), ..self }
+    }
+
+    /// Adds the numbers in `names`, which spaces part. Their type is the kernel's precision or its real part.
+    pub fn numbers(mut self, names: &'static str, dtype: Scalar) -> Definition {
+        self.numbers.extend(names.split_whitespace().map(|name| (name, dtype)));
+        self
+    }
+
+    /// Adds an array, with the length and the stride of each axis, such as `"m, n"` and `"1, lda"`.
+    pub fn array(
+        mut self,
+        name: &'static str,
+        dtype: Scalar,
+        shape: &str,
+        strides: &str,
+    ) -> Definition {
+        self.arrays.push(Array {
+            name,
+            dtype,
+            shape: shape.to_owned(),
+            strides: strides.to_owned(),
+        });
+        self
+    }
+
+    /// The names of its sizes.
+    pub fn sizes(&self) -> impl Iterator<Item = Name> {
+        self.sizes.split_whitespace().map(Name::new)
+    }
+
+    /// The kernel. `with_offsets` appends an argument for the offset of each array, as OpenCL's buffers need.
+    pub fn kernel(&self, name: &str, with_offsets: bool) -> Result<Kernel> {
+        let size = |name| Variable::value(name, Some(Scalar::Int64.into()));
+        let numbers = self
+            .numbers
+            .iter()
+            .map(|&(name, dtype)| Variable::value(name.into(), Some(dtype.into())));
+        let mut arguments: Vec<Variable> = self.sizes().map(size).chain(numbers).collect();
+        let mut offsets = Vec::new();
+        for array in &self.arrays {
+            let mut variable = array.variable()?;
+            if with_offsets {
+                let offset = Name::new(&format!("{}_offset", array.name));
+                variable.offset = Offset::At(Expr::Var(offset));
+                offsets.push(size(offset));
+            }
+            arguments.push(variable);
+        }
+        let domains: Vec<&str> = self.domains.iter().map(String::as_str).collect();
+        let mut spec = KernelSpec {
+            name: name.into(),
+            data: arguments.into_iter().chain(offsets).map(DataItem::from).collect(),
+            assumptions: (!self.assumptions.is_empty())
+                .then(|| TextOr::Text(Source::new("assumptions", &self.assumptions))),
+            seq_dependencies: true,
+            ..KernelSpec::new(&domains, &self.body)
+        };
+        spec.settings.index_type = Scalar::Int64;
+        make_kernel(spec)
+    }
+}
+
+impl Array {
+    fn variable(&self) -> Result<Variable> {
+        let listed = |text: &str| if text.is_empty() { Ok(Vec::new()) } else { parse_exprs(text) };
+        let shape = Shape::of(listed(&self.shape)?);
+        let axes = listed(&self.strides)?.into_iter().map(AxisTag::Stride).collect();
+        Ok(Variable {
+            axes: Some(axes),
+            ..Variable::array(self.name.into(), Some(self.dtype.into()), shape)
+        })
+    }
+}

@@ -1,0 +1,202 @@
+//! A kernel that is ready to launch, and the values of its arguments.
+
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+use warpwright_ir::{Diagnostic, Expr, Name};
+use warpwright_runtime::DeviceKind;
+use warpwright_runtime::device::cpu::DirectCall;
+use warpwright_runtime::device::{Buffer, Device, Function, Grid, Launch, Module, Passing, Queue};
+
+use super::code::{Code, PlanStep, RoutineCode};
+use super::workspace;
+use crate::catalog::Processor;
+use crate::{Address, Complex64, Precision, Result};
+
+/// Kernels have no more arguments than this, as a rule.
+const USUAL_CELLS: usize = 32;
+
+pub(super) struct Loaded {
+    /// The way to run it on the CPU, if it needs no plan.
+    pub direct: Option<DirectCall>,
+    code: Code,
+    functions: Vec<Box<dyn Function>>,
+}
+
+/// The bits of one argument, lowest first. A narrower integer, or a real part, is a prefix of them.
+#[derive(Clone, Copy, Default)]
+#[repr(C, align(16))]
+pub(super) struct Cell([u64; 2]);
+
+/// The cells of one launch of a kernel.
+pub(super) struct Values {
+    cells: SmallVec<[Cell; USUAL_CELLS]>,
+    /// The cell of each array, and its address.
+    arrays: SmallVec<[(usize, Address); 8]>,
+}
+
+impl Cell {
+    #[inline]
+    pub fn number(number: Complex64, precision: Precision) -> Cell {
+        let single = |part: f64| u64::from((part as f32).to_bits());
+        Cell(match precision.real() {
+            Precision::Single => [single(number.re) | single(number.im) << 32, 0],
+            _ => [number.re.to_bits(), number.im.to_bits()],
+        })
+    }
+
+    fn integer(value: i64) -> Cell {
+        Cell([value as u64, 0])
+    }
+}
+
+impl Values {
+    pub fn new(
+        sizes: &[i64],
+        numbers: &[Cell],
+        arrays: impl IntoIterator<Item = Address>,
+    ) -> Values {
+        let cells =
+            sizes.iter().map(|&size| Cell::integer(size)).chain(numbers.iter().copied()).collect();
+        let mut values = Values { cells, arrays: SmallVec::new() };
+        arrays.into_iter().for_each(|address| values.push_array(address));
+        values
+    }
+
+    fn push_array(&mut self, address: Address) {
+        self.arrays.push((self.cells.len(), address));
+        self.cells.push(Cell::integer(address.handle() as i64));
+    }
+
+    /// Adds the offset of each array in its OpenCL buffer, in elements of these sizes.
+    fn push_offsets(&mut self, units: &[i64]) {
+        let offset = |(&(_, address), unit): (&(usize, Address), &i64)| match address {
+            Address::Object { offset, .. } => Cell::integer(offset as i64 / unit),
+            Address::Pointer(_) => Cell::integer(0),
+        };
+        self.cells.extend(self.arrays.iter().zip(units).map(offset));
+    }
+
+    /// The value of a size, where the cells have these `names`.
+    fn count(&self, names: &[Name], size: &Expr) -> Result<u64> {
+        self.evaluate(names, size).map(|value| value.max(0) as u64)
+    }
+
+    fn evaluate(&self, names: &[Name], size: &Expr) -> Result<i64> {
+        let value_of =
+            |name| Some(self.cells.get(names.iter().position(|&it| it == name)?)?.0[0] as i64);
+        let too_large = || {
+            Diagnostic::error(format!("the size {size} of a launch does not fit 64 bits")).into()
+        };
+        size.evaluate(&value_of).ok_or_else(too_large)
+    }
+}
+
+impl Loaded {
+    pub fn new(code: Code, module: &Arc<dyn Module>, processor: Processor) -> Result<Loaded> {
+        let functions =
+            code.routines.iter().map(|routine| module.clone().function(&routine.symbol));
+        let functions: Vec<_> = functions.collect::<Result<_, _>>()?;
+        let is_direct = processor == Processor::Host && code.is_one_call();
+        let direct =
+            functions.first().filter(|_| is_direct).and_then(|function| function.direct_call());
+        Ok(Loaded { direct, code, functions })
+    }
+
+    /// Runs its plan.
+    ///
+    /// # Safety
+    /// `values` must be the arguments of its definition, with arrays that hold what the sizes say.
+    pub unsafe fn launch(
+        &self,
+        device: &dyn Device,
+        queue: &mut Queue,
+        mut values: Values,
+    ) -> Result {
+        let (code, is_host) = (&self.code, device.info().kind == DeviceKind::Cpu);
+        values.push_offsets(&code.offset_units);
+        let mut temporaries = SmallVec::<[Buffer; 4]>::new();
+        for bytes in &code.temporary_bytes {
+            let bytes = values.count(&code.cells, bytes)? as usize;
+            let buffer = if is_host {
+                workspace::borrow(device, bytes)
+            } else {
+                device.allocate(queue, bytes)
+            }?;
+            values.push_array(buffer.address());
+            temporaries.push(buffer);
+        }
+        values.cells.resize(code.cells.len(), Cell::default());
+        // SAFETY: the caller vouches for the arguments, and the temporaries have their sizes.
+        let outcome = unsafe { self.run(&code.plan, device, queue, &mut values) };
+        temporaries.into_iter().rev().filter(|_| is_host).for_each(workspace::give_back);
+        outcome
+    }
+
+    unsafe fn run(
+        &self,
+        steps: &[PlanStep],
+        device: &dyn Device,
+        queue: &mut Queue,
+        values: &mut Values,
+    ) -> Result {
+        for step in steps {
+            match step {
+                // SAFETY: the caller vouches for the values.
+                PlanStep::Launch(routine) => {
+                    unsafe { self.launch_routine(*routine, device, queue, values) }?
+                }
+                PlanStep::Loop { cell, first, last, body } => {
+                    let names = &self.code.cells;
+                    for value in values.evaluate(names, first)?..=values.evaluate(names, last)? {
+                        values.cells[*cell] = Cell::integer(value);
+                        // SAFETY: as above.
+                        unsafe { self.run(body, device, queue, values) }?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    unsafe fn launch_routine(
+        &self,
+        position: usize,
+        device: &dyn Device,
+        queue: &mut Queue,
+        values: &Values,
+    ) -> Result {
+        let (RoutineCode { parameters, groups, lanes, work, scratch_bytes, .. }, info) =
+            (&self.code.routines[position], device.info());
+        let count = |size: &Expr| values.count(&self.code.cells, size);
+        let mut grid = Grid { groups: [1; 3], lanes: [1; 3] };
+        for (length, size) in
+            grid.groups.iter_mut().zip(groups).chain(grid.lanes.iter_mut().zip(lanes))
+        {
+            *length = count(size)?;
+        }
+        info.limits.check_groups(grid.groups)?;
+        let addresses: SmallVec<[*const c_void; USUAL_CELLS]> =
+            parameters.iter().map(|&(cell, _)| (&raw const values.cells[cell]).cast()).collect();
+        let is_pointer = |cell| {
+            values.arrays.iter().any(|it| matches!(*it, (own, Address::Pointer(_)) if own == cell))
+        };
+        let passing = |&(cell, bytes)| {
+            if is_pointer(cell) { Passing::SharedPointer } else { Passing::Bytes(bytes) }
+        };
+        let passing: SmallVec<[Passing; USUAL_CELLS]> = match info.kind {
+            DeviceKind::OpenCl => parameters.iter().map(passing).collect(),
+            _ => SmallVec::new(),
+        };
+        let work = if info.kind == DeviceKind::Cpu && !groups.is_empty() {
+            count(work).unwrap_or(u64::MAX)
+        } else {
+            0
+        };
+        let scratch_bytes = count(scratch_bytes)? as usize;
+        let launch = Launch { grid, values: &addresses, passing: &passing, scratch_bytes, work };
+        // SAFETY: the caller vouches for the values.
+        Ok(unsafe { self.functions[position].launch(queue, &launch) }?)
+    }
+}

@@ -1,0 +1,190 @@
+//! The kernels that run along one or two vectors.
+
+use warpwright_ir::Scalar;
+
+use crate::Precision;
+use crate::catalog::{Class, Definition, Formula, KernelId, Processor, Spread};
+
+/// The increments are run-time values, not one.
+pub(super) const STRIDED: u8 = 1;
+/// Each increment steps over a pair of real numbers.
+pub(super) const PAIRS: u8 = 2;
+pub(super) const CONJUGATED: u8 = 4;
+/// Single-precision products are summed in double precision.
+pub(super) const WIDE: u8 = 8;
+/// That sum starts from `alpha`, and is stored in single precision.
+pub(super) const SHIFTED: u8 = 16;
+/// The index is stored in 32 bits.
+pub(super) const NARROW: u8 = 32;
+const FLAGS: &[&str] = &["strided", "pairs", "conj", "wide", "shifted", "narrow"];
+
+pub(super) const SHORT: u8 = 0;
+pub(super) const MEDIUM: u8 = 1;
+pub(super) const LONG: u8 = 2;
+const CLASSES: &[Class] = &[
+    Class {
+        name: "short",
+        rule: "a vector is too short to vectorize, or is stored to with an increment of zero",
+        spread: Spread::Plain,
+        sizes: &[],
+    },
+    Class {
+        name: "medium",
+        rule: "the vectors are too short to pay for more threads or a second launch",
+        spread: Spread::OneGroup,
+        sizes: &[("n", 4096)],
+    },
+    Class {
+        name: "long",
+        rule: "the vectors are spread over the device",
+        spread: Spread::Device,
+        sizes: &[("n", 1 << 24)],
+    },
+];
+
+const fn formula(
+    name: &'static str,
+    define: fn(KernelId, Processor) -> Option<Definition>,
+) -> Formula {
+    Formula { name, flags: FLAGS, classes: CLASSES, define }
+}
+
+pub(crate) static SWAP: Formula = formula("swap", |id, _| {
+    real_only(id)?;
+    along_vectors(id, PAIRS, "for @\n <> kept = x[@]\n x[@] = y[@]\n y[@] = kept\n end")
+});
+
+pub(crate) static COPY: Formula = formula("copy", |id, _| {
+    real_only(id)?;
+    along_vectors(id, PAIRS, "y[@] = x[@]")
+});
+
+pub(crate) static SCAL: Formula = formula("scal", |id, _| {
+    Some(along_vectors(id, PAIRS, "x[@] = alpha*x[@]")?.numbers("alpha", id.precision.scalar()))
+});
+
+pub(crate) static AXPY: Formula = formula("axpy", |id, _| {
+    Some(along_vectors(id, 0, "y[@] = y[@] + alpha*x[@]")?.numbers("alpha", id.precision.scalar()))
+});
+
+pub(crate) static ROT: Formula = formula("rot", |id, _| {
+    real_only(id)?;
+    let body = "
+        for @
+            <> u = x[@]
+            <> v = y[@]
+            x[@] = c*u + s*v
+            y[@] = c*v - s*u
+        end";
+    Some(along_vectors(id, PAIRS, body)?.numbers("c s", id.precision.scalar()))
+});
+
+/// `h[0]` says which elements of the matrix are stored; -2 is the identity.
+pub(crate) static ROTM: Formula = formula("rotm", |id, _| {
+    real_only(id)?;
+    let body = "
+        for @
+            <> u = x[@]
+            <> v = y[@]
+            <> form = h[0]
+            <> h11 = h[1]
+            <> h21 = h[2]
+            <> h12 = h[3]
+            <> h22 = h[4]
+            if form != -2
+                x[@] = (1 if form == 0 else h11)*u + (1 if form > 0 else h12)*v
+                y[@] = (-1 if form > 0 else h21)*u + (1 if form == 0 else h22)*v
+            end
+        end";
+    Some(along_vectors(id, 0, body)?.array("h", id.precision.scalar(), "5", "1"))
+});
+
+pub(crate) static DOT: Formula = formula("dot", |id, _| {
+    let (own, is_single) = (id.precision.scalar(), id.precision == Precision::Single);
+    let (body, result) = match id.variant & !STRIDED {
+        0 => ("result = sum([@], x[@]*y[@])", own),
+        CONJUGATED if id.precision.is_complex() => ("result = sum([@], conj(x[@])*y[@])", own),
+        WIDE if is_single => ("result = sum([@], float64(x[@])*float64(y[@]))", Scalar::Float64),
+        flags if flags == WIDE | SHIFTED && is_single => {
+            ("result = alpha + sum([@], float64(x[@])*float64(y[@]))", own)
+        }
+        _ => return None,
+    };
+    let definition = along_vectors(id, CONJUGATED | WIDE | SHIFTED, body)?;
+    Some(definition.numbers("alpha", own).array("result", result, "", ""))
+});
+
+/// Blue's method: large, ordinary and small elements are summed apart, each scaled so that its squares
+/// neither overflow nor underflow. A NaN counts as ordinary.
+pub(crate) static NRM2: Formula = formula("nrm2", |id, _| {
+    real_only(id)?;
+    let exponents =
+        if id.precision == Precision::Single { [52, -76, -63, 75] } else { [486, -538, -511, 537] };
+    let [high, shrink, low, grow] = exponents.map(|exponent| format!("{:e}", 2f64.powi(exponent)));
+    let body = format!(
+        "
+        size(@) := fabs(x[@])
+        <> large = simul_reduce(sum, [@], ((size(@) if size(@) > {high} else 0)*{shrink})**2)
+        <> small = simul_reduce(sum, [@], ((size(@) if size(@) < {low} else 0)*{grow})**2)
+        <> ordinary = simul_reduce(sum, [@], (0 if size(@) > {high} or size(@) < {low} else size(@))**2)
+        result = (sqrt(large + ordinary*{shrink}*{shrink})/{shrink} if large > 0
+            else hypot(sqrt(ordinary), sqrt(small)/{grow}) if small > 0
+            else sqrt(ordinary))"
+    );
+    Some(along_vectors(id, PAIRS, &body)?.array("result", id.precision.scalar(), "", ""))
+});
+
+pub(crate) static ASUM: Formula = formula("asum", |id, _| {
+    real_only(id)?;
+    let definition = along_vectors(id, PAIRS, "result = sum([@], fabs(x[@]))")?;
+    Some(definition.array("result", id.precision.scalar(), "", ""))
+});
+
+/// netlib starts from the first element and takes each that is greater, so only a first NaN wins.
+pub(crate) static IAMAX: Formula = formula("iamax", |id, processor| {
+    if id.has(NARROW) && processor == Processor::Host {
+        return None;
+    }
+    let size = if id.precision.is_complex() {
+        "fabs(real(x[k])) + fabs(imag(x[k]))"
+    } else {
+        "fabs(x[k])"
+    };
+    let body = format!(
+        "
+        size(k) := {size}
+        <> top, <> place = argmax(i, size(i) if size(i) >= 0 else -1, i)
+        result = 1 if n > 0 and isnan(size(0)) else place + 1"
+    );
+    let index = if id.has(NARROW) { Scalar::UInt32 } else { Scalar::Int64 };
+    Some(along_vectors(id, NARROW, &body)?.array("result", index, "", ""))
+});
+
+fn real_only(id: KernelId) -> Option<()> {
+    (!id.precision.is_complex()).then_some(())
+}
+
+/// `body` on `x`, and on `y` if it mentions that. `@` stands for the indices of an element.
+/// There is no such kernel if the variant has other flags than `STRIDED` and those `allowed`.
+fn along_vectors(id: KernelId, allowed: u8, body: &str) -> Option<Definition> {
+    let (indices, domain, shape, strides) = match id.variant & (STRIDED | PAIRS) {
+        _ if id.has(!(allowed | STRIDED)) => return None,
+        0 if id.class != SHORT => ("i", "{[i]: 0 <= i < n}", "n", ["1", "1"]),
+        STRIDED => ("i", "{[i]: 0 <= i < n}", "n", ["incx", "incy"]),
+        flags if flags == STRIDED | PAIRS && !id.precision.is_complex() => (
+            "i, part",
+            "{[i, part]: 0 <= i < n and 0 <= part < 2}",
+            "n, 2",
+            ["2*incx, 1", "2*incy, 1"],
+        ),
+        _ => return None,
+    };
+    let dtype = id.precision.scalar();
+    let definition = Definition::new(&[domain], &body.replace('@', indices), "n incx incy");
+    let definition = definition.array("x", dtype, shape, strides[0]);
+    Some(if body.contains("y[") {
+        definition.array("y", dtype, shape, strides[1])
+    } else {
+        definition
+    })
+}

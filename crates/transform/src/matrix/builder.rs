@@ -202,8 +202,19 @@ impl<'a> Builder<'a> {
 
     /// A loop over the terms that the current tile of `depth` really has.
     pub fn terms(&mut self, name: &str, depth: &Depth) -> Result<Name> {
-        let most = Some(self.step.tile[2]);
-        self.pieces(name, (self.depth_loop(), &depth.points), (&depth.start, 1), most)
+        self.term_pieces(name, depth, (&Aff::constant(0), 1), self.step.tile[2])
+    }
+
+    /// A loop over at most `most` pieces of `step` of those terms, from the tile's term `first` on.
+    pub fn term_pieces(
+        &mut self,
+        name: &str,
+        depth: &Depth,
+        (first, step): (&Aff, i64),
+        most: i64,
+    ) -> Result<Name> {
+        let start = &depth.start + first;
+        self.pieces(name, (self.depth_loop(), &depth.points), (&start, step), Some(most))
     }
 
     /// The operand of `side` at the row or column `own`, and at `term` in the tile of `depth`.

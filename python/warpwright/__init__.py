@@ -88,6 +88,7 @@ _LAZY = {
     "transform.buffer": "buffer_array",
     "transform.concatenate": "concatenate_arrays",
     "transform.matrix": "map_contraction",
+    "transform.gpu": "shuffle_reduction split_reduction_across_groups swizzle_array",
     "transform.padding": """add_padding find_padding_multiple
         split_arg_axis split_array_axis split_array_dim""",
     "transform.privatize": """privatize_temporaries_with_inames
@@ -187,6 +188,11 @@ if TYPE_CHECKING:
     from warpwright.transform.batch import to_batched
     from warpwright.transform.buffer import buffer_array
     from warpwright.transform.concatenate import concatenate_arrays
+    from warpwright.transform.gpu import (
+        shuffle_reduction,
+        split_reduction_across_groups,
+        swizzle_array,
+    )
     from warpwright.transform.matrix import map_contraction
     from warpwright.transform.padding import (
         add_padding,
@@ -404,13 +410,16 @@ __all__ = [
     "set_temporary_address_space",
     "set_temporary_scope",
     "show_dependency_graph",
+    "shuffle_reduction",
     "simplify_indices",
     "split_arg_axis",
     "split_array_axis",
     "split_array_dim",
     "split_iname",
+    "split_reduction_across_groups",
     "split_reduction_inward",
     "split_reduction_outward",
+    "swizzle_array",
     "t_unit_to_python",
     "tag_array_axes",
     "tag_data_axes",

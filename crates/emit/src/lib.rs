@@ -3,6 +3,7 @@
 //! There is one printer. A dialect is a table of spellings, and whatever a target lacks (floor
 //! division, complex numbers, vectors) is a small function that is printed only if it is used.
 
+mod aligned;
 mod atomic;
 mod declare;
 mod dialect;

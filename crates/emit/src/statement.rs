@@ -74,6 +74,7 @@ impl Printer<'_> {
 
     pub fn store(&mut self, place: &Value, value: &Value) {
         match place.op {
+            Operation::Aligned => self.store_aligned(&place.args[0], value),
             Operation::Element(image) => self.write_image(image, place, value),
             Operation::Flat(array) if self.is_vector_of_elements(place) => {
                 self.store_vector(array, place, value)

@@ -47,6 +47,12 @@ impl Printer<'_> {
                 self.widened(&args[0], Any);
                 self.put("]");
             }
+            Operation::Aligned => self.load_aligned(&args[0]),
+            Operation::Address => self.grouped(Unary, context, |printer| {
+                printer.put_cast(value.ty);
+                printer.put("(size_t) &");
+                printer.value(&args[0], Unary);
+            }),
             Operation::Element(name) => self.read_image(*name, value),
             Operation::Symbol(text) if text.contains("ww_") => self.put(text),
             Operation::Symbol(text) => {

@@ -83,6 +83,9 @@ pub struct Settings {
     pub silenced_warnings: Vec<String>,
     /// Lane axes whose size the user fixed.
     pub local_sizes: BTreeMap<u8, u32>,
+    /// Whether the device that it is prepared for has shuffles; by default, if its target is CUDA.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub has_shuffles: Option<bool>,
     /// The user's labels.
     pub tags: Tags,
 }
@@ -129,6 +132,7 @@ impl Default for Settings {
             symbol_manglers: Vec::new(),
             silenced_warnings: Vec::new(),
             local_sizes: BTreeMap::new(),
+            has_shuffles: None,
             tags: Tags::default(),
         }
     }

@@ -62,6 +62,22 @@ impl AxisTag {
 }
 
 impl Variable {
+    /// Refuses a swizzle that would move elements out of the array, or that others would not know of.
+    pub fn check_swizzle(&self) -> Result<()> {
+        let Some(temporary) = self.as_temporary() else { return Ok(()) };
+        let Some(swizzle) = temporary.swizzle else { return Ok(()) };
+        let span = swizzle.unit * swizzle.phases;
+        let reason = if temporary.initializer.is_some() || temporary.base_storage.is_some() {
+            "it has an initializer or shares its storage".into()
+        } else if self.storage_size()?.as_int().is_none_or(|size| size % span != 0) {
+            format!("its size is not a constant multiple of {span}")
+        } else {
+            return Ok(());
+        };
+        Err(Diagnostic::error(format!("`{}` cannot be swizzled, because {reason}", self.name))
+            .help("pad it with `add_padding` instead"))
+    }
+
     /// The tag of each axis, given or implied by the order. An array of unknown rank has one axis.
     pub fn axis_tags(&self) -> Vec<AxisTag> {
         self.axes.clone().unwrap_or_else(|| AxisTag::dense(self.rank().unwrap_or(1), self.order))

@@ -51,7 +51,7 @@ pub use infer::{infer_kernel_types, infer_types, require_types};
 pub use kernel::{Kernel, Linkage, Rule, Settings, State};
 pub use layout::{AxisLayout, AxisTag};
 pub use linearization::{BarrierItem, Item};
-pub use loops::{Loop, LoopTag};
+pub use loops::{Loop, LoopTag, Shuffle};
 pub use names::{FreshNames, NameMap, NameSet};
 pub use nest::nest;
 pub use options::{Compiler, Options, Switch, Target};
@@ -65,7 +65,7 @@ pub use statement::{Access, Action, Atomicity, Code, Scope, Statement, SyncScope
 pub use types::{Field, Scalar, StructType, Type};
 pub use unit::{Callable, Callables, Unit};
 pub use variable::{
-    AddressSpace, ArrayKind, Offset, Order, Role, Shape, Temporary, Variable, Variables,
+    AddressSpace, ArrayKind, Offset, Order, Role, Shape, Swizzle, Temporary, Variable, Variables,
 };
 pub use verify::verify;
 pub use warning::{Warning, WarningKind, take_warnings};

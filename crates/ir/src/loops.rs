@@ -20,6 +20,18 @@ pub struct Loop {
     pub reduced: bool,
     /// Whether preparing tags it `l.auto` if it has no tag and its statement would lack lanes.
     pub lanes_if_needed: bool,
+    /// Its part in a reduction by shuffles.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shuffle: Option<Shuffle>,
+}
+
+/// What a loop over lanes has to do with shuffles, which pass registers within a sub-group.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Shuffle {
+    /// Reductions over it use them on a device that has them.
+    Asked,
+    /// Preparing made it for them. What it leaves for other statements is the same in all lanes.
+    Exchange,
 }
 
 /// A way to run a loop.

@@ -28,6 +28,16 @@ pub enum Callable {
 }
 
 impl Unit {
+    /// The unit as it is prepared for a device that has sub-group shuffles, or for one without.
+    pub fn with_shuffles(mut self, has_shuffles: bool) -> Unit {
+        for callable in self.callables.values_mut() {
+            if let Callable::Kernel(kernel) = callable {
+                kernel.settings.has_shuffles = Some(has_shuffles);
+            }
+        }
+        self
+    }
+
     /// Its kernels, by name.
     pub fn kernels(&self) -> impl Iterator<Item = &Kernel> {
         self.callables.values().filter_map(|callable| match callable {

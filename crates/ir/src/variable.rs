@@ -84,6 +84,20 @@ pub struct Temporary {
     pub initializer: Option<Shared<HostArray>>,
     /// Whether no statement may write it.
     pub read_only: bool,
+    /// How its positions are permuted in memory.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub swizzle: Option<Swizzle>,
+}
+
+/// The element at position `p` is stored at `p ^ (p // period % phases)*unit`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Swizzle {
+    /// How many elements stay together; a power of two.
+    pub unit: i64,
+    /// How many orders there are; a power of two.
+    pub phases: i64,
+    /// How many elements share an order; a multiple of `unit*phases`.
+    pub period: i64,
 }
 
 /// What is known of an array's shape.

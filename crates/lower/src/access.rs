@@ -26,9 +26,9 @@ pub(crate) struct At<'a> {
 
 /// A position in memory: an affine part, and terms that are not affine.
 #[derive(Default)]
-struct Position {
-    affine: Aff,
-    others: Vec<Value>,
+pub(crate) struct Position {
+    pub affine: Aff,
+    pub others: Vec<Value>,
 }
 
 static NO_LOOPS: NameSet = NameSet::new();
@@ -141,7 +141,7 @@ impl At<'_> {
         Ok(())
     }
 
-    fn summed(&self, Position { affine, mut others }: Position) -> Result<Value> {
+    pub fn summed(&self, Position { affine, mut others }: Position) -> Result<Value> {
         if others.is_empty() {
             return self.integer(&affine);
         }
@@ -151,6 +151,10 @@ impl At<'_> {
 
     /// The element at `position` from the array's start, in this lane's copy.
     fn stored(&self, variable: &Variable, mut position: Position) -> Result<Value> {
+        if let Some(swizzle) = variable.as_temporary().and_then(|temporary| temporary.swizzle) {
+            variable.check_swizzle()?;
+            position = self.swizzled(position, swizzle)?;
+        }
         match &variable.offset {
             Offset::At(Expr::Int(0)) => {}
             Offset::At(offset) => self.step(

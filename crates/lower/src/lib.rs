@@ -5,6 +5,7 @@
 //! and whatever the bounds leave unsaid becomes a guard, as far out as it can stand.
 
 mod access;
+mod aligned;
 mod bounds;
 mod cpu;
 mod grid;
@@ -20,14 +21,16 @@ mod rejoin;
 mod routine;
 mod statements;
 mod storage;
+mod swizzle;
 mod tiles;
+mod unguarded;
 mod vector;
 mod work;
 mod wrapping;
 
 pub use legality::{OpenBound, check_temporaries_are_written};
 pub use program::*;
-use warpwright_ir::{Callable, Callables, Diagnostic, Kernel, Result, Space, Target};
+use warpwright_ir::{Callable, Callables, Diagnostic, Kernel, Result, Shuffle, Space, Target};
 
 /// What every part of lowering reads.
 struct Input<'k> {
@@ -62,6 +65,7 @@ pub fn lower(kernel: &Kernel, callables: &Callables, target: Target) -> Result<P
         Diagnostic::error(format!("the kernel `{}` is not linearized", kernel.name))
             .help("call `linearize` first")
     })?;
+    check_shuffles(kernel, target)?;
     let space = Space::new(kernel);
     let open_bounds = legality::check_bounds(&space)?;
     legality::check(&space, items)?;
@@ -88,4 +92,15 @@ pub fn lower(kernel: &Kernel, callables: &Callables, target: Target) -> Result<P
         linkage: kernel.settings.linkage,
         open_bounds,
     })
+}
+
+/// Refuses a kernel that was prepared with shuffles, unless they reach the device.
+fn check_shuffles(kernel: &Kernel, target: Target) -> Result<()> {
+    let has_shuffles = target == Target::Cuda
+        || (target == Target::OpenCl && kernel.settings.has_shuffles == Some(true));
+    if has_shuffles || kernel.loops.values().all(|it| it.shuffle != Some(Shuffle::Exchange)) {
+        return Ok(());
+    }
+    let message = format!("`{}` was prepared with shuffles, which this device lacks", kernel.name);
+    Err(Diagnostic::error(message).help("pass the kernel from before its reductions were realized"))
 }

@@ -10,6 +10,7 @@ use warpwright_poly::{Conj, Constraint, Set};
 use warpwright_prepare::access::{LaneBounds, lane_loops, written_memories};
 
 use crate::Input;
+use crate::unguarded::widened_points;
 
 /// The points of some statements: those of their loops at which their affine predicates hold.
 pub(crate) struct Shape<'k> {
@@ -129,7 +130,11 @@ impl<'k> Outline<'k> {
             ids: FxHashMap::default(),
             bounds: NameSet::new(),
             lane_bounds: LaneBounds::default(),
+            widened: NameMap::default(),
         };
+        if !input.on_cpu() && !input.has_functions() {
+            builder.widened = widened_points(&input.space, positions, items)?;
+        }
         if !input.kernel.temporaries.is_empty() {
             let mut names = Vec::new();
             input
@@ -161,6 +166,8 @@ struct Builder<'a, 'k> {
     /// The temporaries that bound loops.
     bounds: NameSet,
     lane_bounds: LaneBounds,
+    /// The points of the statements that run on more than their own.
+    widened: NameMap<Conj>,
 }
 
 impl<'k> Builder<'_, 'k> {
@@ -210,6 +217,17 @@ impl<'k> Builder<'_, 'k> {
     }
 
     fn shape_of(&mut self, statement: &'k Statement) -> Result<ShapeId> {
+        if let Some(hull) = self.widened.remove(&statement.id) {
+            self.shapes.push(Shape {
+                loops: &statement.within,
+                hull,
+                exact: None,
+                predicates: Vec::new(),
+                lane_bounds: NameSet::new(),
+                is_on_all_lanes: false,
+            });
+            return Ok(self.shapes.len() - 1);
+        }
         let is_index = |name| crate::index::is_fixed_integer(self.input.kernel, name);
         let convex = |predicate: &Expr| {
             predicate.to_set_over(&is_index).filter(|set| set.as_conj().is_some())

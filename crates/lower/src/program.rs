@@ -227,6 +227,17 @@ impl Stmt {
         first.into_iter().chain(second)
     }
 
+    /// The blocks directly inside it, to change.
+    pub fn blocks_mut(&mut self) -> impl Iterator<Item = &mut Vec<Stmt>> {
+        let (first, second) = match self {
+            Stmt::For(nest) => (Some(&mut nest.body), None),
+            Stmt::If { then, otherwise, .. } => (Some(then), Some(otherwise)),
+            Stmt::Block(body) => (Some(body), None),
+            _ => (None, None),
+        };
+        first.into_iter().chain(second)
+    }
+
     /// Visits it and every statement inside it, outer ones first.
     pub fn for_each<'a>(&'a self, visit: &mut impl FnMut(&'a Stmt)) {
         visit(self);

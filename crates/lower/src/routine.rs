@@ -7,6 +7,7 @@ use warpwright_ir::{Expr, Item, LoopTag, Name, NameMap, Result, Scalar, Target};
 use warpwright_poly::{Aff, Conj, Constraint};
 
 use crate::access::Layouts;
+use crate::aligned::mark_aligned;
 use crate::bounds::without_floor;
 use crate::cpu::{self, LaneCopies};
 use crate::grid::Grid;
@@ -123,6 +124,9 @@ pub(crate) fn lower<'k>(
     };
     if input.target == Target::C {
         cpu::gather_atomic_sums(&lowerer.at(&place), &mut routine)?;
+    }
+    if !on_cpu && input.kernel.loops.values().any(|entry| entry.tag == Some(LoopTag::Vector)) {
+        mark_aligned(&mut routine);
     }
     Ok(routine)
 }

@@ -1,6 +1,6 @@
 //! A second version of a loop for whole tiles, where it has constant bounds and no guards.
 
-use warpwright_ir::{LoopTag, Name, Result};
+use warpwright_ir::{AddressSpace, LoopTag, Name, Result};
 use warpwright_poly::{Aff, Conj, Constraint};
 
 use crate::guards::{Needs, is_false, mentions_any, unproved};
@@ -39,6 +39,7 @@ impl Lowerer<'_> {
     /// On the CPU, those are the outermost loop with lanes in it and each innermost lane loop.
     /// On a GPU, it is a loop that would test the guards of `ilp` copies in every iteration,
     /// or one whose length depends on the lane: it cannot unroll, so its loads wait for each other.
+    /// So do those of an unrolled loop, if each copy has a guard.
     fn gains_by_versions(&self, nest: &Nest, place: &Place, needs: &Needs) -> bool {
         let tag = |name| self.input.kernel.loop_tag(name);
         if self.input.on_cpu() {
@@ -48,11 +49,26 @@ impl Lowerer<'_> {
                 || (!place.is_in_a_version && nest.inner.iter().any(|name| self.is_lane(name)))
         } else {
             let is_ilp = |name| tag(name) == Some(LoopTag::Ilp);
+            if matches!(tag(nest.name), Some(LoopTag::Ilp | LoopTag::Unroll))
+                && self.loads_together(nest, place)
+            {
+                return true;
+            }
             !place.is_in_a_version
                 && !is_ilp(nest.name)
                 && (nest.inner.iter().any(is_ilp)
                     || (tag(nest.name).is_none() && self.is_shared_evenly(nest.name, needs)))
         }
+    }
+
+    /// Whether `nest` is the outermost unrolled loop around reads of global memory by many lanes.
+    fn loads_together(&self, nest: &Nest, place: &Place) -> bool {
+        let kernel = self.input.kernel;
+        let is_global =
+            |name| kernel.variable(name).is_some_and(|it| it.space == Some(AddressSpace::Global));
+        place.fixed.is_empty()
+            && !self.grid.lanes.is_empty()
+            && outline::statements(&nest.body).iter().any(|it| it.read().iter().any(is_global))
     }
 
     /// Whether the loop `name` shares a range with the lanes, and each lane gets as much of a whole one.

@@ -33,7 +33,7 @@ pub use linearize::{
 };
 pub use marks::Mark;
 pub use privatize::privatize;
-pub use reduce::{ReductionOptions, Scans, realize_reduction};
+pub use reduce::{ReductionOptions, Scans, realize_reduction, shuffled_lanes};
 pub use repeat::{check_none_skipped, check_repeatable};
 
 type Pass = (&'static str, fn(&Kernel, &Callables) -> Result<Kernel>);

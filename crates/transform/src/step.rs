@@ -69,6 +69,8 @@ steps! {
     kernel SplitReductionInward => split_reduction_inward,
     kernel SplitReductionOutward => split_reduction_outward,
     kernel MakeReductionInamesUnique => make_reduction_inames_unique,
+    caller SplitReductionAcrossGroups => split_reduction_across_groups,
+    kernel ShuffleReduction => shuffle_reduction,
     caller RealizeReduction => realize_reduction,
     caller MapContraction => map_contraction,
     // Statements
@@ -101,6 +103,7 @@ steps! {
     kernel BufferArray => buffer_array,
     kernel AddPadding => add_padding,
     kernel AddPaddingToAvoidBankConflicts => add_padding_to_avoid_bank_conflicts,
+    kernel SwizzleArray => swizzle_array,
     kernel SplitArrayAxis => split_array_axis,
     kernel SplitArrayDim => split_array_dim,
     kernel ChangeArgToImage => change_arg_to_image,

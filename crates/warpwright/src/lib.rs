@@ -63,6 +63,7 @@ pub fn kernel(domains: &[&str], body: &str) -> Result<Unit> {
 /// ```
 pub fn generate_code(unit: &Unit, target: Target) -> Result<Code> {
     ir::with_stack_room(|| {
+        let unit = &unit.clone().with_shuffles(target == Target::Cuda);
         let kernel = prepare::prepare(unit, unit.default_entrypoint()?.name)?;
         emit::emit(&lower::lower(&kernel, &unit.callables, target)?, emit::Form::Standalone)
     })

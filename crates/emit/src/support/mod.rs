@@ -209,6 +209,7 @@ fn label(op: &Operation, on_real_floats: bool) -> &'static str {
         Operation::Binary(BinaryOp::BitOr) => "or",
         Operation::Binary(BinaryOp::BitXor) => "xor",
         Operation::Call(Builtin::Abs) if on_real_floats => "fabs",
+        Operation::Call(Builtin::ShuffleXor) => "shuffle",
         Operation::Call(Builtin::BesselJn) => "jn",
         Operation::Call(Builtin::BesselYn) => "yn",
         Operation::Call(builtin) => builtin.name(),

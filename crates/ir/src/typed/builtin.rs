@@ -24,6 +24,9 @@ enum Class {
     Dot,
     /// An `int32` order and a real float.
     Bessel,
+    /// Two `int32`s and any scalar: the value in the lane whose number differs by the bits of the
+    /// first, among as many neighbouring lanes as the second. Only preparing can spell it.
+    Shuffle,
 }
 
 macro_rules! builtins {
@@ -84,6 +87,7 @@ builtins! {
     Test 1: IsNan "isnan" IsInf "isinf" IsFinite "isfinite";
     Dot 2: Dot "dot";
     Bessel 2: BesselJn "bessel_jn" BesselYn "bessel_yn";
+    Shuffle 3: ShuffleXor "shuffle.xor";
 }
 
 impl Builtin {
@@ -108,15 +112,20 @@ impl Builtin {
                 Some((number, element.precision().map_or(number, |real| common.with_element(real))))
             }
             Class::Test => common.as_scalar().map(|_| (float, Type::BOOL)),
+            Class::Shuffle => common.as_scalar().map(|_| (common, common)),
             Class::Dot => {
                 matches!(common, Type::Vector(..)).then_some((float, float.element()?.into()))
             }
         }
     }
 
-    /// Whether its first operand is an `int32` that takes no part in promotion.
-    pub(super) fn takes_order(self) -> bool {
-        self.class() == Class::Bessel
+    /// How many of its first operands are `int32`s that take no part in promotion.
+    pub(super) fn leading_integers(self) -> usize {
+        match self.class() {
+            Class::Bessel => 1,
+            Class::Shuffle => 2,
+            _ => 0,
+        }
     }
 }
 

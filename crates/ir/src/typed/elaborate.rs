@@ -289,7 +289,7 @@ impl<S: Scope> Elaborator<'_, S> {
         if builtin == Builtin::Pow {
             return self.arithmetic(&Op::Binary(BinaryOp::Power), args, literals);
         }
-        let (order, args) = args.split_at(builtin.takes_order().into());
+        let (order, args) = args.split_at(builtin.leading_integers());
         let Operands { values, are_weak } = self.promoting(args, literals)?;
         let common = common_type(&values)?;
         let (operand, result) = builtin

@@ -76,6 +76,10 @@ pub enum Operation {
     GroupId(u8),
     /// The number of this lane along an axis. Only lowering makes these.
     LaneId(u8),
+    /// A vector of elements whose address is a multiple of its size. Only lowering makes these.
+    Aligned,
+    /// The address of an element, as a `uint64`. Only lowering makes these.
+    Address,
 }
 
 impl Value {
@@ -151,7 +155,9 @@ impl Value {
     /// The variable that this name, element, member or lane is part of.
     pub fn accessed_name(&self) -> Option<Name> {
         match self.op {
-            Operation::Field(_) | Operation::Lane(_) => self.args[0].accessed_name(),
+            Operation::Field(_) | Operation::Lane(_) | Operation::Aligned => {
+                self.args[0].accessed_name()
+            }
             _ => self.own_name(),
         }
     }

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashSet;
 use warpwright_ir::{
     Action, AddressSpace, Diagnostic, Expr, FreshNames, Kernel, LoopTag, Name, NameSet, Result,
-    Space, Statement,
+    Shuffle, Space, Statement,
 };
 use warpwright_poly::{Aff, Conj, Constraint, Domain, Set};
 
@@ -44,7 +44,7 @@ pub(super) fn complete(
             {
                 return Err(unused_axis(&kernel.statements[position], axis, &loops));
             }
-            let everywhere = needed_everywhere(memories, &lacking, axis, &loops)?;
+            let everywhere = needed_everywhere(kernel, memories, &lacking, axis, &loops)?;
             let lengths = loops
                 .iter()
                 .map(|name| Ok(space.extent(name)?.length.clone()))
@@ -104,6 +104,7 @@ fn loop_on(kernel: &Kernel, statement: &Statement, axis: LoopTag) -> Option<Name
 
 /// Those of the statements `lacking` a loop on `axis` whose results are needed all along it.
 fn needed_everywhere(
+    kernel: &Kernel,
     memories: &[Memory],
     lacking: &[usize],
     axis: LoopTag,
@@ -114,12 +115,16 @@ fn needed_everywhere(
         if matches!(axis, LoopTag::Group(_)) { AddressSpace::Global } else { AddressSpace::Local };
     let is_spread =
         |statement: &Statement| loops.iter().any(|name| statement.within.contains(name));
+    let is_exchange = |statement: &Statement| {
+        let entry = loop_on(kernel, statement, axis).and_then(|name| kernel.loops.get(&name));
+        entry.is_some_and(|entry| entry.shuffle == Some(Shuffle::Exchange))
+    };
     let (mut pending, mut read_by) = (Vec::new(), BTreeMap::<usize, Vec<usize>>::new());
     for (number, memory) in
         memories.iter().enumerate().filter(|(_, memory)| memory.space < shared_from)
     {
-        let has_copies =
-            memory.uses.iter().any(|access| access.is_write() && is_spread(access.statement));
+        let writers = || memory.uses.iter().filter(|it| it.is_write()).map(|it| it.statement);
+        let has_copies = writers().any(is_spread) && !writers().any(is_exchange);
         for read in memory.uses.iter().filter(|access| !access.is_write()) {
             match (lacking.contains(&read.position), has_copies) {
                 (true, true) => {

@@ -3,6 +3,7 @@
 mod family;
 mod operation;
 mod scan;
+mod shuffles;
 mod stages;
 
 use warpwright_ir::typed::{KernelScope, Literals, elaborate, widened_term};
@@ -12,6 +13,7 @@ use warpwright_ir::{
 };
 
 use self::family::{Family, Output};
+pub use self::shuffles::shuffled_lanes;
 use crate::helpers::extend_waivers;
 use crate::tuples;
 

@@ -188,15 +188,7 @@ impl Realizer<'_> {
         let Partial { operation, members, guards } = next;
         let mut members = members.clone();
         if !operation.reads_once() && members.iter().any(|member| member.depth() > 0) {
-            let term = self.family.add_buffer(
-                &format!("term_{label}"),
-                &operation.types,
-                AddressSpace::Private,
-                loops,
-                None,
-            )?;
-            let values = std::mem::replace(&mut members, term.members());
-            self.family.store(&format!("{label}_term"), loops, guards, term.members(), values)?;
+            members = self.evaluated(label, loops, next)?.members;
         }
         self.family.store(
             &format!("{label}_update"),
@@ -205,6 +197,26 @@ impl Realizer<'_> {
             total.to_vec(),
             operation.combine(total, &members)?,
         )
+    }
+
+    /// `term` with its members in private variables.
+    pub(super) fn evaluated(
+        &mut self,
+        label: &str,
+        loops: &NameSet,
+        term: &Partial,
+    ) -> Result<Partial> {
+        let Partial { operation, members, guards } = term;
+        let (base, space) = (format!("term_{label}"), AddressSpace::Private);
+        let stored = self.family.add_buffer(&base, &operation.types, space, loops, None)?.members();
+        self.family.store(
+            &format!("{label}_term"),
+            loops,
+            guards,
+            stored.clone(),
+            members.clone(),
+        )?;
+        Ok(Partial { operation: operation.clone(), members: stored, guards: guards.clone() })
     }
 
     /// The concurrent loop `name`, inside `outer`.
@@ -252,6 +264,9 @@ impl Realizer<'_> {
         inner: Partial,
         helpers: Option<(LoopTag, i64)>,
     ) -> Result<Partial> {
+        if self.shuffles(spread.name, &inner.operation) {
+            return self.butterfly(outer, spread, inner);
+        }
         let row = self.store_row(outer, spread, &inner)?;
         let (name, length, operation) = (spread.name, &spread.length, inner.operation);
         if let (LoopTag::Vector, Some(lanes @ (4 | 8 | 16))) = (spread.tag, length.as_constant())

@@ -13,6 +13,7 @@ mod reindex;
 mod save;
 mod split_axis;
 mod storage;
+mod swizzle;
 pub(crate) mod tile;
 
 use warpwright_ir::{Diagnostic, Kernel, LoopTag, Name, Result, Variable};
@@ -30,6 +31,7 @@ pub use privatize::*;
 pub use save::*;
 pub use split_axis::*;
 pub use storage::*;
+pub use swizzle::*;
 
 /// The array or temporary called `name`, to change.
 fn array_mut(kernel: &mut Kernel, name: Name) -> Result<&mut Variable> {

@@ -1,5 +1,30 @@
 //! Recipes for GPUs.
 
-use super::Recipe;
+mod batched;
+mod grid;
+mod nest;
+mod pointwise;
+mod reduction;
+mod transpose;
 
-pub(super) const RECIPES: &[Recipe] = &[];
+use super::Recipe;
+use crate::Candidate;
+
+pub(super) const RECIPES: &[Recipe] =
+    &[batched::batched, transpose::transpose, reduction::reduction, pointwise::pointwise];
+
+/// What a lane should ask of each array before it waits, so that the lanes of a compute unit cover
+/// the latency of memory.
+const BYTES_IN_FLIGHT: i64 = 32;
+
+/// The candidate of each distinct style that has one.
+fn best_first<S: Copy + PartialEq>(
+    styles: impl IntoIterator<Item = S>,
+    candidate: impl FnMut(S) -> Option<Candidate>,
+) -> Vec<Candidate> {
+    let mut distinct = Vec::new();
+    for style in styles {
+        distinct.extend((!distinct.contains(&style)).then_some(style));
+    }
+    distinct.into_iter().filter_map(candidate).collect()
+}

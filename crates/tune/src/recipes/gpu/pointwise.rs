@@ -1,0 +1,171 @@
+//! Each lane computes whole results: elementwise kernels, stencils, and short sums.
+
+use warpwright_ir::LoopTag::{Ilp, Lane, Unroll, Vector};
+use warpwright_ir::Name;
+
+use super::grid::{Span, busy_lanes, covering, divided_up, filling, group_size, on_groups};
+use super::nest::Nest;
+use super::{BYTES_IN_FLIGHT, best_first};
+use crate::{Candidate, Request, Steps, rank};
+
+/// Rows shorter than this leave too many lanes idle, so they are joined if they can be.
+const SHORT_ROW: i64 = 128;
+
+#[derive(Clone, Copy, PartialEq)]
+struct Style {
+    /// The lanes of a group, and the most of them along the densest loop.
+    lanes: i64,
+    width: i64,
+    vector: i64,
+    /// How many vectors each lane computes.
+    copies: i64,
+}
+
+struct Pointwise<'r> {
+    request: &'r Request,
+    nest: Nest<'r>,
+    /// The parallel loops, densest first, and how many of them become one.
+    loops: Vec<Name>,
+    joined: usize,
+    /// The loop along which neighbouring results share the most reads.
+    sweep: Option<Name>,
+}
+
+pub(super) fn pointwise(request: &Request) -> Vec<Candidate> {
+    let nest = Nest::of(&request.form);
+    let is_array =
+        |variable: &warpwright_ir::Shared<warpwright_ir::Variable>| variable.rank() != Some(0);
+    if nest.parallel.is_empty() || request.kernel().temporaries.iter().any(is_array) {
+        return Vec::new();
+    }
+    let loops = nest.densest_first(nest.parallel.iter().copied());
+    let stencils = request.form.stencils();
+    let shares = |&name: &Name| stencils.iter().any(|stencil| stencil.span(name) > 0);
+    let sweep = loops[1..].iter().copied().rfind(shares);
+    let recipe = Pointwise { request, joined: joinable(&nest, &loops, sweep), nest, loops, sweep };
+    let usual = recipe.usual();
+    let mut styles = vec![usual, Style { copies: if usual.copies > 1 { 1 } else { 2 }, ..usual }];
+    if request.is_search {
+        let widths: &[i64] = if sweep.is_some() { &[32, 64, 128, 256] } else { &[256] };
+        for (&width, copies) in
+            widths.iter().flat_map(|it| [1, 2, 4, 8, 16].map(|copies| (it, copies)))
+        {
+            styles.extend([1, usual.vector].map(|vector| Style { width, vector, copies, ..usual }));
+        }
+    }
+    best_first(styles, |style| Some(recipe.candidate(style)))
+}
+
+/// How many of the densest loops to join: short rows, and rows that every access runs straight across.
+fn joinable(nest: &Nest, loops: &[Name], sweep: Option<Name>) -> usize {
+    let mut length = 1_i64;
+    let joins = |pair: &&[Name]| {
+        let (inner, outer) = (Span::of(nest.form, pair[0]), pair[1]);
+        length = length.saturating_mul(inner.length);
+        let is_straight = nest.accesses().all(|access| {
+            access.stride(outer).is_some()
+                && access.stride(pair[0]).map(|it| it.saturating_mul(inner.length))
+                    == access.stride(outer)
+        });
+        let is_awkward = length < SHORT_ROW && length % 32 != 0;
+        let fits_index = length.saturating_mul(nest.form.length(outer)) < i64::from(i32::MAX / 2);
+        inner.is_fixed
+            && nest.form.loop_form(outer).is_rectangular
+            && Some(outer) != sweep
+            && fits_index
+            && (is_straight || is_awkward)
+    };
+    1 + loops.windows(2).take_while(joins).count()
+}
+
+impl Pointwise<'_> {
+    fn usual(&self) -> Style {
+        let (machine, nest) = (&self.request.machine, &self.nest);
+        let lanes = group_size(machine, 256);
+        let vector = self.vector_length();
+        let wanted = match self.sweep {
+            Some(_) => 8,
+            None => BYTES_IN_FLIGHT / (vector * nest.element_bytes()),
+        };
+        let spare = nest.form.points(self.loops.iter().copied()) / (vector * busy_lanes(machine));
+        let width = if self.sweep.is_some() { 64 } else { lanes };
+        Style { lanes, width, vector, copies: filling(spare, wanted.min(8)) }
+    }
+
+    fn vector_length(&self) -> i64 {
+        let (nest, machine) = (&self.nest, &self.request.machine);
+        if !nest.inner_loops().is_empty() {
+            return 1;
+        }
+        let is_flat = |access: &&crate::AccessForm| {
+            let mut length = 1;
+            self.loops[..self.joined].iter().all(|&name| {
+                let stride = std::mem::replace(&mut length, 0);
+                length = stride * nest.form.length(name);
+                access.stride(name) == Some(stride)
+            })
+        };
+        if self.joined == self.loops.len() && self.joined > 1 {
+            let heavy = nest.heavy_accesses();
+            let is_plain = nest.statements.iter().all(|statement| statement.is_plain);
+            if is_plain && heavy.iter().all(is_flat) && nest.form.stencils().is_empty() {
+                return machine.vector_length(nest.element_bytes() as usize).min(8);
+            }
+        }
+        nest.vector_length(machine, &self.loops[..1])
+    }
+
+    fn candidate(&self, style: Style) -> Candidate {
+        let (form, mut steps) = (&self.request.form, self.request.steps());
+        self.map(style, &mut steps);
+        let (Style { vector, copies, .. }, densest) = (style, self.loops[0]);
+        let terms = form.points(&self.nest.inner_loops());
+        let (name, sharing) = match self.sweep {
+            Some(sweep) => {
+                ("stencil", format!("{copies} neighbours along {sweep}, which share reads"))
+            }
+            None if terms > 1 => ("pointwise", format!("{copies} whole results")),
+            None => ("elementwise", format!("{} elements", copies * vector)),
+        };
+        let wide = if vector > 1 { format!(", {vector} to an access") } else { String::new() };
+        let reason = format!(
+            "lanes run along {densest}, where memory is densest; each takes {sharing}{wide}"
+        );
+        // A sum of products has recipes that reuse its operands.
+        let rank =
+            if form.contraction.is_some() && terms > 8 { rank::FALLBACK } else { rank::USUAL + 20 };
+        Candidate::new(name, rank, reason, steps)
+            .with("width", style.width)
+            .with("vector", vector)
+            .with("copies", copies)
+    }
+
+    fn map(&self, style: Style, steps: &mut Steps) {
+        let spans = |loops: &[Name]| {
+            loops.iter().map(|&it| Span::of(self.nest.form, it)).collect::<Vec<_>>()
+        };
+        let (first, others) = self.loops.split_at(self.joined);
+        let mut spans = [vec![Span::joined(steps, &spans(first))], spans(others)].concat();
+        let sweep = spans.iter().position(|span| Some(span.name) == self.sweep);
+        spans[0].cut(steps, style.vector, Vector);
+        let beside = (1..spans.len()).find(|&at| Some(at) != sweep).or(sweep);
+        let most = if beside.is_some() { style.width.min(style.lanes) } else { style.lanes };
+        let width = covering(spans[0].length, most);
+        spans[0].cut(steps, width, Lane(0));
+        // Copies go where they leave no tile ragged: along a long row, or else along the longest loop.
+        let is_long = spans[0].length % style.copies == 0 || spans[0].length >= 8 * style.copies;
+        let longest = (0..spans.len()).max_by_key(|&at| spans[at].length).filter(|_| !is_long);
+        let copied = sweep.or(longest).unwrap_or(0);
+        let tag = if self.nest.inner_loops().is_empty() { Unroll } else { Ilp };
+        if sweep.is_some() {
+            spans[copied].cut(steps, style.copies, tag);
+        }
+        if let Some(span) = beside.map(|at| &mut spans[at]) {
+            span.cut(steps, covering(span.length, divided_up(style.lanes, width)), Lane(1));
+        }
+        if sweep.is_none() {
+            spans[copied].cut(steps, style.copies, tag);
+        }
+        on_groups(&self.request.machine, steps, spans);
+    }
+}

@@ -1,0 +1,230 @@
+//! Which lanes share the terms of one result, and which results lie side by side in a group.
+
+use warpwright_ir::LoopTag::{Lane, Unroll, Vector};
+use warpwright_ir::{AddressSpace, Kernel, Name, NameSet};
+use warpwright_transform::options::Names;
+use warpwright_transform::{
+    PrivatizeTemporariesWithInames, SetTemporaryAddressSpace, ShuffleReduction,
+};
+
+use super::super::BYTES_IN_FLIGHT;
+use super::super::grid::{Span, busy_lanes, covering, divided_up, filling, group_size, on_groups};
+use super::super::nest::Nest;
+use crate::{Machine, Steps};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Style {
+    /// The lanes that share the terms of one result.
+    pub across: i64,
+    /// The lanes that work on different results.
+    pub beside: i64,
+    /// How many adjacent elements a lane reads at once.
+    pub vector: i64,
+    /// How many such reads it has in flight.
+    pub copies: i64,
+}
+
+pub(super) struct Layout<'f> {
+    machine: &'f Machine,
+    pub nest: Nest<'f>,
+    /// The loops that the lanes of a result share: one for each reduction, and for each inner nest.
+    pub shared: NameSet,
+    /// The parallel loops, densest first.
+    results: Vec<Name>,
+    /// Whether the terms of a result are neighbours in memory. If not, the results are.
+    pub is_by_row: bool,
+}
+
+impl<'f> Layout<'f> {
+    pub fn new(machine: &'f Machine, nest: Nest<'f>) -> Option<Layout<'f>> {
+        let form = nest.form;
+        let densest = |loops: Vec<Name>| {
+            let can_share = |&it: &Name| {
+                let found = form.loop_form(it);
+                found.is_bounded && (found.is_reduced || found.is_parallel)
+            };
+            nest.densest_first(loops.into_iter().filter(can_share)).first().copied()
+        };
+        let mut shared = NameSet::new();
+        for statement in &nest.statements {
+            let mut inner = statement.loops.clone();
+            inner.retain(|name| !nest.parallel.contains(name));
+            if inner.is_empty() {
+                shared
+                    .extend(statement.reductions.iter().filter_map(|it| densest(it.loops.clone())));
+            } else {
+                shared.insert(densest(inner)?);
+            }
+        }
+        let results = nest.densest_first(nest.parallel.iter().copied());
+        let longest = shared.iter().max_by_key(|&name| form.length(name))?;
+        let is_by_row = results.first().is_none_or(|&result| {
+            form.length(result) < 2 || nest.densest_first([result, longest])[0] == longest
+        });
+        Some(Layout { machine, nest, shared, results, is_by_row })
+    }
+
+    /// The same layout for `nest`, which computes partial results. Its loop over parts comes last.
+    pub fn for_parts<'p>(&self, nest: Nest<'p>) -> Option<Layout<'p>>
+    where
+        'f: 'p,
+    {
+        let form = nest.form;
+        let reduced = nest.statements.first()?.reduced_loops().collect::<Vec<_>>();
+        let kept = reduced.iter().copied().find(|&name| self.shared.contains(name));
+        // A block of terms replaces the loop that was split, after the loop over rounds.
+        let block = reduced.iter().copied().rfind(|name| !self.nest.inner_loops().contains(*name));
+        let mut results = nest.densest_first(nest.parallel.iter().copied());
+        results.sort_by_key(|&name| form.loop_form(name).is_reduced);
+        let (machine, shared) = (self.machine, [kept.or(block)?].into());
+        Some(Layout { machine, nest, shared, results, is_by_row: self.is_by_row })
+    }
+
+    pub fn usual(&self) -> Style {
+        let (machine, terms) = (self.machine, self.terms());
+        let along = if self.is_by_row { &self.shared[..] } else { &self.results[..1] };
+        let span = along.iter().map(|&name| self.nest.form.length(name)).min().unwrap_or(1);
+        let vector =
+            Some(self.nest.vector_length(machine, along)).filter(|&it| span >= 2 * it).unwrap_or(1);
+        let copies = filling(BYTES_IN_FLIGHT / (vector * self.nest.element_bytes()), 8);
+        let lanes = group_size(machine, 256);
+        if !self.is_by_row {
+            let beside = covering(divided_up(span, vector), lanes.min(32));
+            let across = filling(terms, lanes / beside);
+            return Style { across, beside, vector, copies: filling(terms / across, copies) };
+        }
+        // A row that is read several times should stay in the nearest cache, so few are open at once.
+        let most = if self.shared.len() > 1 { group_size(machine, 1024) } else { lanes };
+        let vectors = divided_up(terms, vector);
+        let to_fill = busy_lanes(machine) / self.result_count();
+        let across = covering(divided_up(vectors, copies).max(to_fill.min(vectors)), most);
+        let across = across.max(filling(vectors, 8));
+        self.by_row(across, vector, filling(divided_up(vectors, across), copies))
+    }
+
+    /// Styles around the usual one, for a tuner.
+    pub fn variants(&self) -> Vec<Style> {
+        let usual = self.usual();
+        let mut styles = Vec::new();
+        for (vector, copies) in
+            [usual.vector, 1].into_iter().flat_map(|it| [2, 4, 8].map(|n| (it, n)))
+        {
+            for scaled in [1, 2, 4] {
+                styles.push(match self.is_by_row {
+                    true => {
+                        let across = group_size(self.machine, usual.across * scaled / 2);
+                        self.by_row(across, vector, copies)
+                    }
+                    false => {
+                        let lanes = usual.across * usual.beside;
+                        let beside = (usual.beside * scaled).min(lanes);
+                        Style { across: lanes / beside, beside, vector, copies }
+                    }
+                });
+            }
+        }
+        styles
+    }
+
+    fn by_row(&self, across: i64, vector: i64, copies: i64) -> Style {
+        let rows = self.results.first().map_or(1, |&name| self.nest.form.length(name));
+        Style {
+            across,
+            beside: filling(rows, group_size(self.machine, 128) / across),
+            vector,
+            copies,
+        }
+    }
+
+    fn terms(&self) -> i64 {
+        self.shared.iter().map(|name| self.nest.form.length(name)).max().unwrap_or(1).max(1)
+    }
+
+    fn result_count(&self) -> i64 {
+        self.nest.form.points(self.results.iter().copied()).max(1)
+    }
+
+    /// How many groups the results make.
+    pub fn groups(&self, style: Style) -> i64 {
+        divided_up(
+            self.result_count(),
+            style.beside * if self.is_by_row { 1 } else { style.vector },
+        )
+    }
+
+    /// Whether sharing terms beats giving each lane whole results, or each nest a launch of its own.
+    pub fn pays(&self, style: Style, parts: i64) -> bool {
+        let bytes = self.terms() * self.nest.element_bytes();
+        match (self.results.is_empty(), self.is_by_row) {
+            (true, _) => {
+                parts > 1 || self.nest.form.points(&self.shared) < 1 << 20 || style.across == 1
+            }
+            (false, true) => bytes > 32,
+            (false, false) => {
+                self.terms() > 16 && self.result_count() < 2 * busy_lanes(self.machine)
+            }
+        }
+    }
+
+    pub fn describe(&self, style: Style) -> String {
+        let Style { across, beside, vector, .. } = style;
+        let (shared, wide) = (&self.shared, format!(", {vector} elements to an access"));
+        let wide = if vector > 1 { &wide } else { "" };
+        match self.results.first().filter(|_| !self.is_by_row) {
+            None => format!(
+                "terms are dense along {shared}, so {across} neighbouring lanes share them{wide}"
+            ),
+            Some(result) => format!(
+                "memory is dense along {result}, so {beside} neighbouring lanes take different results{wide}, \
+                 and {across} such rows of lanes share the terms of {shared}"
+            ),
+        }
+    }
+
+    pub fn map(&self, style: Style, kernel: &Kernel, steps: &mut Steps) {
+        let form = self.nest.form;
+        self.place_temporaries(kernel, steps);
+        let (term_vector, result_vector) =
+            if self.is_by_row { (style.vector, 1) } else { (1, style.vector) };
+        let (term_axis, result_axis) = if self.is_by_row { (0, 1) } else { (1, 0) };
+        for name in &self.shared {
+            let mut span = Span::of(form, name);
+            span.cut(steps, term_vector, Vector);
+            let lanes = span.cut(steps, style.across, Lane(term_axis));
+            span.cut(steps, style.copies, Unroll);
+            let found = form.loop_form(name);
+            let is_full = !found.is_fixed || found.length >= style.across * term_vector;
+            if let Some(lanes) = lanes.filter(|_| self.is_by_row && found.is_reduced && is_full) {
+                steps.push(ShuffleReduction { inames: lanes.into() });
+            }
+        }
+        let mut spans: Vec<Span> = self.results.iter().map(|&name| Span::of(form, name)).collect();
+        if let Some(first) = spans.first_mut() {
+            first.cut(steps, result_vector, Vector);
+            first.cut(steps, style.beside, Lane(result_axis));
+        }
+        on_groups(self.machine, steps, spans);
+    }
+
+    /// Arrays pass values from lane to lane, so each result gets its own, in global memory.
+    fn place_temporaries(&self, kernel: &Kernel, steps: &mut Steps) {
+        let is_open =
+            |name: &Name| kernel.temporaries.get(*name).is_some_and(|it| it.space.is_none());
+        let written =
+            self.nest.accesses().filter(|access| access.is_write).map(|access| access.array);
+        let arrays: NameSet = written.filter(is_open).collect();
+        if arrays.is_empty() {
+            return;
+        }
+        let names: Names = arrays.iter().collect();
+        let privatizing_inames = Names(self.nest.parallel.clone());
+        steps.push(PrivatizeTemporariesWithInames {
+            privatizing_inames,
+            only_var_names: Some(names.clone()),
+        });
+        steps.push(SetTemporaryAddressSpace {
+            temp_var_names: names,
+            address_space: AddressSpace::Global,
+        });
+    }
+}

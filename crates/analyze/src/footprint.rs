@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 use warpwright_ir::{
-    AddressSpace, Diagnostic, ErrorKind, Expr, Kernel, Name, Result, Shared, Type, Unit,
+    AddressSpace, Diagnostic, ErrorKind, Expr, Kernel, Name, Result, Shared, Sizes, Type, Unit,
 };
 use warpwright_poly::{Aff, Conj, Constraint, Domain, Set};
 
@@ -74,6 +74,15 @@ impl Footprint {
         let Domain { dims, set } = &self.elements;
         let count = set.untidy_count(dims)?.scale(self.dtype.size().unwrap_or(0) as i64);
         Ok(Quantity { count, assumptions: self.assumptions.clone(), precision: self.precision })
+    }
+
+    /// Its bytes at these sizes, unless it leaves out some access. Counting a union is far cheaper
+    /// without parameters.
+    pub fn bytes_at(&self, sizes: &Sizes) -> Result<Quantity> {
+        let mut sized = self.clone();
+        sized.elements.set =
+            self.elements.set.substitute(&|name| sizes.get(name).map(Aff::constant));
+        sized.uncountable.take().map_or_else(|| sized.bytes(), Err)
     }
 
     /// Neighbouring accesses mostly merge, so merging at every doubling keeps the union short.

@@ -24,6 +24,7 @@ mod quantity;
 mod registers;
 mod strides;
 mod synchronization;
+mod totals;
 mod walk;
 
 pub use accesses::{AccessKey, Direction, count_accesses};
@@ -36,6 +37,7 @@ pub use registers::estimate_registers;
 use rustc_hash::FxBuildHasher;
 pub use strides::{Strides, canonical_stride};
 pub use synchronization::{Synchronization, count_synchronization};
+pub use totals::{Totals, without_bound_warnings};
 use warpwright_ir::matching::Match;
 use warpwright_ir::{Kernel, Name, Result, Unit};
 

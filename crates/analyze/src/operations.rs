@@ -18,6 +18,18 @@ pub struct OperationKey {
     pub statement: Option<Name>,
 }
 
+impl OperationKey {
+    /// The operations on real numbers that one operation on vectors or complex numbers stands for.
+    pub fn real_operations(&self) -> i128 {
+        match (self.dtype, self.arithmetic) {
+            (Type::Vector(_, lanes), _) => lanes.into(),
+            (Type::Scalar(scalar), Arithmetic::Add) if scalar.is_complex() => 2,
+            (Type::Scalar(scalar), Arithmetic::Multiply) if scalar.is_complex() => 6,
+            _ => 1,
+        }
+    }
+}
+
 /// How often the kernel `entry` does each sort of operation.
 pub fn count_operations(
     unit: &Unit,

@@ -9,6 +9,7 @@
 pub mod device;
 pub mod executor;
 pub mod highlight;
+pub mod trace;
 pub mod worker;
 
 pub use device::{Device, DeviceInfo, DeviceKind, list_devices, open_device};

@@ -6,12 +6,11 @@ use std::fmt;
 use indexmap::IndexMap;
 use serde::Serialize;
 use warpwright_analyze::{
-    Counting, Direction, OperationKey, Precision, Quantity, UPPER_BOUND_WARNING, count_accesses,
-    count_operations, count_synchronization, footprints,
+    Counting, Direction, Precision, Quantity, count_accesses, count_operations,
+    count_synchronization, footprints, without_bound_warnings,
 };
 use warpwright_ir::typed::Arithmetic;
-use warpwright_ir::{AddressSpace, Name, Result, Scalar, Sizes, Type, Unit};
-use warpwright_poly::Aff;
+use warpwright_ir::{AddressSpace, Name, Result, Scalar, Sizes, Unit};
 
 use crate::units::grouped;
 
@@ -81,7 +80,12 @@ pub struct StatementCost {
 /// The floating-point operations of the kernel `entry`, with a function call as one.
 pub fn float_operations(unit: &Unit, entry: Name, sizes: &Sizes) -> Result<Amount> {
     let mut costs = Costs::default();
-    costs.add_operations(&quiet(unit, entry)?, entry, sizes, &mut Statements::default())?;
+    costs.add_operations(
+        &without_bound_warnings(unit, entry)?,
+        entry,
+        sizes,
+        &mut Statements::default(),
+    )?;
     Ok(costs.float_operations)
 }
 
@@ -89,7 +93,7 @@ type Statements = IndexMap<Name, StatementCost>;
 
 impl Costs {
     pub(super) fn new(unit: &Unit, entry: Name, sizes: &Sizes) -> Result<Costs> {
-        let unit = &quiet(unit, entry)?;
+        let unit = &without_bound_warnings(unit, entry)?;
         let (mut costs, mut statements) = (Costs::default(), Statements::default());
         costs.add_operations(unit, entry, sizes, &mut statements)?;
         costs.add_accesses(unit, entry, sizes, &mut statements)?;
@@ -110,7 +114,7 @@ impl Costs {
         let mut totals = BTreeMap::<(String, Arithmetic), Quantity>::new();
         for (key, count) in count_operations(unit, entry, &by_statement())? {
             if let Some(precision) = key.dtype.element().and_then(Scalar::precision) {
-                let amount = Amount::new(&count, sizes)?.times(real_operations(&key));
+                let amount = Amount::new(&count, sizes)?.times(key.real_operations());
                 self.float_operations.add(&amount);
                 if precision == Scalar::Float64 {
                     self.float64_operations.add(&amount);
@@ -163,11 +167,8 @@ impl Costs {
     fn add_footprints(&mut self, unit: &Unit, entry: Name, sizes: &Sizes) -> Result<()> {
         let mut totals = BTreeMap::<Name, Amount>::new();
         let all = footprints(unit, entry)?;
-        for mut footprint in all.into_iter().filter(|it| it.space == Some(AddressSpace::Global)) {
-            // Counting a union is far cheaper without parameters.
-            let sized = |name| sizes.get(name).map(Aff::constant);
-            footprint.elements.set = footprint.elements.set.substitute(&sized);
-            let bytes = match footprint.uncountable.take().map_or_else(|| footprint.bytes(), Err) {
+        for footprint in all.into_iter().filter(|it| it.space == Some(AddressSpace::Global)) {
+            let bytes = match footprint.bytes_at(sizes) {
                 Ok(bytes) => Amount::new(&bytes, sizes)?,
                 Err(reason) => Amount { value: None, caveat: Some(reason.message().to_owned()) },
             };
@@ -177,13 +178,6 @@ impl Costs {
         self.arrays.iter_mut().for_each(|array| array.footprint_bytes = totals.remove(&array.name));
         Ok(())
     }
-}
-
-/// An [`Amount`] says itself that it is a bound, so it needs no warning.
-fn quiet(unit: &Unit, entry: Name) -> Result<Unit> {
-    let mut kernel = unit.kernel(entry)?.clone();
-    kernel.settings.silenced_warnings.push(UPPER_BOUND_WARNING.to_owned());
-    Ok(unit.with_kernel(kernel))
 }
 
 fn by_statement() -> Counting {
@@ -202,16 +196,6 @@ fn share(
         local_bytes: none(),
     };
     id.map(|id| statements.entry(id).or_insert_with(|| new(id))).into_iter()
-}
-
-/// The operations on real numbers that one operation on vectors or complex numbers stands for.
-fn real_operations(key: &OperationKey) -> i128 {
-    match (key.dtype, key.arithmetic) {
-        (Type::Vector(_, lanes), _) => lanes.into(),
-        (Type::Scalar(scalar), Arithmetic::Add) if scalar.is_complex() => 2,
-        (Type::Scalar(scalar), Arithmetic::Multiply) if scalar.is_complex() => 6,
-        _ => 1,
-    }
 }
 
 impl Amount {

@@ -30,6 +30,7 @@ pub use queue::Queue;
 use serde::{Deserialize, Serialize};
 pub use source::{Source, setting};
 use warpwright_ir::Target;
+use warpwright_trace::host::HOST_QUEUE;
 
 /// A processor with its compiler and its memory.
 ///
@@ -93,6 +94,11 @@ pub trait Device: Any + Send + Sync {
 
     /// Waits for everything on `queue`.
     fn finish(&self, queue: &mut Queue) -> DeviceResult<()>;
+
+    /// The id under which tools see `queue`, and by which they fence it.
+    fn queue_id(&self, _queue: &Queue) -> u32 {
+        HOST_QUEUE
+    }
 }
 
 /// Compiled and loaded source text.

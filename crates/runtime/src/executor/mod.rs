@@ -21,6 +21,7 @@ mod run;
 mod signature;
 mod staging;
 mod variant;
+mod work;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 

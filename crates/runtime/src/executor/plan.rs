@@ -1,6 +1,6 @@
 //! All that follows from a call's types, shapes and sizes.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use warpwright_ir::{ArrayKind, Constant, Diagnostic, Expr, Name, Result, Scalar, Sizes};
 use warpwright_lower::{GlobalTemporary, HostStep, Parameter};
@@ -11,6 +11,7 @@ use super::cell::Cell;
 use super::launches::{LaunchSize, check_indexable, past_index_type};
 use super::{Variant, wrong_type, wrong_value};
 use crate::device::DeviceKind;
+use crate::trace::Work;
 
 /// The work below which a call is over before another thread could make use of the time.
 const SHORT_WORK: u64 = 100_000;
@@ -32,6 +33,7 @@ pub struct Plan {
     /// For each routine that no host loop encloses.
     pub(super) launches: Vec<Option<LaunchSize>>,
     is_long: bool,
+    pub(super) work: OnceLock<Work>,
 }
 
 impl Plan {
@@ -47,6 +49,7 @@ impl Plan {
             temporary_bytes: Vec::new(),
             launches: vec![None; variant.program.routines.len()],
             is_long: variant.always_checks,
+            work: OnceLock::new(),
             variant: variant.clone(),
         };
         let arrays = plan.sort_arguments(&variant, call)?;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::slice;
 
-use warpwright_ir::{Constant, Diagnostic, Result, Sizes};
+use warpwright_ir::{Constant, Diagnostic, Name, Result, Sizes};
 use warpwright_lower::HostStep;
 
 use super::call::Slot;
@@ -14,6 +14,7 @@ use super::launches::{LaunchSize, check_indexable, past_index_type, refusal};
 use super::staging::{Placements, Staged};
 use super::{Call, Place, Plan, PlannedArray};
 use crate::device::{Address, Buffer, DeviceError, DeviceKind, Launch, Passing, Queue};
+use crate::trace::{self, labelled};
 
 /// The working memory of a run. Keeping one for the next run saves its allocations.
 #[derive(Default)]
@@ -63,9 +64,11 @@ impl Plan {
             run.take_arrays(call)?;
             run.take_temporaries(call)?;
             let code = variant.code_with(checks, run.frame.cells.len() > self.cells.len())?;
-            run.steps(code, &variant.program.plan, &mut Cow::Borrowed(&self.sizes))?;
+            if trace::is_on() { run.traced_launches(code) } else { run.launches(code) }?;
             table.map_or(Ok(()), |table| table.report(self, run.queue))?;
-            run.staged.iter().try_for_each(|staged| staged.copy_back(&*variant.device, run.queue))
+            run.staged.iter().try_for_each(|(name, staged)| {
+                labelled(*name, || staged.copy_back(&*variant.device, run.queue))
+            })
         }
     }
 }
@@ -75,7 +78,7 @@ struct Run<'a> {
     plan: &'a Plan,
     queue: &'a mut Queue,
     frame: &'a mut Frame,
-    staged: Vec<Staged<'a>>,
+    staged: Vec<(Name, Staged<'a>)>,
     temporaries: Vec<Buffer>,
 }
 
@@ -107,9 +110,10 @@ impl Run<'_> {
             let zero = match place {
                 _ if needs_copy => {
                     // SAFETY: as above.
-                    let staged = unsafe { Staged::new(device, self.queue, array, place) }?;
+                    let stage = || unsafe { Staged::new(device, self.queue, array, place) };
+                    let staged = labelled(array.name, stage)?;
                     let zero = staged.address();
-                    self.staged.push(staged);
+                    self.staged.push((array.name, staged));
                     zero
                 }
                 Place::Host(zero) => Address::Pointer(zero),
@@ -151,20 +155,44 @@ impl Run<'_> {
         for (position, (temporary, &bytes)) in
             variant.program.temporaries.iter().zip(&self.plan.temporary_bytes).enumerate()
         {
+            let name = temporary.parameter.name;
             let address = match call.temporary(position) {
                 _ if bytes == 0 => continue,
                 Some(address) => address,
                 None => {
-                    self.temporaries.push_mut(variant.device.allocate(self.queue, bytes)?).address()
+                    let buffer = labelled(name, || variant.device.allocate(self.queue, bytes))?;
+                    self.temporaries.push_mut(buffer).address()
                 }
             };
             if let Some(values) = &temporary.initializer {
                 // SAFETY: the planned size has room for the initial values.
-                unsafe { variant.device.upload(self.queue, address, &values.bytes) }?;
+                labelled(name, || unsafe {
+                    variant.device.upload(self.queue, address, &values.bytes)
+                })?;
             }
             self.frame.cells[variant.formals.len() + position].set_memory(address);
         }
         Ok(())
+    }
+
+    #[inline]
+    unsafe fn launches(&mut self, code: &Code) -> Result<()> {
+        let plan = self.plan;
+        // SAFETY: the caller vouches for the call.
+        unsafe { self.steps(code, &plan.variant.program.plan, &mut Cow::Borrowed(&plan.sizes)) }
+    }
+
+    /// Tools see all the launches as one kernel, because the counts are those of the whole.
+    #[cold]
+    unsafe fn traced_launches(&mut self, code: &Code) -> Result<()> {
+        let (plan, frame) = (self.plan, &mut *self.frame);
+        let (name, device) = (plan.variant.kernel.name.as_str(), &*plan.variant.device);
+        let launch = |queue: &mut Queue| {
+            let mut run = Run { plan, queue, frame, staged: Vec::new(), temporaries: Vec::new() };
+            // SAFETY: the caller vouches for the call, whose values are in the frame.
+            unsafe { run.launches(code) }
+        };
+        trace::kernel(name, device, self.queue, || plan.work(), launch)
     }
 
     unsafe fn steps(

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use warpwright_analyze::Totals;
 use warpwright_ir::{
     ArrayKind, AxisLayout, Callable, Callables, Diagnostic, ErrorKind, Expr, Kernel, Name, NameMap,
     NameSet, Offset, Result, Shared, Type, Unit, Variable,
@@ -30,7 +31,9 @@ pub struct Variant {
     /// Where a run keeps the value of each parameter, global temporary and host loop, in that order.
     /// The table of index checks comes next, and then the arrays' offsets.
     pub(super) cells: NameMap<usize>,
-    callables: Shared<Callables>,
+    pub(super) callables: Shared<Callables>,
+    /// None if the kernel cannot be counted.
+    pub(super) totals: OnceLock<Option<Totals>>,
     outputs: Vec<(Name, usize)>,
     /// By whether the code checks indices, and whether it takes offsets.
     codes: [[OnceLock<Code>; 2]; 2],
@@ -82,6 +85,7 @@ impl Variant {
             kernel,
             program,
             codes: Default::default(),
+            totals: OnceLock::new(),
             index_checks: OnceLock::new(),
             overwritten: OnceLock::new(),
         })

@@ -26,6 +26,7 @@ use super::{
     Address, Buffer, Device, DeviceError, DeviceInfo, DeviceKind, DeviceResult, Hardware, Limits,
     Module, Queue, Source,
 };
+use crate::trace::{self, Copying};
 
 /// Enough for any vector type, and a whole cache line.
 const ALIGNMENT: usize = 128;
@@ -107,7 +108,7 @@ impl Device for Cpu {
     }
 
     fn allocate(&self, _: &mut Queue, bytes: usize) -> DeviceResult<Buffer> {
-        allocate_host(bytes)
+        Ok(trace::allocated(DeviceKind::Cpu, allocate_host(bytes)?))
     }
 
     unsafe fn upload(&self, queue: &mut Queue, to: Address, from: &[u8]) -> DeviceResult<()> {
@@ -127,6 +128,7 @@ impl Device for Cpu {
         from: Address,
         bytes: usize,
     ) -> DeviceResult<()> {
+        let _shown = Copying::start((DeviceKind::Cpu, to), (DeviceKind::Cpu, from), bytes);
         // SAFETY: the caller vouches for both ranges.
         unsafe {
             ptr::copy_nonoverlapping(from.handle() as *const u8, to.handle() as *mut u8, bytes)

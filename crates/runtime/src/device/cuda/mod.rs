@@ -11,6 +11,8 @@ use std::{mem, ptr};
 use context::{Context, check, device_count};
 use cudarc::driver::sys::{self as cu, CUdevice_attribute as Attribute};
 pub use nvrtc::{Nvrtc, add_package_folder};
+use warpwright_trace::Backend;
+use warpwright_trace::host::{QueueKey, queue_id};
 
 use super::find::no_such_device;
 use super::source::Build;
@@ -18,6 +20,7 @@ use super::{
     Address, Buffer, Device, DeviceError, DeviceInfo, DeviceKind, DeviceResult, Hardware, Limits,
     Module, Queue, Source,
 };
+use crate::trace::{self, Copying, host_side};
 
 /// Freed memory that the pool keeps for the next call, instead of returning it to the driver.
 const POOLED_BYTES: u64 = 256 << 20;
@@ -124,7 +127,7 @@ impl Device for Cuda {
             return Err(DeviceError::OutOfMemory(bytes));
         }
         check("cuMemAlloc", status)?;
-        Ok(Buffer::new(Address::Pointer(pointer as usize), bytes, move || {
+        let buffer = Buffer::new(Address::Pointer(pointer as usize), bytes, move || {
             if let Ok(_current) = context.enter() {
                 // SAFETY: it is freed once, after the work queued so far, and the stream outlives it.
                 let _ = unsafe {
@@ -135,10 +138,12 @@ impl Device for Cuda {
                     }
                 };
             }
-        }))
+        });
+        Ok(trace::allocated(DeviceKind::Cuda, buffer))
     }
 
     unsafe fn upload(&self, queue: &mut Queue, to: Address, from: &[u8]) -> DeviceResult<()> {
+        let _shown = Copying::start((DeviceKind::Cuda, to), host_side(from), from.len());
         let _current = self.context.enter()?;
         // SAFETY: the caller vouches for `to`.
         let status = unsafe {
@@ -155,6 +160,7 @@ impl Device for Cuda {
     }
 
     unsafe fn download(&self, queue: &mut Queue, to: &mut [u8], from: Address) -> DeviceResult<()> {
+        let _shown = Copying::start(host_side(to), (DeviceKind::Cuda, from), to.len());
         let _current = self.context.enter()?;
         // SAFETY: the caller vouches for `from`, and the copy is waited for.
         let status = unsafe {
@@ -177,6 +183,7 @@ impl Device for Cuda {
         bytes: usize,
     ) -> DeviceResult<()> {
         let _current = self.context.enter()?;
+        let _shown = Copying::start((DeviceKind::Cuda, to), (DeviceKind::Cuda, from), bytes);
         // SAFETY: the caller vouches for both ranges.
         check("cuMemcpyDtoD", unsafe {
             cu::cuMemcpyDtoDAsync_v2(to.handle() as _, from.handle() as _, bytes, stream(queue))
@@ -195,6 +202,19 @@ impl Device for Cuda {
         let _current = self.context.enter()?;
         // SAFETY: a queue holds a valid stream.
         check("cuStreamSynchronize", unsafe { cu::cuStreamSynchronize(stream(queue)) })
+    }
+
+    fn queue_id(&self, queue: &Queue) -> u32 {
+        let (context, handle) = (self.context, queue.handle() as usize);
+        // A stream cannot be kept alive, so a fence after the call waits for the whole GPU.
+        let drain = move || {
+            if let Ok(_current) = context.enter() {
+                // SAFETY: a context is current.
+                _ = unsafe { cu::cuCtxSynchronize() };
+            }
+        };
+        let key = QueueKey { backend: Backend::Cuda, device: self.number, handle };
+        queue_id(key, || (self.number as u32, Arc::new(drain)))
     }
 }
 

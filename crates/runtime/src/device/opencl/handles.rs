@@ -63,6 +63,19 @@ impl Context {
     }
 }
 
+impl CommandQueue {
+    /// # Safety
+    /// `raw` must be a valid `cl_command_queue`.
+    pub(super) unsafe fn retain(raw: *mut c_void) -> DeviceResult<Self> {
+        // SAFETY: the caller vouches for the handle.
+        unsafe {
+            command_queue::retain_command_queue(raw)
+                .map_err(failed("clRetainCommandQueue"))
+                .map(|()| Self::owning(raw))
+        }
+    }
+}
+
 impl Event {
     /// Takes another reference to the caller's event.
     ///

@@ -14,6 +14,8 @@ use cl3::types::{
 use cl3::{command_queue as commands, context, memory};
 pub use handles::Event;
 use handles::{CommandQueue, Context, Memory};
+use warpwright_trace::Backend;
+use warpwright_trace::host::{HOST_QUEUE, QueueKey, queue_id};
 
 use super::find::no_such_device;
 use super::fork::Process;
@@ -21,6 +23,7 @@ use super::{
     Address, Buffer, Device, DeviceError, DeviceInfo, DeviceKind, DeviceResult, Module, ObjectInfo,
     Queue, Source,
 };
+use crate::trace::{self, Copying, host_side};
 
 /// One device in one context.
 #[derive(Clone)]
@@ -185,14 +188,12 @@ impl Device for OpenCl {
             );
             Memory::owning(buffer.map_err(failed("clCreateBuffer"))?)
         };
-        Ok(Buffer::new(
-            Address::Object { handle: buffer.raw() as usize, offset: 0 },
-            bytes,
-            move || drop(buffer),
-        ))
+        let address = Address::Object { handle: buffer.raw() as usize, offset: 0 };
+        Ok(trace::allocated(DeviceKind::OpenCl, Buffer::new(address, bytes, move || drop(buffer))))
     }
 
     unsafe fn upload(&self, queue: &mut Queue, to: Address, from: &[u8]) -> DeviceResult<()> {
+        let _shown = Copying::start((DeviceKind::OpenCl, to), host_side(from), from.len());
         let (bytes, from) = (from.len(), from.as_ptr().cast::<c_void>());
         if bytes == 0 {
             return Ok(());
@@ -224,6 +225,7 @@ impl Device for OpenCl {
     }
 
     unsafe fn download(&self, queue: &mut Queue, to: &mut [u8], from: Address) -> DeviceResult<()> {
+        let _shown = Copying::start(host_side(to), (DeviceKind::OpenCl, from), to.len());
         let (bytes, to) = (to.len(), to.as_mut_ptr().cast::<c_void>());
         if bytes == 0 {
             return Ok(());
@@ -276,6 +278,8 @@ impl Device for OpenCl {
                 self.download(queue, &mut staged, from)?;
                 return self.upload(queue, to, &staged);
             };
+            let _shown =
+                Copying::start((DeviceKind::OpenCl, to), (DeviceKind::OpenCl, from), bytes);
             self.enqueue(queue, "clEnqueueCopyBuffer", |on, count, events| {
                 commands::enqueue_copy_buffer(
                     on,
@@ -341,6 +345,24 @@ impl Device for OpenCl {
 
     fn finish(&self, queue: &mut Queue) -> DeviceResult<()> {
         commands::finish(self.command_queue(queue)?).map_err(failed("clFinish"))
+    }
+
+    fn queue_id(&self, queue: &Queue) -> u32 {
+        // Without a command queue, nothing is launched either.
+        let Ok(on) = self.command_queue(queue) else { return HOST_QUEUE };
+        let key = QueueKey { backend: Backend::OpenCl, device: self.0.device, handle: on as usize };
+        queue_id(key, || {
+            let devices = info::all_devices().unwrap_or_default();
+            let number = devices.iter().position(|&device| device as usize == self.0.device);
+            // SAFETY: a queue holds a valid handle.
+            let kept = unsafe { CommandQueue::retain(on) }.ok();
+            let drain = move || {
+                if let Some(kept) = kept.as_ref().filter(|_| starter().is_current()) {
+                    _ = commands::finish(kept.raw());
+                }
+            };
+            (number.unwrap_or(0) as u32, Arc::new(drain))
+        })
     }
 }
 

@@ -1,0 +1,5 @@
+//! A Kokkos tool that samples kernels for another, and fences only around samples.
+
+use warpwright_trace::{export_tool, sampler};
+
+export_tool!(sampler::open, skips = sampler::skips);

@@ -21,9 +21,12 @@
 //!    It is plain code that hands them to a *sink*: a device for a real call, or the notes of an explanation.
 //! 4. A launch names its kernel by a small number (`catalog`): a formula, a precision, a variant, and a
 //!    class of sizes. Sizes and strides are arguments, so a class has one kernel for all its calls.
-//! 5. At the first launch (`engine`), the recipes of `warpwright-tune` schedule the formula for the
-//!    class's typical sizes, and the device builds it. From then on it is one lookup in a table, with no lock.
-//!    On the CPU, a kernel for one thread is then a direct call.
+//! 5. At the first launch (`engine`), a tuning result for about those sizes schedules the formula, or else
+//!    the recipes of `warpwright-tune` do for the class's typical sizes, and the device builds it. From then
+//!    on it is one lookup in a table, with no lock. On the CPU, a kernel for one thread is a direct call.
+//!
+//! [`explain`] reports what the selector does for a call, [`tune`] measures other schedules for its
+//! kernels, and [`precompile`] builds the CPU's ahead of time.
 //!
 //! A new kernel is a `Formula`, a line in the catalog's list of families, and a `Sink::launch` in its level.
 
@@ -34,15 +37,19 @@ mod catalog;
 mod describe;
 mod engine;
 mod error;
+mod explain;
 mod level1;
 mod level2;
 mod level3;
 mod safe;
 mod select;
+mod tuning;
 
 pub use describe::*;
-pub use engine::Blas;
+pub use engine::{Blas, precompile};
 pub use error::{Error, Result};
+pub use explain::{Explanation, KernelExplanation, LaunchExplanation, explain};
 pub use num_complex::Complex64;
 pub use safe::{Memory, Operands};
+pub use tuning::{KernelTuning, tune};
 pub use warpwright_runtime::device::{Address, Queue};

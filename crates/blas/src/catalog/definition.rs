@@ -1,12 +1,16 @@
 //! A kernel as text, with its arguments.
 
-use warpwright_front::{DataItem, KernelSpec, TextOr, make_kernel, parse_exprs};
+use std::fmt;
+
+use warpwright_front::{DataItem, KernelSpec, TextOr, make_kernel, parse_expr, parse_exprs};
 use warpwright_ir::{AxisTag, Expr, Kernel, Name, Offset, Result, Scalar, Shape, Source, Variable};
+use warpwright_tune::SizeValues;
 
 /// A kernel before any step. Each statement follows the one before it.
 ///
 /// It takes its sizes, then its numbers, then its arrays, each in the order declared, as
 /// [`Sink::launch`](crate::select::Sink::launch) passes them.
+#[derive(Hash)]
 pub(crate) struct Definition {
     domains: Vec<String>,
     body: String,
@@ -14,8 +18,10 @@ pub(crate) struct Definition {
     sizes: &'static str,
     numbers: Vec<(&'static str, Scalar)>,
     arrays: Vec<Array>,
+    trial: Option<&'static [(&'static str, &'static str)]>,
 }
 
+#[derive(Hash)]
 struct Array {
     name: &'static str,
     dtype: Scalar,
@@ -24,6 +30,9 @@ struct Array {
 }
 
 impl Definition {
+    /// How the name of an array's offset ends.
+    pub const OFFSET: &str = "_offset";
+
     /// A kernel with the `int64` arguments in `sizes`, which spaces part.
     pub fn new(domains: &[&str], body: &str, sizes: &'static str) -> Definition {
         Definition {
@@ -33,6 +42,7 @@ impl Definition {
             sizes,
             numbers: Vec::new(),
             arrays: Vec::new(),
+            trial: Some(&[]),
         }
     }
 
@@ -64,6 +74,26 @@ impl Definition {
         self
     }
 
+    /// Tuning tries it on random arrays of the declared shapes, whose elements must not overlap. This gives
+    /// the sizes that must change for that, each in terms of a launch's own; `None` says that it cannot be tried.
+    pub fn in_trials(self, trial: Option<&'static [(&'static str, &'static str)]>) -> Definition {
+        Definition { trial, ..self }
+    }
+
+    /// The sizes at which to tune it for a launch with these `values`. Increments lose their signs and zeros.
+    pub fn trial_sizes(&self, values: &[i64]) -> Result<Option<SizeValues>> {
+        let Some(changes) = self.trial else { return Ok(None) };
+        let plain = |(name, &value): (Name, &i64)| {
+            (name, if name.starts_with("inc") { value.saturating_abs().max(1) } else { value })
+        };
+        let mut sizes: SizeValues = self.sizes().zip(values).map(plain).collect();
+        for &(name, text) in changes {
+            let value = parse_expr(text)?.evaluate(&|other| sizes.get(&other).copied());
+            sizes.extend(value.map(|value| (name.into(), value)));
+        }
+        Ok(Some(sizes))
+    }
+
     /// The names of its sizes.
     pub fn sizes(&self) -> impl Iterator<Item = Name> {
         self.sizes.split_whitespace().map(Name::new)
@@ -81,7 +111,7 @@ impl Definition {
         for array in &self.arrays {
             let mut variable = array.variable()?;
             if with_offsets {
-                let offset = Name::new(&format!("{}_offset", array.name));
+                let offset = Name::new(&format!("{}{}", array.name, Self::OFFSET));
                 variable.offset = Offset::At(Expr::Var(offset));
                 offsets.push(size(offset));
             }
@@ -98,6 +128,23 @@ impl Definition {
         };
         spec.settings.index_type = Scalar::Int64;
         make_kernel(spec)
+    }
+}
+
+/// Its domains and its statements, each on a line.
+impl fmt::Display for Definition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.domains.iter().try_for_each(|domain| writeln!(f, "{domain}"))?;
+        let mut depth = 0;
+        for line in self.body.lines().map(str::trim).filter(|line| !line.is_empty()) {
+            let starts = |words: &[&str]| {
+                usize::from(words.iter().any(|word| line.split(' ').next() == Some(word)))
+            };
+            depth -= starts(&["end"]);
+            writeln!(f, "{}{line}", "  ".repeat(depth - starts(&["elif", "else"]).min(depth)))?;
+            depth += starts(&["for", "if"]);
+        }
+        Ok(())
     }
 }
 

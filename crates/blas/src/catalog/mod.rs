@@ -6,7 +6,8 @@
 mod definition;
 
 pub(crate) use definition::Definition;
-use warpwright_runtime::{DeviceInfo, DeviceKind};
+use warpwright_runtime::DeviceKind;
+use warpwright_runtime::device::Hardware;
 
 use crate::{Precision, level1, level2};
 
@@ -21,10 +22,10 @@ pub(crate) enum Processor {
 }
 
 impl Processor {
-    pub fn of(device: &DeviceInfo) -> Processor {
-        match device.kind {
+    pub fn of(kind: DeviceKind, hardware: &Hardware) -> Processor {
+        match kind {
             DeviceKind::Cpu => Processor::Host,
-            _ if device.hardware.is_gpu => Processor::Gpu,
+            _ if hardware.is_gpu => Processor::Gpu,
             _ => Processor::OpenClCpu,
         }
     }

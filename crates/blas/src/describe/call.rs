@@ -1,11 +1,12 @@
 //! One description for a call of any routine.
 
+use std::fmt;
 use std::ops::{Index, IndexMut};
 
 use num_complex::Complex64;
 use warpwright_runtime::device::Address;
 
-use super::{Precision, Routine};
+use super::{Argument, Precision, Routine};
 
 /// A call. A routine ignores the fields that are not among its [arguments](Routine::arguments), and
 /// those must stay as [`Call::new`] leaves them. The names are netlib's.
@@ -174,6 +175,42 @@ impl Call {
             used(self.alpha, matches!(self.routine, RealScal | Rot | Syr | Spr | Herk)),
             used(self.beta, matches!(self.routine, Rot | Herk | Her2k)),
         ]
+    }
+}
+
+/// The routine and each argument but its buffers, as `warpwright blas` takes them.
+impl fmt::Display for Call {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let letter = |letters: &str, choice: usize| letters[choice..=choice].to_owned();
+        let number = |z: Complex64| if z.im == 0.0 { z.re.to_string() } else { z.to_string() };
+        write!(
+            f,
+            "{}{}",
+            self.name(),
+            if self.order == Order::RowMajor { " order=row" } else { "" }
+        )?;
+        for argument in self.routine.arguments() {
+            let value = match argument {
+                Argument::TransA => letter("ntc", self.transa as usize),
+                Argument::TransB => letter("ntc", self.transb as usize),
+                Argument::Side => letter("lr", self.side as usize),
+                Argument::Uplo => letter("ul", self.uplo as usize),
+                Argument::Diag => letter("nu", self.diag as usize),
+                Argument::M => self.m.to_string(),
+                Argument::N => self.n.to_string(),
+                Argument::K => self.k.to_string(),
+                Argument::Kl => self.kl.to_string(),
+                Argument::Ku => self.ku.to_string(),
+                Argument::Batch => self.batch.to_string(),
+                Argument::Alpha => number(self.alpha),
+                Argument::Beta => number(self.beta),
+                Argument::Stride(slot) => self[slot].stride.to_string(),
+                Argument::BatchStride(slot) => self[slot].batch_stride.to_string(),
+                Argument::Precision | Argument::Data(_) => continue,
+            };
+            write!(f, " {}={value}", argument.name())?;
+        }
+        Ok(())
     }
 }
 

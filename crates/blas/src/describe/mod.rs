@@ -4,6 +4,7 @@ mod call;
 mod check;
 mod extent;
 mod routine;
+mod work;
 
 pub use call::{Call, Diag, Operand, Order, Room, Side, Slot, Transpose, Uplo};
 pub use check::{Argument, BadArgument, Fault};

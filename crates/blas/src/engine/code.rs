@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use warpwright_emit::{Form, emit};
-use warpwright_ir::{Diagnostic, Expr, Name, Result};
+use warpwright_ir::{Diagnostic, Expr, Name, Result, Target};
 use warpwright_lower::{HostStep, Parameter, Program};
 use warpwright_runtime::device::Source;
 
@@ -43,7 +43,7 @@ pub(crate) enum PlanStep {
 }
 
 impl Code {
-    pub fn new(program: &Program, has_offsets: bool, reason: String) -> Result<Code> {
+    pub fn new(program: &Program, reason: &str) -> Result<Code> {
         if program.temporaries.iter().any(|temporary| temporary.initializer.is_some()) {
             return Err(Diagnostic::bug(
                 "a kernel of the BLAS has a temporary with initial values",
@@ -78,8 +78,10 @@ impl Code {
                 scratch_bytes: routine.scratch_bytes.clone(),
             })
         });
-        let arrays =
-            program.parameters.iter().filter(|parameter| has_offsets && parameter.array.is_some());
+        let arrays = program
+            .parameters
+            .iter()
+            .filter(|parameter| program.target == Target::OpenCl && parameter.array.is_some());
         let sizes = program
             .temporaries
             .iter()
@@ -87,7 +89,7 @@ impl Code {
         Ok(Code {
             name: program.name.to_string(),
             text: emitted.source(),
-            reason,
+            reason: reason.into(),
             offset_units: arrays.map(element_bytes).collect(),
             temporary_bytes: sizes.collect(),
             routines: routines.collect::<Result<_>>()?,

@@ -1,83 +1,188 @@
-//! From a kernel's number to its code: the definition, the recipes' choice, and the compiler.
+//! From a kernel's number to its program: the definition, tuning results or the recipes, and the compiler.
 
-use warpwright_ir::{Diagnostic, LoopTag, Name, Result, Target, Unit, with_stack_room};
+use std::collections::BTreeMap;
+
+use warpwright_ir::{
+    Diagnostic, LoopTag, Name, NameSet, Result, Target, Unit, infer_types, with_stack_room,
+};
+use warpwright_lower::Program;
 use warpwright_runtime::Device;
 use warpwright_transform::{Step, TagInames};
-use warpwright_tune::{Candidate, Machine, Request, Scheduled, SizeValues, candidates, choose};
+use warpwright_tune::{
+    Candidate, Machine, Request, Scheduled, SizeValues, Store, candidates, choose, measured,
+};
 
 use super::code::Code;
-use crate::catalog::{KernelId, Processor, Spread};
+use crate::catalog::{Definition, KernelId, Processor, Spread};
+
+/// A tuning result serves launches whose loops are at most this many times longer or shorter.
+const NEAR: f64 = 1.5;
 
 /// Generates kernels for one machine.
 pub(crate) struct Generator {
     pub machine: Machine,
-    pub processor: Processor,
+    pub store: Option<Store>,
 }
 
-/// A kernel's code, and how it came about.
+/// A kernel's program, and how it came about.
 pub(crate) struct Generated {
-    pub code: Code,
+    pub program: Program,
     pub scheduled: Scheduled,
+    /// The rule and the choice, in one line.
+    pub reason: String,
+}
+
+/// What tuning has measured of a kernel at some sizes.
+pub(crate) struct Tuning {
+    sizes: SizeValues,
+    /// The place among the arguments, and the value, of each size that bounds a loop.
+    bounds: Vec<(usize, i64)>,
+    timed: Vec<(Candidate, f64)>,
 }
 
 impl Generator {
-    pub fn for_device(device: &dyn Device) -> Generator {
-        Generator { machine: Machine::of(device), processor: Processor::of(device.info()) }
+    /// One that heeds the user's tuning results.
+    pub fn new(machine: Machine) -> Generator {
+        Generator { machine, store: Store::from_environment().ok() }
     }
 
-    /// The kernel with the schedule that the recipes choose for its class.
-    pub fn generate(&self, id: KernelId) -> Result<Generated> {
+    pub fn for_device(device: &dyn Device) -> Generator {
+        Generator::new(Machine::of(device))
+    }
+
+    pub fn processor(&self) -> Processor {
+        Processor::of(self.machine.kind(), &self.machine)
+    }
+
+    /// The kernel with the fastest schedule of `tuning`, or else the recipes' choice for its class.
+    pub fn generate(&self, id: KernelId, tuning: Option<&Tuning>) -> Result<Generated> {
+        self.generate_as(id, id.class().spread, tuning)
+    }
+
+    /// The same, as if its class had this spread.
+    pub fn generate_as(
+        &self,
+        id: KernelId,
+        spread: Spread,
+        tuning: Option<&Tuning>,
+    ) -> Result<Generated> {
         with_stack_room(|| {
-            let class = id.class();
-            let typical = class.sizes.iter().map(|&(name, size)| (Name::new(name), size)).collect();
-            let request = self.request(id, &typical)?;
-            self.finish(id, choose(&request, candidates_for(class.spread, &request))?)
+            let typical =
+                id.class().sizes.iter().map(|&(name, size)| (Name::new(name), size)).collect();
+            let request = self.request(id, tuning.map_or(&typical, |tuning| &tuning.sizes))?;
+            let mut proposed = proposals(spread, &request, tuning.is_some());
+            if let Some(Tuning { timed, .. }) = tuning {
+                // A setting may have turned a recipe off since.
+                let is_offered = |(it, _): &&(Candidate, f64)| {
+                    proposed.iter().any(|other| other.recipe == it.recipe)
+                };
+                proposed.splice(0..0, measured(timed.iter().filter(is_offered).cloned().collect()));
+            }
+            let scheduled = choose(&request, proposed)?;
+            let unit = &scheduled.unit;
+            let kernel = warpwright_prepare::prepare(unit, request.kernel().name)?;
+            let program = warpwright_lower::lower(&kernel, &unit.callables, self.machine.target)?;
+            Ok(Generated {
+                program,
+                reason: format!("{}; {}", id.class().rule, scheduled.choice),
+                scheduled,
+            })
         })
     }
 
+    /// What the store holds of the kernel, for each set of sizes that was tuned.
+    pub fn tunings(&self, id: KernelId) -> Result<Vec<Tuning>> {
+        let is_worth_asking =
+            |store: &&Store| id.class().spread != Spread::Plain && store.folder().is_dir();
+        let Some(store) = self.store.as_ref().filter(is_worth_asking) else {
+            return Ok(Vec::new());
+        };
+        let unit = with_stack_room(|| infer_types(&self.unit(id)?))?;
+        let mut timed = BTreeMap::<SizeValues, Vec<_>>::new();
+        for record in store.records(&unit, &self.machine) {
+            if let Some(seconds) = record.outcome.seconds() {
+                timed.entry(record.sizes).or_default().push((record.candidate, seconds));
+            }
+        }
+        let kernel = unit.default_entrypoint()?;
+        let bounding: NameSet =
+            kernel.domains.iter().flat_map(|domain| domain.parameters()).collect();
+        let tuning = |(sizes, timed): (SizeValues, _)| {
+            let bounds = bounding
+                .iter()
+                .filter_map(|name| Some((kernel.args.position(name)?, *sizes.get(&name)?)));
+            Tuning { bounds: bounds.collect(), sizes, timed }
+        };
+        Ok(timed.into_iter().map(tuning).collect())
+    }
+
     /// What the recipes are asked. Sizes that `typical` lacks count as one.
-    fn request(&self, id: KernelId, typical: &SizeValues) -> Result<Request> {
+    pub fn request(&self, id: KernelId, typical: &SizeValues) -> Result<Request> {
+        let mut sizes: SizeValues = self.definition(id)?.sizes().map(|name| (name, 1)).collect();
+        sizes
+            .iter_mut()
+            .for_each(|(name, size)| *size = typical.get(name).copied().unwrap_or(*size));
+        let unit = self.unit(id)?;
+        let offsets = unit
+            .default_entrypoint()?
+            .args
+            .iter()
+            .filter(|it| it.name.ends_with(Definition::OFFSET));
+        sizes.extend(offsets.map(|offset| (offset.name, 0)));
+        let mut request = Request::new(&unit, &self.machine, &sizes)?;
+        request.store.clone_from(&self.store);
+        Ok(request)
+    }
+
+    pub fn definition(&self, id: KernelId) -> Result<Definition> {
         let undefined =
             || Diagnostic::bug(format_args!("the kernel `{}` has no definition", id.name()));
-        let definition = id.definition(self.processor).ok_or_else(undefined)?;
-        let sizes = definition
-            .sizes()
-            .map(|name| (name, typical.get(&name).copied().unwrap_or(1)))
-            .collect();
-        let unit = Unit::from(definition.kernel(&id.name(), self.has_offsets())?);
-        let mut machine = self.machine.clone();
-        if id.class().spread != Spread::Device {
-            machine.compute_units = 1;
-        }
-        Request::new(&unit, &machine, &sizes)
+        id.definition(self.processor()).ok_or_else(undefined)
     }
 
-    fn finish(&self, id: KernelId, scheduled: Scheduled) -> Result<Generated> {
-        let unit = &scheduled.unit;
-        let kernel = warpwright_prepare::prepare(unit, unit.default_entrypoint()?.name)?;
-        let program = warpwright_lower::lower(&kernel, &unit.callables, self.machine.target)?;
-        let reason = format!("{}; {}", id.class().rule, scheduled.choice);
-        Ok(Generated { code: Code::new(&program, self.has_offsets(), reason)?, scheduled })
-    }
-
-    fn has_offsets(&self) -> bool {
-        self.machine.target == Target::OpenCl
+    fn unit(&self, id: KernelId) -> Result<Unit> {
+        Ok(self.definition(id)?.kernel(&id.name(), self.machine.target == Target::OpenCl)?.into())
     }
 }
 
-fn candidates_for(spread: Spread, request: &Request) -> Vec<Candidate> {
+impl Generated {
+    /// Its text and launch plan.
+    pub fn code(&self) -> Result<Code> {
+        Code::new(&self.program, &self.reason)
+    }
+}
+
+impl Tuning {
+    /// The place of the one among `tunings` that serves a launch with these sizes, if any does.
+    pub fn nearest(tunings: &[Tuning], sizes: &[i64]) -> Option<usize> {
+        let ratio = |&(place, tuned): &(usize, i64)| {
+            let (tuned, size) = (tuned.max(1) as f64, sizes[place].max(1) as f64);
+            (tuned / size).max(size / tuned)
+        };
+        let distances =
+            tunings.iter().map(|tuning| tuning.bounds.iter().map(ratio).fold(1.0, f64::max));
+        let near = distances.enumerate().filter(|&(_, distance)| distance <= NEAR);
+        near.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(place, _)| place)
+    }
+}
+
+/// The recipes' candidates for a class with this spread: all of them if `is_search`, or else their best.
+pub(crate) fn proposals(spread: Spread, request: &Request, is_search: bool) -> Vec<Candidate> {
+    let mut request = request.clone();
+    request.is_search = is_search;
     match spread {
         Spread::Plain => vec![Candidate::new("as_written", 0, "one lane runs every loop", [])],
+        Spread::Device => candidates(&request),
         Spread::OneGroup => {
-            candidates(request).into_iter().filter_map(|it| in_one_group(it, request)).collect()
+            request.machine.compute_units = 1;
+            candidates(&request).into_iter().filter_map(|it| in_one_group(it, &request)).collect()
         }
-        Spread::Device => candidates(request),
     }
 }
 
 /// The candidate with its groups run in order.
 fn in_one_group(mut candidate: Candidate, request: &Request) -> Option<Candidate> {
-    let unit = candidate.apply(&request.unit).ok()?;
+    let unit = request.apply(&candidate).ok()?;
     let loops = unit.default_entrypoint().ok()?.loops.iter();
     let groups = loops.filter(|(_, entry)| matches!(entry.tag, Some(LoopTag::Group(_))));
     let tags: Vec<_> = groups.map(|(&name, _)| (name, LoopTag::Sequential)).collect();

@@ -11,7 +11,6 @@ use warpwright_runtime::device::{Buffer, Device, Function, Grid, Launch, Module,
 
 use super::code::{Code, PlanStep, RoutineCode};
 use super::workspace;
-use crate::catalog::Processor;
 use crate::{Address, Complex64, Precision, Result};
 
 /// Kernels have no more arguments than this, as a rule.
@@ -94,13 +93,14 @@ impl Values {
 }
 
 impl Loaded {
-    pub fn new(code: Code, module: &Arc<dyn Module>, processor: Processor) -> Result<Loaded> {
+    pub fn new(code: Code, module: &Arc<dyn Module>) -> Result<Loaded> {
         let functions =
             code.routines.iter().map(|routine| module.clone().function(&routine.symbol));
         let functions: Vec<_> = functions.collect::<Result<_, _>>()?;
-        let is_direct = processor == Processor::Host && code.is_one_call();
-        let direct =
-            functions.first().filter(|_| is_direct).and_then(|function| function.direct_call());
+        let direct = functions
+            .first()
+            .filter(|_| code.is_one_call())
+            .and_then(|function| function.direct_call());
         Ok(Loaded { direct, code, functions })
     }
 

@@ -1,20 +1,27 @@
 //! [`Blas`]: the kernels of one device, and the running of calls.
 
+mod builds;
 mod code;
 mod generate;
 mod loaded;
+mod precompiled;
 mod sinks;
 mod staging;
 mod table;
 mod workspace;
 
+use std::path::Path;
 use std::sync::Arc;
 
 use warpwright_runtime::device::Queue;
+use warpwright_runtime::trace::{self, Work};
 use warpwright_runtime::{Device, open_device};
 
-use self::generate::Generator;
-use self::loaded::Loaded;
+use self::builds::Builds;
+pub(crate) use self::code::{Code, PlanStep};
+pub(crate) use self::generate::{Generator, Tuning, proposals};
+use self::precompiled::Precompiled;
+pub use self::precompiled::precompile;
 use self::sinks::{OnHost, OnQueue};
 use self::table::Table;
 use crate::catalog::{KernelId, Processor};
@@ -25,23 +32,36 @@ use crate::{Call, Result};
 /// and is released when this is dropped.
 pub struct Blas {
     processor: Processor,
-    kernels: Table<Loaded>,
+    kernels: Table<Builds>,
     device: Arc<dyn Device>,
+    precompiled: Precompiled,
 }
 
 impl Blas {
     /// The BLAS on `device`.
     pub fn new(device: Arc<dyn Device>) -> Blas {
+        let processor = Processor::of(device.info().kind, &device.info().hardware);
         Blas {
-            processor: Processor::of(device.info()),
+            processor,
             kernels: Table::new(KernelId::COUNT),
             device,
+            precompiled: Precompiled::default(),
         }
     }
 
     /// The BLAS on `cpu`, `cuda`, `cuda:N`, `opencl` or `opencl:N`.
     pub fn open(device: &str) -> Result<Blas> {
         Ok(Blas::new(open_device(device)?))
+    }
+
+    /// The same with the CPU kernels that [`precompile`] has left in `folder`, as far as this processor
+    /// can run them. Other devices, and a missing folder, change nothing.
+    #[must_use]
+    pub fn with_precompiled(self, folder: &Path) -> Blas {
+        match self.processor {
+            Processor::Host => Blas { precompiled: Precompiled::in_folder(folder), ..self },
+            _ => self,
+        }
     }
 
     /// Where it runs.
@@ -56,10 +76,18 @@ impl Blas {
     /// alive until it has ended. What it writes must overlap no other operand.
     pub unsafe fn enqueue(&self, call: &Call, queue: &mut Queue) -> Result {
         call.check()?;
-        match self.processor {
+        let launch = |queue: &mut Queue| match self.processor {
             Processor::Host => select(call, &mut OnHost(self)),
             _ => select(call, &mut OnQueue { blas: self, queue }),
-        }
+        };
+        let name = if trace::is_on() { call.name() } else { String::new() };
+        trace::kernel(
+            &name,
+            &*self.device,
+            queue,
+            || Work::new(call.operations(), call.bytes()),
+            launch,
+        )
     }
 
     /// Checks and does a call whose operands are in the host's memory. Any other device than the CPU
@@ -73,24 +101,22 @@ impl Blas {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub unsafe fn run_on_host(&self, call: &Call) -> Result {
         call.check()?;
-        if self.processor == Processor::Host {
+        if self.processor == Processor::Host && !trace::is_on() {
             return select(call, &mut OnHost(self));
         }
         std::hint::cold_path();
         // SAFETY: the caller vouches for the operands.
-        unsafe { staging::run_on_copies(self, *call) }
+        unsafe { self.run_on_host_slowly(*call) }
     }
 
-    #[inline]
-    fn kernel(&self, id: KernelId) -> Result<&Loaded> {
-        self.kernels.get(id.index()).map_or_else(|| self.load(id), Ok)
-    }
-
-    /// Holds no lock, so that a fork meanwhile leaves none behind. Threads that meet here each build the kernel.
-    #[cold]
-    fn load(&self, id: KernelId) -> Result<&Loaded> {
-        let code = Generator::for_device(&*self.device).generate(id)?.code;
-        let module = self.device.build(&code.source())?;
-        Ok(self.kernels.insert(id.index(), Loaded::new(code, &module, self.processor)?))
+    #[inline(never)]
+    unsafe fn run_on_host_slowly(&self, call: Call) -> Result {
+        // SAFETY: the caller vouches for the operands, and has checked the call.
+        unsafe {
+            match self.processor {
+                Processor::Host => self.enqueue(&call, &mut Queue::default()),
+                _ => staging::run_on_copies(self, call),
+            }
+        }
     }
 }

@@ -43,7 +43,7 @@ impl Sink for OnHost<'_> {
     ) -> Result {
         let numbers = numbers.map(|number| Cell::number(number, kernel.precision));
         let pointers = arrays.map(Address::handle);
-        let Some(direct) = self.0.kernels.get(kernel.index()).and_then(|loaded| loaded.direct)
+        let Some(direct) = self.0.kernels.get(kernel.index()).and_then(|builds| builds.direct)
         else {
             std::hint::cold_path();
             return self.launch_by_plan(kernel, &sizes, &numbers, &pointers);
@@ -80,7 +80,9 @@ impl OnHost<'_> {
         let values =
             Values::new(sizes, numbers, pointers.iter().map(|&pointer| Address::Pointer(pointer)));
         // SAFETY: the selector passes the arguments of the kernel's definition.
-        unsafe { self.0.kernel(kernel)?.launch(&*self.0.device, &mut Queue::default(), values) }
+        unsafe {
+            self.0.build_for(kernel, sizes)?.launch(&*self.0.device, &mut Queue::default(), values)
+        }
     }
 }
 
@@ -102,7 +104,9 @@ impl Sink for OnQueue<'_> {
             arrays,
         );
         // SAFETY: the selector passes the arguments of the kernel's definition.
-        unsafe { self.blas.kernel(kernel)?.launch(&*self.blas.device, self.queue, values) }
+        unsafe {
+            self.blas.build_for(kernel, &sizes)?.launch(&*self.blas.device, self.queue, values)
+        }
     }
 
     fn with_temporary(

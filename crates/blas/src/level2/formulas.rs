@@ -196,12 +196,12 @@ pub(crate) static SOLVE: Formula = Formula {
         let definition =
             Definition::new(&["{[step]: 0 <= step < n}", &rows], &body, "n k lda curve incx unit");
         let incx = column_stride(id, processor, "incx");
-        Some(on_matrix(id, CONJUGATED, definition, "n, n")?.array(
-            "x",
-            id.precision.scalar(),
-            "n",
-            incx,
-        ))
+        // A random triangle is too near to singular for results to be compared.
+        Some(
+            on_matrix(id, CONJUGATED, definition, "n, n")?
+                .array("x", id.precision.scalar(), "n", incx)
+                .in_trials(None),
+        )
     },
 };
 
@@ -283,7 +283,10 @@ pub(crate) static SCALE: Formula = Formula {
 /// Adds the matrix `a`, unless the variant has flags that only `complex` numbers need, and they are real.
 fn on_matrix(id: KernelId, complex: u8, definition: Definition, shape: &str) -> Option<Definition> {
     let is_needed = id.precision.is_complex() || !id.has(complex);
-    is_needed.then(|| definition.array("a", id.precision.scalar(), shape, "1, lda"))
+    let full_storage = &[("curve", "0"), ("lda", "max(lda, m)")];
+    is_needed.then(|| {
+        definition.array("a", id.precision.scalar(), shape, "1, lda").in_trials(Some(full_storage))
+    })
 }
 
 /// The element of the band in row `i` and column `j`.

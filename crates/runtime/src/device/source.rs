@@ -85,11 +85,8 @@ impl Build<'_> {
         load: impl FnOnce(&[u8]) -> DeviceResult<M>,
         compile: impl FnOnce(bool) -> DeviceResult<(M, Option<Vec<u8>>)>,
     ) -> DeviceResult<M> {
-        let fixed = [self.identity, &self.source.text];
-        let key = Key::of(fixed.into_iter().chain(self.options.iter().map(String::as_str)));
-        if let Some(folder) = env::var_os("WARPWRIGHT_DUMP").filter(|folder| !folder.is_empty()) {
-            self.dump(Path::new(&folder), &key)?;
-        }
+        self.dump()?;
+        let key = self.key();
         let cache = if self.reads_users_files() { None } else { Cache::from_environment() };
         if let Some(module) = cache.as_ref().and_then(|cache| load(&cache.read(&key)?).ok()) {
             return Ok(module);
@@ -116,7 +113,18 @@ impl Build<'_> {
         self.options.iter().any(names_files) || headers.any(|header| !is_standard_header(header))
     }
 
-    fn dump(&self, folder: &Path, key: &Key) -> DeviceResult<()> {
+    fn key(&self) -> Key {
+        let fixed = [self.identity, &self.source.text];
+        Key::of(fixed.into_iter().chain(self.options.iter().map(String::as_str)))
+    }
+
+    /// Writes the text to the folder in `WARPWRIGHT_DUMP`, if that is set.
+    pub(super) fn dump(&self) -> DeviceResult<()> {
+        let Some(folder) = env::var_os("WARPWRIGHT_DUMP").filter(|folder| !folder.is_empty())
+        else {
+            return Ok(());
+        };
+        let (folder, key) = (Path::new(&folder), self.key());
         let Source { text, reason, .. } = self.source;
         let kind = self.device.kind;
         let fields = [

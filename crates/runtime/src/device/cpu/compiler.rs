@@ -7,14 +7,17 @@ use std::{env, fs};
 use crate::device::source::setting;
 use crate::device::{DeviceError, DeviceResult, Source};
 
+/// Allows all instructions of this processor.
+pub(super) const NATIVE: &str = if cfg!(any(target_arch = "x86_64", target_arch = "x86")) {
+    "-march=native"
+} else {
+    "-mcpu=native"
+};
+
 /// No fast-math: values are IEEE's, but for fused multiply-add.
 const FLAGS: &[&str] = &[
     "-O3",
-    if cfg!(any(target_arch = "x86_64", target_arch = "x86")) {
-        "-march=native"
-    } else {
-        "-mcpu=native"
-    },
+    NATIVE,
     "-fopenmp-simd",
     "-ffp-contract=fast",
     "-fno-math-errno",

@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::fs;
+use std::path::Path;
 use std::sync::Arc;
 
 use libloading::os::unix::{self, RTLD_LOCAL, RTLD_NOW};
@@ -22,11 +23,18 @@ impl Library {
             fs::write(&path, binary)
                 .map_err(DeviceError::during(format!("write `{}`", path.display())))?;
             // SAFETY: the library is the compiler's output for the caller's source.
-            let library = unsafe { unix::Library::open(Some(&path), RTLD_NOW | RTLD_LOCAL) };
-            library
-                .map(Self)
-                .map_err(|error| source.build_error("the dynamic loader".into(), &describe(&error)))
+            unsafe { Self::open(source, &path) }
         })
+    }
+
+    /// # Safety
+    /// The file must be a library that was compiled from `source`.
+    pub(super) unsafe fn open(source: &Source, path: &Path) -> DeviceResult<Self> {
+        // SAFETY: the caller vouches for the library.
+        let library = unsafe { unix::Library::open(Some(path), RTLD_NOW | RTLD_LOCAL) };
+        library
+            .map(Self)
+            .map_err(|error| source.build_error("the dynamic loader".into(), &describe(&error)))
     }
 }
 

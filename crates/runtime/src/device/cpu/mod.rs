@@ -8,6 +8,7 @@
 mod compiler;
 mod library;
 mod pool;
+mod precompiled;
 mod processor;
 mod scratch;
 
@@ -19,6 +20,7 @@ pub use compiler::Compiler;
 pub use library::DirectCall;
 use library::Library;
 pub use pool::thread_count;
+pub use precompiled::instruction_sets;
 use warpwright_ir::Target;
 
 use super::source::Build;
@@ -55,6 +57,23 @@ impl Cpu {
     pub fn with_ispc() -> DeviceResult<Self> {
         let compiler = Compiler::ispc();
         compiler.identity().map(|_| Self::new(compiler))
+    }
+
+    /// What `load` makes of the library for `source`, which is cached or compiled now.
+    fn build_with<M>(
+        &self,
+        source: &Source,
+        load: impl Fn(&[u8]) -> DeviceResult<M>,
+    ) -> DeviceResult<M> {
+        let identity = format!("{}\n{}", self.compiler.identity()?, processor::identity());
+        let options =
+            [&self.compiler.flags[..], &source.options, &self.compiler.libraries].concat();
+        let compile = |_| {
+            let binary = self.compiler.compile(source)?;
+            Ok((load(&binary)?, Some(binary)))
+        };
+        let build = Build { source, device: &self.info, identity: &identity, options: &options };
+        build.load_or_compile(&load, compile)
     }
 
     pub(super) fn list() -> DeviceResult<Vec<DeviceInfo>> {
@@ -95,16 +114,7 @@ impl Device for Cpu {
     }
 
     fn build(&self, source: &Source) -> DeviceResult<Arc<dyn Module>> {
-        let identity = format!("{}\n{}", self.compiler.identity()?, processor::identity());
-        let options =
-            [&self.compiler.flags[..], &source.options, &self.compiler.libraries].concat();
-        let load = |binary: &[u8]| Library::load(source, binary);
-        let compile = |_| {
-            let binary = self.compiler.compile(source)?;
-            Ok((load(&binary)?, Some(binary)))
-        };
-        let build = Build { source, device: &self.info, identity: &identity, options: &options };
-        Ok(Arc::new(build.load_or_compile(load, compile)?))
+        Ok(Arc::new(self.build_with(source, |binary| Library::load(source, binary))?))
     }
 
     fn allocate(&self, _: &mut Queue, bytes: usize) -> DeviceResult<Buffer> {

@@ -1,0 +1,67 @@
+//! The builds of each kernel, which are made on first use: precompiled, tuned, or from the recipes.
+//!
+//! No lock is held meanwhile, so that a fork leaves none behind. Threads that meet here each make the build.
+
+use warpwright_runtime::device::DeviceError;
+use warpwright_runtime::device::cpu::DirectCall;
+
+use super::loaded::Loaded;
+use super::table::Table;
+use super::{Blas, Generator, Tuning};
+use crate::catalog::KernelId;
+use crate::{Error, Result};
+
+/// The builds of one kernel.
+pub(super) struct Builds {
+    /// The way to run every launch of it on the CPU, if there is one build and that needs no plan.
+    pub direct: Option<DirectCall>,
+    tunings: Vec<Tuning>,
+    /// One for each tuning, and then the default.
+    loaded: Table<Loaded>,
+}
+
+impl Blas {
+    /// The build of the kernel that serves a launch with these sizes.
+    #[inline]
+    pub(super) fn build_for(&self, id: KernelId, sizes: &[i64]) -> Result<&Loaded> {
+        let builds = self.kernels.get(id.index()).map_or_else(|| self.find_builds(id), Ok)?;
+        let place = Tuning::nearest(&builds.tunings, sizes).unwrap_or(builds.tunings.len());
+        match builds.loaded.get(place) {
+            Some(loaded) => Ok(loaded),
+            None => Ok(builds.loaded.insert(place, self.load(id, builds.tunings.get(place))?)),
+        }
+    }
+
+    #[cold]
+    fn find_builds(&self, id: KernelId) -> Result<&Builds> {
+        let tunings = Generator::for_device(&*self.device).tunings(id)?;
+        let loaded = Table::new(tunings.len() + 1);
+        let direct =
+            if tunings.is_empty() { loaded.insert(0, self.load(id, None)?).direct } else { None };
+        Ok(self.kernels.insert(id.index(), Builds { direct, tunings, loaded }))
+    }
+
+    /// Without a compiler, a precompiled kernel stands in for any other.
+    #[cold]
+    fn load(&self, id: KernelId, tuning: Option<&Tuning>) -> Result<Loaded> {
+        if tuning.is_none()
+            && let Some(loaded) = self.precompiled.load_scheduled(id)?
+        {
+            return Ok(loaded);
+        }
+        match self.compile(id, tuning) {
+            Err(Error::Device(error))
+                if matches!(*error, DeviceError::Unavailable(_) | DeviceError::Io { .. }) =>
+            {
+                self.precompiled.load_any(id)?.ok_or(Error::Device(error))
+            }
+            compiled => compiled,
+        }
+    }
+
+    fn compile(&self, id: KernelId, tuning: Option<&Tuning>) -> Result<Loaded> {
+        let code = Generator::for_device(&*self.device).generate(id, tuning)?.code()?;
+        let module = self.device.build(&code.source())?;
+        Loaded::new(code, &module)
+    }
+}

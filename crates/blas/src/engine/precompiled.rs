@@ -1,0 +1,220 @@
+//! CPU kernels that are compiled ahead of time, so that calls need no C compiler.
+//!
+//! A folder has two sets. `scheduled` has the default kernels, for the vector instructions of the machine
+//! that made it. `portable` has their plain loops, for any processor of that architecture. A set is an
+//! index with a line for each kernel, beside the libraries and their source.
+
+use std::fs;
+use std::hash::BuildHasher;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rustc_hash::FxBuildHasher;
+use serde::{Deserialize, Serialize};
+use warpwright_emit::{Form, emit_all};
+use warpwright_ir::{Diagnostic, with_stack_room};
+use warpwright_runtime::device::Source;
+use warpwright_runtime::device::cpu::{Compiler, Cpu, instruction_sets, thread_count};
+use warpwright_tune::Machine;
+
+use super::loaded::Loaded;
+use super::{Code, Generator};
+use crate::Result;
+use crate::catalog::{KernelId, Processor, Spread};
+
+const VERSION: u32 = 1;
+const INDEX: &str = "index.jsonl";
+const SCHEDULED: &str = "scheduled";
+const PORTABLE: &str = "portable";
+
+/// The sets that this processor can run.
+#[derive(Default)]
+pub(super) struct Precompiled {
+    scheduled: Option<Set>,
+    portable: Option<Set>,
+}
+
+struct Set {
+    folder: PathBuf,
+    header: Header,
+    index: String,
+}
+
+/// The first line of an index.
+#[derive(Serialize, Deserialize)]
+struct Header {
+    version: u32,
+    release: String,
+    architecture: String,
+    /// What a processor needs beyond its architecture.
+    instruction_sets: Vec<String>,
+    options: Vec<String>,
+}
+
+/// Each further line.
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    kernel: String,
+    /// A hash of its definition, so that a kernel of another build is never called with our arguments.
+    definition: u64,
+    /// The name of the files that hold its library and its text.
+    library: String,
+    code: Code,
+}
+
+/// Compiles every kernel that a call on the CPU may launch without tuning, for [`Blas::with_precompiled`].
+/// It replaces the sets in `folder`, and returns how many kernels each has.
+///
+/// [`Blas::with_precompiled`]: crate::Blas::with_precompiled
+pub fn precompile(folder: &Path) -> Result<usize> {
+    let kernels: Vec<KernelId> = KernelId::all(Processor::Host).collect();
+    // Each scheduled kernel has a file of its own, so that a dump holds what `explain` prints.
+    write_set(&folder.join(SCHEDULED), instruction_sets(), None, kernels.chunks(1).collect())?;
+    let families = kernels.chunk_by(|a, b| a.family == b.family).collect();
+    write_set(&folder.join(PORTABLE), Vec::new(), Some(Spread::Plain), families)?;
+    Ok(kernels.len())
+}
+
+/// Writes a library for each group of kernels. The set appears whole, and programs that have the old
+/// one loaded keep it.
+fn write_set(
+    folder: &Path,
+    needed: Vec<&str>,
+    spread: Option<Spread>,
+    groups: Vec<&[KernelId]>,
+) -> Result {
+    let mut compiler = Compiler::for_instruction_sets(&needed);
+    compiler.flags.extend(spread.map(|_| "-O1".to_owned()));
+    let header = Header {
+        version: VERSION,
+        release: env!("CARGO_PKG_VERSION").into(),
+        architecture: std::env::consts::ARCH.into(),
+        instruction_sets: needed.into_iter().map(Into::into).collect(),
+        options: [&compiler.flags[..], &compiler.libraries].concat(),
+    };
+    let (cpu, draft) = (Cpu::new(compiler), folder.with_extension("new"));
+    _ = fs::remove_dir_all(&draft);
+    fs::create_dir_all(&draft).map_err(cannot("write", &draft))?;
+    let generator = Generator { machine: Machine::host(), store: None };
+    let mut lines =
+        in_parallel(&groups, |group| write_library(&draft, &cpu, &generator, spread, group))?;
+    lines.sort();
+    lines.insert(0, line(&header)?);
+    fs::write(draft.join(INDEX), lines.concat()).map_err(cannot("write", &draft))?;
+    _ = fs::remove_dir_all(folder);
+    Ok(fs::rename(&draft, folder).map_err(cannot("write", folder))?)
+}
+
+/// Writes one library and its text, and returns its lines of the index.
+fn write_library(
+    folder: &Path,
+    cpu: &Cpu,
+    generator: &Generator,
+    spread: Option<Spread>,
+    kernels: &[KernelId],
+) -> Result<String> {
+    let (library, mut programs, mut lines) = (kernels[0].name(), Vec::new(), String::new());
+    for &id in kernels {
+        let generated = generator.generate_as(id, spread.unwrap_or(id.class().spread), None)?;
+        let code = Code { text: String::new(), ..generated.code()? };
+        lines += &line(&Entry {
+            kernel: id.name(),
+            definition: fingerprint(id),
+            library: library.clone(),
+            code,
+        })?;
+        programs.push(generated.program);
+    }
+    let text = with_stack_room(|| emit_all(&programs[0], &programs[1..], Form::Loadable))?.source();
+    let binary = cpu.precompile(&Source::new(&library, &text))?;
+    for (extension, contents) in [("c", text.as_bytes()), ("so", &binary)] {
+        let path = folder.join(&library).with_extension(extension);
+        fs::write(&path, contents).map_err(cannot("write", &path))?;
+    }
+    Ok(lines)
+}
+
+impl Precompiled {
+    pub fn in_folder(folder: &Path) -> Precompiled {
+        Precompiled {
+            scheduled: Set::open(folder.join(SCHEDULED)),
+            portable: Set::open(folder.join(PORTABLE)),
+        }
+    }
+
+    /// The kernel with its default schedule, if that is here.
+    pub fn load_scheduled(&self, id: KernelId) -> Result<Option<Loaded>> {
+        self.scheduled.as_ref().map_or(Ok(None), |set| set.load(id))
+    }
+
+    /// The kernel with any schedule, if it is here.
+    pub fn load_any(&self, id: KernelId) -> Result<Option<Loaded>> {
+        let mut found =
+            self.scheduled.iter().chain(&self.portable).filter_map(|set| set.load(id).transpose());
+        found.next().transpose()
+    }
+}
+
+impl Set {
+    /// The set in `folder`, unless it is missing, of another release, or for a better processor.
+    fn open(folder: PathBuf) -> Option<Set> {
+        let index = fs::read_to_string(folder.join(INDEX)).ok()?;
+        let header: Header = serde_json::from_str(index.lines().next()?).ok()?;
+        let (Header { version, release, architecture, .. }, present) =
+            (&header, instruction_sets());
+        let is_ours = (*version, &**release, &**architecture)
+            == (VERSION, env!("CARGO_PKG_VERSION"), std::env::consts::ARCH);
+        let can_run =
+            header.instruction_sets.iter().all(|needed| present.contains(&needed.as_str()));
+        (is_ours && can_run).then_some(Set { folder, header, index })
+    }
+
+    fn load(&self, id: KernelId) -> Result<Option<Loaded>> {
+        let start = format!("{{\"kernel\":\"{}\",", id.name());
+        let entry = self.index.lines().find(|line| line.starts_with(&start));
+        let entry = entry.and_then(|line| serde_json::from_str::<Entry>(line).ok());
+        let Some(Entry { library, mut code, .. }) =
+            entry.filter(|it| it.definition == fingerprint(id))
+        else {
+            return Ok(None);
+        };
+        let path = |extension| self.folder.join(&library).with_extension(extension);
+        code.text = fs::read_to_string(path("c")).map_err(cannot("read", &path("c")))?;
+        let source = Source { options: self.header.options.clone(), ..code.source() };
+        // SAFETY: the library is what `precompile` built from this text, for instructions that we have.
+        let module = unsafe { Cpu::default().load_precompiled(&source, &path("so")) }?;
+        Loaded::new(code, &module).map(Some)
+    }
+}
+
+fn fingerprint(id: KernelId) -> u64 {
+    FxBuildHasher.hash_one(id.definition(Processor::Host))
+}
+
+fn line(value: &impl Serialize) -> Result<String> {
+    Ok(serde_json::to_string(value).map_err(Diagnostic::bug)? + "\n")
+}
+
+fn cannot(verb: &str, path: &Path) -> impl FnOnce(std::io::Error) -> Diagnostic {
+    move |error| Diagnostic::error(format!("cannot {verb} `{}`: {error}", path.display()))
+}
+
+/// The results of `work` on each item, in any order. A failure stops all threads.
+fn in_parallel<T: Sync, R: Send>(
+    items: &[T],
+    work: impl Fn(&T) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    let next = AtomicUsize::new(0);
+    let share = || -> Result<Vec<R>> {
+        let own = std::iter::from_fn(|| items.get(next.fetch_add(1, Ordering::Relaxed)));
+        own.map(&work)
+            .collect::<Result<_>>()
+            .inspect_err(|_| next.store(items.len(), Ordering::Relaxed))
+    };
+    std::thread::scope(|scope| {
+        let threads: Vec<_> = (0..thread_count()).map(|_| scope.spawn(share)).collect();
+        let panicked = |_| Err(Diagnostic::bug("generating a kernel panicked").into());
+        let shares = threads.into_iter().map(|thread| thread.join().unwrap_or_else(panicked));
+        Ok(shares.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    })
+}

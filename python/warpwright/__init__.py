@@ -67,6 +67,7 @@ _LAZY = {
     "preprocess": "infer_arg_descr preprocess_kernel preprocess_program",
     "schedule": """generate_loop_schedules get_one_linearized_kernel get_one_scheduled_kernel
         linearize""",
+    "scheduling": "Machine auto_schedule einsum einsum_kernels schedule_candidates",
     "statistics": """CountGranularity MemAccess Op Sync ToCountMap ToCountPolynomialMap
         estimate_regs_per_thread gather_access_footprint_bytes gather_access_footprints
         get_barrier_poly get_mem_access_map get_op_map get_synchronization_map
@@ -96,6 +97,7 @@ _LAZY = {
     "transform.save": "save_and_reload_temporaries",
     "transform.subst": """assignment_to_subst expand_subst extract_subst find_one_rule_matching
         find_rules_matching""",
+    "tuning": "Trial Tuning tune",
     "type_inference": "infer_unknown_types",
 }
 
@@ -150,6 +152,13 @@ if TYPE_CHECKING:
         get_one_linearized_kernel,
         get_one_scheduled_kernel,
         linearize,
+    )
+    from warpwright.scheduling import (
+        Machine,
+        auto_schedule,
+        einsum,
+        einsum_kernels,
+        schedule_candidates,
     )
     from warpwright.statistics import (
         CountGranularity,
@@ -213,6 +222,7 @@ if TYPE_CHECKING:
         find_one_rule_matching,
         find_rules_matching,
     )
+    from warpwright.tuning import Trial, Tuning, tune
     from warpwright.type_inference import infer_unknown_types
 
     CACHING_ENABLED: bool
@@ -269,6 +279,7 @@ __all__ = [
     "LoopyError",
     "LoopyType",
     "LoopyWarning",
+    "Machine",
     "MemAccess",
     "MemoryOrdering",
     "MemoryScope",
@@ -293,6 +304,8 @@ __all__ = [
     "ToCountPolynomialMap",
     "ToLoopyTypeConvertible",
     "TranslationUnit",
+    "Trial",
+    "Tuning",
     "TypeCast",
     "UniqueName",
     "UseStreamingStoreTag",
@@ -314,6 +327,7 @@ __all__ = [
     "assignment_to_subst",
     "assume",
     "auto",
+    "auto_schedule",
     "auto_test_vs_ref",
     "buffer_array",
     "c_preprocess",
@@ -323,6 +337,8 @@ __all__ = [
     "collect_common_factors_on_increment",
     "concatenate_arrays",
     "duplicate_inames",
+    "einsum",
+    "einsum_kernels",
     "estimate_regs_per_thread",
     "expand_subst",
     "explain",
@@ -399,6 +415,7 @@ __all__ = [
     "rename_inames_in_batch",
     "replace_instruction_ids",
     "save_and_reload_temporaries",
+    "schedule_candidates",
     "set_argument_order",
     "set_array_axis_names",
     "set_array_dim_names",
@@ -427,6 +444,7 @@ __all__ = [
     "tag_instructions",
     "to_batched",
     "to_loopy_type",
+    "tune",
     "unprivatize_temporaries_with_inames",
     "untag_inames",
 ]

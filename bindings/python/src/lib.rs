@@ -18,10 +18,12 @@ mod matching;
 mod pipeline;
 mod queries;
 mod record;
+mod scheduling;
 mod statistics;
 mod step;
 mod text;
 mod transform;
+mod tuning;
 
 use pyo3::prelude::*;
 use warpwright_ir::Foreign;
@@ -45,10 +47,12 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     pipeline::register(module)?;
     queries::register(module)?;
     record::register(module)?;
+    scheduling::register(module)?;
     statistics::register(module)?;
     step::register(module)?;
     text::register(module)?;
     transform::register(module)?;
+    tuning::register(module)?;
     // PyO3 lists what is added; `_core.pyi` is the one list that is kept.
     module.delattr("__all__")
 }

@@ -4,9 +4,9 @@ use std::fmt;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
-use warpwright_ir::{Kernel, Name, Result};
-use warpwright_runtime::device::Queue;
-use warpwright_runtime::{Arguments, DeviceArray, Executor};
+use warpwright_ir::{Kernel, Result};
+use warpwright_runtime::Executor;
+use warpwright_tune::Stopwatch;
 
 use crate::units::metric;
 
@@ -32,31 +32,12 @@ impl Timing {
         kernel: &Kernel,
         arguments: &warpwright_interpret::Arguments,
     ) -> Result<Timing> {
-        let is_array =
-            |name: Name| kernel.args.get(name).is_some_and(|variable| !variable.is_value());
-        let uploads = arguments.iter().filter(|(name, _)| is_array(**name));
-        let uploads = uploads
-            .map(|(&name, array)| Ok((name, DeviceArray::from_host(executor.device(), array)?)));
-        let mut resident: Vec<(Name, DeviceArray)> = uploads.collect::<Result<_>>()?;
-        let call = |resident: &mut [(Name, DeviceArray)]| {
-            let passed =
-                resident.iter_mut().fold(Arguments::from(arguments), |passed, (name, array)| {
-                    passed.device_mut(name, array)
-                });
-            let start = Instant::now();
-            executor.run(passed)?;
-            executor.device().finish(&mut Queue::default())?;
-            Result::<_>::Ok(start.elapsed().as_secs_f64())
-        };
-        // Device arrays are dense. A kernel that declares another layout takes host arrays, which are copied to it.
-        let includes_copies = call(&mut resident).is_err();
-        if includes_copies {
-            resident.clear();
-        }
+        let mut stopwatch = Stopwatch::new(executor, kernel, arguments)?;
+        let includes_copies = stopwatch.includes_copies;
         let (start, mut timing) =
             (Instant::now(), Timing { seconds: f64::MAX, calls: 0, includes_copies });
         while timing.calls < FEWEST_CALLS || start.elapsed() < DURATION {
-            timing.seconds = timing.seconds.min(call(&mut resident)?);
+            timing.seconds = timing.seconds.min(stopwatch.time(1)?);
             timing.calls += 1;
         }
         Ok(timing)

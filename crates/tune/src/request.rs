@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use warpwright_interpret::{Arguments, sizes_of, with_types};
 use warpwright_ir::{
     Callable, Diagnostic, ErrorKind, Kernel, Name, NameSet, Op, Result, Role, Sizes, Unit,
     infer_types, require_types,
@@ -9,7 +10,7 @@ use warpwright_ir::{
 use warpwright_transform::options::Within;
 use warpwright_transform::{ExpandSubst, FixParameters, InlineCallableKernel, Step};
 
-use crate::{Form, Machine, Steps};
+use crate::{Candidate, Form, Machine, Record, Steps, Store};
 
 /// Values of integer arguments, by name.
 pub type SizeValues = BTreeMap<Name, i64>;
@@ -23,6 +24,8 @@ pub struct Request {
     /// The typed unit to which candidates' steps apply. Its one entry point has no rules, and calls
     /// no kernels.
     pub unit: Unit,
+    /// The same with its rules and calls, as a user's own steps and the store know it.
+    pub written: Unit,
     /// Where it will run.
     pub machine: Machine,
     /// A typical value for each size, those that are now fixed included.
@@ -31,6 +34,9 @@ pub struct Request {
     pub form: Form,
     /// Whether a tuner asks. If not, a recipe's best two candidates are enough.
     pub is_search: bool,
+    /// Where tuning results are looked up and kept; by default, in the user's store.
+    pub store: Option<Store>,
+    guessed: NameSet,
     kernel: Kernel,
 }
 
@@ -47,20 +53,58 @@ impl Request {
         sizes: &SizeValues,
         fixed: &NameSet,
     ) -> Result<Request> {
-        let unit = infer_types(unit)?;
-        let written = unit.default_entrypoint()?;
-        check_sizes(written, sizes, fixed)?;
-        let all_sizes = with_guesses(written, sizes);
-        let mut unit = flattened(unit)?;
+        let mut written = infer_types(unit)?;
+        let given = written.default_entrypoint()?;
+        check_sizes(given, sizes, fixed)?;
+        let all_sizes = with_guesses(given, sizes);
         if !fixed.is_empty() {
             let values = fixed.iter().map(|name| (name.as_str(), sizes[&name]));
-            unit = Step::from(FixParameters::new(values)).apply(&unit)?;
+            written = Step::from(FixParameters::new(values)).apply(&written)?;
         }
+        let unit = flattened(written.clone())?;
         let kernel = unit.default_entrypoint()?.clone();
         require_types(&kernel, &unit.callables)?;
-        let form = Form::new(&kernel, &unit.callables, &to_sizes(&all_sizes))?;
-        let machine = machine.clone();
-        Ok(Request { unit, machine, sizes: all_sizes, form, is_search: false, kernel })
+        Ok(Request {
+            form: Form::new(&kernel, &unit.callables, &to_sizes(&all_sizes))?,
+            machine: machine.clone(),
+            guessed: all_sizes.keys().copied().filter(|it| !sizes.contains_key(it)).collect(),
+            sizes: all_sizes,
+            is_search: false,
+            store: Store::from_environment().ok(),
+            unit,
+            written,
+            kernel,
+        })
+    }
+
+    /// A request whose open types and sizes are those of the arguments `given`. If `fixed` is
+    /// `None`, all sizes that they settle are fixed.
+    pub fn for_arguments(
+        unit: &Unit,
+        machine: &Machine,
+        given: &Arguments,
+        fixed: Option<&NameSet>,
+    ) -> Result<Request> {
+        // Sizes keep the type that inference gives them, whatever the given numbers have.
+        let unit = with_types(&infer_types(unit)?, unit.default_entrypoint()?.name, given)?;
+        let kernel = unit.default_entrypoint()?;
+        let (names, known) = (size_names(kernel), sizes_of(kernel, given));
+        if let Some(name) =
+            names.iter().find(|&it| given.contains_key(&it) && known.get(it).is_none())
+        {
+            return Err(Diagnostic::new(
+                ErrorKind::Type,
+                format!("the size `{name}` must be an integer"),
+            ));
+        }
+        let names = fixed.map_or(names.clone(), |fixed| names.union(fixed));
+        let sizes: SizeValues = names.iter().filter_map(|it| Some((it, known.get(it)?))).collect();
+        Request::fixing(&unit, machine, &sizes, fixed.unwrap_or(&sizes.keys().copied().collect()))
+    }
+
+    /// The kernel after a candidate's steps.
+    pub fn apply(&self, candidate: &Candidate) -> Result<Unit> {
+        candidate.apply(if candidate.is_own() { &self.written } else { &self.unit })
     }
 
     /// The kernel to schedule.
@@ -76,6 +120,31 @@ impl Request {
     /// The typical sizes, to evaluate expressions with.
     pub fn known_sizes(&self) -> Sizes {
         to_sizes(&self.sizes)
+    }
+
+    /// The sizes that are still arguments.
+    pub(crate) fn open_sizes(&self) -> SizeValues {
+        let names = size_names(&self.kernel);
+        self.sizes
+            .iter()
+            .map(|(&name, &size)| (name, size))
+            .filter(|it| names.contains(it.0))
+            .collect()
+    }
+
+    /// The trials of this kernel on this machine at these very sizes.
+    pub(crate) fn records(&self, store: &Store) -> Vec<Record> {
+        let (mut records, sizes) = (store.records(&self.written, &self.machine), self.open_sizes());
+        records.retain(|record| record.sizes == sizes);
+        records
+    }
+
+    /// Refuses a request that had to guess a size.
+    pub(crate) fn require_sizes(&self) -> Result<()> {
+        self.guessed.first().map_or(Ok(()), |name| {
+            let message = format!("tuning needs a value for the size `{name}`");
+            Err(Diagnostic::new(ErrorKind::MissingSize, message))
+        })
     }
 }
 

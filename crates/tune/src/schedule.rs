@@ -3,6 +3,7 @@
 use warpwright_ir::{Diagnostic, ErrorKind, Result, Unit, take_warnings, with_stack_room};
 use warpwright_runtime::executor::{Alternative, Choice, check_launches};
 
+use crate::search::spell;
 use crate::{Candidate, Request, candidates};
 
 /// How many runners-up a choice remembers.
@@ -19,9 +20,44 @@ pub struct Scheduled {
     pub choice: Choice,
 }
 
-/// Schedules a kernel without running anything.
+/// Schedules a kernel without running anything: as tuning found best, or else as the recipes do.
 pub fn auto_schedule(request: &Request) -> Result<Scheduled> {
-    with_stack_room(|| choose(request, candidates(request)))
+    with_stack_room(|| {
+        let (tuned, mut proposed) = (tuned(request), candidates(request));
+        let is_same =
+            |a: &Candidate, b: &Candidate| (&a.recipe, &a.parameters) == (&b.recipe, &b.parameters);
+        proposed.retain(|candidate| !tuned.iter().any(|other| is_same(candidate, other)));
+        choose(request, [tuned, proposed].concat())
+    })
+}
+
+/// The candidates that the store has a time for, fastest first. A recipe's count only while it
+/// still applies, because a setting may have turned it off.
+fn tuned(request: &Request) -> Vec<Candidate> {
+    let records = request.store.iter().flat_map(|store| request.records(store));
+    let mut timed: Vec<_> =
+        records.filter_map(|it| Some((it.candidate, it.outcome.seconds()?))).collect();
+    if !timed.iter().all(|(candidate, _)| candidate.is_own()) {
+        let mut search = request.clone();
+        search.is_search = true;
+        let proposed = candidates(&search);
+        timed.retain(|(it, _)| {
+            it.is_own() || proposed.iter().any(|other| other.recipe == it.recipe)
+        });
+    }
+    measured(timed)
+}
+
+/// The candidates by their times, which become their reasons.
+pub fn measured(mut timed: Vec<(Candidate, f64)>) -> Vec<Candidate> {
+    timed.sort_by(|a, b| a.1.total_cmp(&b.1));
+    let count = timed.len();
+    let explained = timed.into_iter().zip(1..).map(|((candidate, seconds), place)| {
+        let time = spell(seconds);
+        let reason = format!("tuned to {time}, place {place} of {count}; {}", candidate.reason);
+        Candidate { reason, ..candidate }
+    });
+    explained.collect()
 }
 
 /// The first of `candidates` that lowers, and that fits the machine at the request's sizes.
@@ -51,7 +87,7 @@ pub fn choose(request: &Request, candidates: Vec<Candidate>) -> Result<Scheduled
 /// The request's unit after the candidate's steps, unless the machine could not run it.
 pub(crate) fn fitted(request: &Request, candidate: &Candidate) -> Result<Unit> {
     let earlier_warnings = take_warnings();
-    let checked = candidate.apply(&request.unit).and_then(|unit| {
+    let checked = request.apply(candidate).and_then(|unit| {
         let kernel = warpwright_prepare::prepare(&unit, request.kernel().name)?;
         let program = warpwright_lower::lower(&kernel, &unit.callables, request.machine.target)?;
         check_launches(&program, &request.known_sizes(), &request.machine.info()).map(|()| unit)

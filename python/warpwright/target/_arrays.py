@@ -80,6 +80,16 @@ def describe_tensor(tensor: Any) -> tuple[str, int, int | None, list[tuple[int, 
     )
 
 
+def plain_array(operand: Any) -> Any:
+    """An aligned array in the machine's byte order that holds the operand's values."""
+    if hasattr(operand, "resolve_conj"):
+        return operand.resolve_conj().resolve_neg()
+    if hasattr(operand, "base_data") or hasattr(operand, "__cuda_array_interface__"):
+        return operand
+    array = np.asarray(operand)
+    return array.astype(array.dtype.newbyteorder("="))
+
+
 def take_part(whole: Any, axes: list[int], indices: list[int], rank: int) -> Any:
     """One part along `sep` axes, from a whole array or from nested sequences of parts."""
     if getattr(whole, "ndim", None) == len(axes) + rank and whole.dtype != object:

@@ -11,6 +11,7 @@ mod classes;
 mod console;
 mod device_arrays;
 mod dlpack;
+mod einsum;
 mod events;
 mod numpy;
 mod outputs;
@@ -20,6 +21,7 @@ mod site;
 use std::sync::{Arc, Mutex};
 
 use device_arrays::Axes;
+pub use einsum::forget_einsum_plans;
 use passed::{Keywords, Passed};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
@@ -36,6 +38,8 @@ use crate::record::UnitArg;
 /// Adds the executor's classes to the module.
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(built::highlight, module)?)?;
+    module.add_function(wrap_pyfunction!(einsum::einsum, module)?)?;
+    module.add_function(wrap_pyfunction!(einsum::einsum_kernels, module)?)?;
     module.add_class::<Executor>()?;
     module.add_class::<built::Variant>()
 }
@@ -98,11 +102,14 @@ impl Executor {
         args: &Bound<'py, PyTuple>,
         kwargs: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyTuple>> {
-        match self.workspace.try_lock() {
-            Ok(mut workspace) => self.call(&mut workspace, args, kwargs),
-            // Another thread is in a long call.
-            Err(_) => self.call(&mut Workspace::new(&self.keywords.signature), args, kwargs),
-        }
+        self.call_with(args.py(), |passed| {
+            match args.len() {
+                0 => {}
+                1 => passed.queue = Some(args.get_item(0)?).filter(|queue| !queue.is_none()),
+                _ => return Err(site::positional_arguments()),
+            }
+            kwargs.map_or(Ok(()), |kwargs| passed.read(&self.keywords, kwargs))
+        })
     }
 
     /// The types that these arguments give to those of the kernel that have none.
@@ -143,22 +150,22 @@ impl Executor {
 }
 
 impl Executor {
-    fn call<'py>(
+    /// Runs the kernel on the arguments that `pass` supplies.
+    #[inline]
+    fn call_with<'py>(
         &self,
-        Workspace { call, axes, frame, last }: &mut Workspace,
-        args: &Bound<'py, PyTuple>,
-        kwargs: Option<&Bound<'py, PyDict>>,
+        py: Python<'py>,
+        pass: impl FnOnce(&mut Passed<'_, 'py>) -> PyResult<()>,
     ) -> PyResult<Bound<'py, PyTuple>> {
-        let (py, queue) = (args.py(), &mut Queue::default());
+        let (mut kept, mut fresh) = (self.workspace.try_lock(), None);
+        let Workspace { call, axes, frame, last } = match &mut kept {
+            Ok(workspace) => &mut **workspace,
+            // Another thread is in a long call.
+            Err(_) => fresh.insert(Workspace::new(&self.keywords.signature)),
+        };
+        let queue = &mut Queue::default();
         let passed = &mut Passed::new(&self.keywords.signature, call, axes);
-        match args.len() {
-            0 => {}
-            1 => passed.queue = Some(args.get_item(0)?).filter(|queue| !queue.is_none()),
-            _ => return Err(site::positional_arguments()),
-        }
-        if let Some(kwargs) = kwargs {
-            passed.read(&self.keywords, kwargs)?;
-        }
+        pass(passed)?;
         let device = self.sites.choose(py, passed, queue)?;
         let (site, plan) = match last {
             Some(same) if same.0.device == device && same.1.serves(passed.call) => same,

@@ -1,12 +1,14 @@
 //! Allocates what a call left out, and collects what it returns.
 
+use std::ops::Range;
+
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
-use warpwright_ir::Name;
-use warpwright_runtime::executor::{Place, Plan, PlannedArray};
+use warpwright_ir::{Name, Type};
+use warpwright_runtime::executor::{Layout, Place, Plan};
 
-use super::device_arrays::{Described, Home, opencl_address};
+use super::device_arrays::{Axes, Described, Home, opencl_address};
 use super::helper;
 use super::numpy::{self, Numpy};
 use super::passed::Passed;
@@ -20,12 +22,15 @@ pub(super) fn allocate<'py>(
 ) -> PyResult<Vec<Bound<'py, PyAny>>> {
     for array in plan.arrays().iter().filter(|array| array.is_missing) {
         let home = home_of_outputs(passed)?;
-        let (object, place) = match home {
-            Home::Numpy if array.is_plain => {
-                Numpy::get(py)?.empty(py, array.dtype, &array.layout.shape)?
-            }
-            _ => new_array(py, passed, array, home)?,
+        let new = NewArray {
+            dtype: array.dtype,
+            layout: &array.layout,
+            storage: (!array.is_plain).then_some(&array.extent),
+            home,
+            queue: passed.queue.as_ref(),
+            allocator: passed.allocator.as_ref(),
         };
+        let (object, place) = new.allocate(py, passed.axes)?;
         passed.call.supply(array.slot, place);
         passed.hold(array.slot, object, home);
     }
@@ -80,39 +85,66 @@ fn home_of_outputs(passed: &Passed<'_, '_>) -> PyResult<Home> {
     }
 }
 
-fn new_array<'py>(
-    py: Python<'py>,
-    passed: &mut Passed<'_, 'py>,
-    array: &PlannedArray,
-    home: Home,
-) -> PyResult<(Bound<'py, PyAny>, Place)> {
-    let (shape, strides) =
-        (PyTuple::new(py, &array.layout.shape)?, PyTuple::new(py, &array.layout.strides)?);
-    let storage = (!array.is_plain).then(|| (array.extent.len(), -array.extent.start, strides));
-    let dtype = || Numpy::get(py)?.dtype(py, array.dtype);
-    let object = match home {
-        Home::Numpy => helper!(py, "new_numpy_array")?.call1((shape, dtype()?, storage))?,
-        Home::OpenCl => helper!(py, "new_opencl_array")?.call1((
-            shape,
-            dtype()?,
-            storage,
-            &passed.queue,
-            &passed.allocator,
-        ))?,
-        Home::Cupy(gpu) => helper!(py, "new_cupy_array")?.call1((shape, dtype()?, storage, gpu))?,
-        Home::Torch(_) | Home::TorchOnHost => helper!(py, "new_tensor")?.call1((
-            shape,
-            array.dtype.to_string(),
-            storage,
-            home.gpu(),
-        ))?,
-    };
-    let place = match home {
-        // SAFETY: the helper made a numpy array.
-        Home::Numpy => unsafe { numpy::view(&object) }?.place,
-        Home::OpenCl => Described::opencl(&object, passed.axes)?.place,
-        Home::Cupy(_) => Described::cupy(&object, passed.axes)?.place,
-        Home::Torch(_) | Home::TorchOnHost => Described::torch(&object, passed.axes)?.place,
-    };
-    Ok((object, place))
+/// An array to make, with the package `home`.
+pub(super) struct NewArray<'a, 'py> {
+    pub(super) dtype: Type,
+    pub(super) layout: &'a Layout,
+    /// Its bytes relative to element zero, unless it is dense in C order.
+    pub(super) storage: Option<&'a Range<isize>>,
+    pub(super) home: Home,
+    pub(super) queue: Option<&'a Bound<'py, PyAny>>,
+    pub(super) allocator: Option<&'a Bound<'py, PyAny>>,
+}
+
+impl<'py> NewArray<'_, 'py> {
+    #[inline]
+    pub(super) fn allocate(
+        &self,
+        py: Python<'py>,
+        axes: &mut Axes,
+    ) -> PyResult<(Bound<'py, PyAny>, Place)> {
+        match (self.home, self.storage) {
+            (Home::Numpy, None) => Numpy::get(py)?.empty(py, self.dtype, &self.layout.shape),
+            _ => self.allocate_in_python(py, axes),
+        }
+    }
+
+    fn allocate_in_python(
+        &self,
+        py: Python<'py>,
+        axes: &mut Axes,
+    ) -> PyResult<(Bound<'py, PyAny>, Place)> {
+        let NewArray { layout, home, queue, allocator, .. } = *self;
+        let (shape, strides) =
+            (PyTuple::new(py, &layout.shape)?, PyTuple::new(py, &layout.strides)?);
+        let storage = self.storage.map(|extent| (extent.len(), -extent.start, strides));
+        let dtype = || Numpy::get(py)?.dtype(py, self.dtype);
+        let object = match home {
+            Home::Numpy => helper!(py, "new_numpy_array")?.call1((shape, dtype()?, storage))?,
+            Home::OpenCl => helper!(py, "new_opencl_array")?.call1((
+                shape,
+                dtype()?,
+                storage,
+                queue,
+                allocator,
+            ))?,
+            Home::Cupy(gpu) => {
+                helper!(py, "new_cupy_array")?.call1((shape, dtype()?, storage, gpu))?
+            }
+            Home::Torch(_) | Home::TorchOnHost => helper!(py, "new_tensor")?.call1((
+                shape,
+                self.dtype.to_string(),
+                storage,
+                home.gpu(),
+            ))?,
+        };
+        let place = match home {
+            // SAFETY: the helper made a numpy array.
+            Home::Numpy => unsafe { numpy::view(&object) }?.place,
+            Home::OpenCl => Described::opencl(&object, axes)?.place,
+            Home::Cupy(_) => Described::cupy(&object, axes)?.place,
+            Home::Torch(_) | Home::TorchOnHost => Described::torch(&object, axes)?.place,
+        };
+        Ok((object, place))
+    }
 }

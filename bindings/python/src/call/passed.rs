@@ -250,7 +250,12 @@ impl<'a, 'py> Passed<'a, 'py> {
     }
 
     #[inline]
-    fn note_array(&mut self, slot: usize, array: Bound<'py, PyAny>, home: Home) -> PyResult<()> {
+    pub(super) fn note_array(
+        &mut self,
+        slot: usize,
+        array: Bound<'py, PyAny>,
+        home: Home,
+    ) -> PyResult<()> {
         self.hold(slot, array, home);
         match self.on_device {
             _ if home.is_host() => {}

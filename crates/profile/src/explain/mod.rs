@@ -20,9 +20,10 @@ use warpwright_analyze::{estimate_registers, missing_size};
 use warpwright_interpret::testing::with_seeded_inputs;
 use warpwright_interpret::{Arguments, sizes_of, with_types};
 use warpwright_ir::{
-    AddressSpace, Diagnostic, ErrorKind, Kernel, Name, NameSet, Result, Sizes, Unit, infer_types,
+    AddressSpace, Diagnostic, ErrorKind, Kernel, Name, Result, Sizes, Unit, infer_types,
 };
 use warpwright_runtime::{Device, Executor};
+use warpwright_tune::{Choice, size_names};
 
 use crate::{Peaks, Timing};
 
@@ -58,6 +59,8 @@ pub struct Explanation {
     pub device: String,
     /// The sizes at which everything is counted.
     pub sizes: BTreeMap<Name, i64>,
+    /// Which recipe or tuning result chose its steps, if one did.
+    pub schedule: Option<Choice>,
     /// The steps that made the kernel, first to last.
     pub steps: Vec<String>,
     /// Its launches, loops, statements and barriers, in order of execution.
@@ -104,13 +107,15 @@ pub fn explain(
             Some(Measurement::new(timing, peaks(device)?, &costs))
         }
     };
-    let mut steps: Vec<String> = kernel.history.latest_first().map(ToString::to_string).collect();
+    let steps = kernel.history.latest_first().filter(|entry| Choice::in_entry(*entry).is_none());
+    let mut steps: Vec<String> = steps.map(ToString::to_string).collect();
     steps.reverse();
     let loop_tree = tree::loop_tree(variant.kernel(), &known);
     Ok(Explanation {
         kernel: entry,
         device: device.info().to_string(),
         sizes,
+        schedule: Choice::of(kernel).cloned(),
         steps,
         launches: launches::launch_shapes(&variant, &loop_tree, &known)?,
         loop_tree,
@@ -128,14 +133,6 @@ impl Explanation {
     pub fn to_json(&self) -> Result<String> {
         serde_json::to_string_pretty(self).map_err(Diagnostic::bug)
     }
-}
-
-/// The arguments that bound the kernel's loops or arrays.
-pub fn size_names(kernel: &Kernel) -> NameSet {
-    let in_shapes = kernel.args.iter().flat_map(|it| it.exprs()).flat_map(|it| it.names().to_vec());
-    let in_domains = kernel.domains.iter().flat_map(|domain| domain.parameters());
-    let is_value = |name: &Name| kernel.args.get(*name).is_some_and(|arg| arg.is_value());
-    in_domains.chain(in_shapes).filter(is_value).collect()
 }
 
 fn private_elements(kernel: &Kernel, sizes: &Sizes) -> usize {

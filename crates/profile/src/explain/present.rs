@@ -25,6 +25,7 @@ impl Explanation {
         report.section("Summary", self.summary());
         report.section("Roofline", self.measurement.iter().flat_map(|it| self.roofline(it)));
         report.section("Slow accesses on a GPU", self.slow_accesses());
+        report.section("Schedule", self.schedule_table());
         report.section("Steps", (!self.steps.is_empty()).then(|| Block::Lines(self.steps.clone())));
         report.section("Loop tree", [Block::Lines(self.tree_lines())]);
         report.section("Launches", self.launch_table());
@@ -109,6 +110,17 @@ impl Explanation {
         let columns =
             [("statement", Code), ("access", Code), ("for a sub-group of 32 lanes", Text)];
         cut_short(Block::table(columns, rows.take(MOST_ROWS)), self.findings.len())
+    }
+
+    fn schedule_table(&self) -> Option<Block> {
+        let choice = self.schedule.as_ref()?;
+        let places = ["second"].into_iter().chain(std::iter::repeat("next"));
+        let rows = [("chosen", &choice.chosen)]
+            .into_iter()
+            .chain(places.zip(&choice.runners_up))
+            .chain(choice.refused.iter().take(MOST_ROWS).map(|refused| ("refused", refused)))
+            .map(|(place, it)| [place.to_owned(), it.title(), it.reason.clone()]);
+        Block::table([("place", Text), ("recipe", Code), ("why", Text)], rows)
     }
 
     fn tree_lines(&self) -> Vec<String> {

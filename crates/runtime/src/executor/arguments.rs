@@ -53,8 +53,17 @@ struct Entry<'a> {
 enum Memory<'a> {
     Owned(Vec<u8>),
     Shared(&'a [u8]),
-    Exclusive { start: usize, bytes: usize, borrow: PhantomData<&'a mut [u8]> },
-    Device { array: &'a DeviceArray, is_writable: bool },
+    /// Memory to read, with the strides of the entry's axes.
+    Strided(&'a [u8], Layout),
+    Exclusive {
+        start: usize,
+        bytes: usize,
+        borrow: PhantomData<&'a mut [u8]>,
+    },
+    Device {
+        array: &'a DeviceArray,
+        is_writable: bool,
+    },
 }
 
 impl<'a> Arguments<'a> {
@@ -87,6 +96,22 @@ impl<'a> Arguments<'a> {
     /// Like [`Arguments::slice`], for any type. An array without axes also serves as a value.
     pub fn array(self, name: &str, array: &'a HostArray) -> Self {
         self.with(name, array.dtype, &array.shape, Memory::Shared(&array.bytes))
+    }
+
+    /// Passes the elements of `array` that `layout` reaches from its first, to read.
+    pub fn view(self, name: &str, array: &'a HostArray, layout: &Layout) -> Result<Self> {
+        let extent = layout.extent();
+        let is_whole = layout.shape.len() == layout.strides.len()
+            && array.dtype.size() == Some(layout.item_bytes);
+        if !is_whole || extent.start < 0 || extent.end as usize > array.bytes.len() {
+            return Err(wrong_value(format!("the view of `{name}` does not lie within its array")));
+        }
+        Ok(self.with(
+            name,
+            array.dtype,
+            &layout.shape,
+            Memory::Strided(&array.bytes, layout.clone()),
+        ))
     }
 
     /// Passes an array on the executor's device, to read.
@@ -139,7 +164,8 @@ impl Executor {
         unsafe { self.run_checking(false, arguments.into()) }
     }
 
-    fn has_foreign_code(&self) -> bool {
+    /// Whether the unit holds code in the target's language, which [`Executor::run`] refuses.
+    pub fn has_foreign_code(&self) -> bool {
         let has_text = |kernel: &Kernel| {
             let Settings { preambles, preamble_generators, symbol_manglers, .. } =
                 &*kernel.settings;
@@ -233,8 +259,11 @@ impl Executor {
                     call.number(slot, value, Some(dtype));
                     continue;
                 }
-                let (mut layout, mut offset) =
-                    (Layout::dense(&entry.shape, entry.dtype.size().unwrap_or(0)), 0);
+                let mut layout = match &entry.memory {
+                    Memory::Strided(_, layout) => layout.clone(),
+                    _ => Layout::dense(&entry.shape, entry.dtype.size().unwrap_or(0)),
+                };
+                let mut offset = 0;
                 for (&axis, &index) in
                     argument.part.iter().flat_map(|part| part.axes.iter().zip(&part.indices)).rev()
                 {
@@ -246,8 +275,10 @@ impl Executor {
                     layout.shape.remove(axis);
                     offset += layout.strides.remove(axis) * index as isize;
                 }
-                let is_writable =
-                    !matches!(entry.memory, Memory::Device { is_writable: false, .. });
+                let is_writable = !matches!(
+                    entry.memory,
+                    Memory::Device { is_writable: false, .. } | Memory::Strided(..)
+                );
                 let (dtype, shape, strides) = (entry.dtype, &layout.shape[..], &layout.strides[..]);
                 call.array(
                     slot,
@@ -271,6 +302,7 @@ impl Entry<'_> {
         let (start, bytes) = match &mut self.memory {
             Memory::Owned(bytes) => (bytes.as_mut_ptr() as usize, bytes.len()),
             Memory::Shared(bytes) => (bytes.as_ptr() as usize, bytes.len()),
+            Memory::Strided(bytes, _) => return Ok(Place::Host(bytes.as_ptr() as usize)),
             Memory::Exclusive { start, bytes, .. } => (*start, *bytes),
             Memory::Device { array, .. } => {
                 let address = array.address_on(&executor.device);
@@ -293,7 +325,7 @@ impl Memory<'_> {
         match self {
             Memory::Owned(bytes) => Some(bytes),
             Memory::Shared(bytes) => Some(bytes),
-            Memory::Exclusive { .. } | Memory::Device { .. } => None,
+            Memory::Strided(..) | Memory::Exclusive { .. } | Memory::Device { .. } => None,
         }
     }
 }

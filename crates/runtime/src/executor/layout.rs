@@ -46,7 +46,7 @@ impl Layout {
     }
 
     /// The bytes from the lowest element to the end of the highest. The ends saturate.
-    pub(super) fn extent(&self) -> Range<isize> {
+    pub fn extent(&self) -> Range<isize> {
         if self.is_empty() {
             return 0..0;
         }

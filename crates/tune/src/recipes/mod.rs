@@ -7,6 +7,7 @@ mod cpu;
 mod general;
 mod gpu;
 
+pub(crate) use self::general::general as general_candidates;
 use crate::{Candidate, Request};
 
 /// A function that proposes schedules.
@@ -20,7 +21,7 @@ pub fn candidates(request: &Request) -> Vec<Candidate> {
         (false, false) => cpu::RECIPES,
     };
     let mut all: Vec<Candidate> = special.iter().flat_map(|recipe| recipe(request)).collect();
-    all.extend(general::general(request));
+    all.extend(general_candidates(request));
     all.sort_by_key(|candidate| candidate.rank);
     all
 }

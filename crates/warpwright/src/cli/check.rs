@@ -91,7 +91,7 @@ fn have_same_arguments(before: &Kernel, after: &Kernel) -> bool {
 
 /// The values of the arguments that bound loops or arrays.
 pub(super) fn sizes_among(kernel: &Kernel, arguments: &Arguments) -> SizeValues {
-    let names = warpwright_profile::size_names(kernel);
+    let names = warpwright_tune::size_names(kernel);
     let known = warpwright_interpret::sizes_of(kernel, arguments);
     names.iter().filter_map(|name| Some((name, known.get(name)?))).collect()
 }

@@ -8,7 +8,7 @@ use warpwright_ir::{Diagnostic, ErrorKind, Result};
 use warpwright_profile::Measure;
 use warpwright_runtime::open_device;
 
-use super::inputs::{HOW_TO_GIVE_SIZES, Inputs, with_sizes};
+use super::inputs::{HOW_TO_GIVE_SIZES, Inputs, scheduled, with_sizes};
 use super::say;
 use crate::KernelFile;
 
@@ -16,6 +16,9 @@ use crate::KernelFile;
 pub(super) struct Options {
     #[command(flatten)]
     inputs: Inputs,
+    /// Schedule the kernel after its steps: as `tune` found best, or else by the recipes
+    #[arg(short, long)]
+    auto: bool,
     /// Time the kernel too, and place it on the device's roofline
     #[arg(short, long)]
     run: bool,
@@ -40,8 +43,11 @@ enum Format {
 pub(super) fn explain(options: &Options) -> Result<()> {
     let file = KernelFile::read(&options.inputs.file)?;
     let device = open_device(&options.inputs.device)?;
-    let unit = file.transformed()?;
+    let mut unit = file.transformed()?;
     let given = with_sizes(&unit, &file, options.inputs.given()?)?;
+    if options.auto || file.auto_schedule {
+        unit = scheduled(&unit, &*device, &given)?;
+    }
     let (entry, measure) =
         (unit.default_entrypoint()?.name, Measure::new(options.run, options.remeasure));
     let explanation =

@@ -1,9 +1,11 @@
-//! What `run` and `explain` both take: a kernel file, a device and arguments.
+//! What `run`, `explain` and `tune` all take: a kernel file, a device and arguments.
 
 use std::path::{Path, PathBuf};
 
 use warpwright_interpret::Arguments;
-use warpwright_ir::{Constant, HostArray, Name, Result, Scalar, Unit};
+use warpwright_ir::{Constant, HostArray, Name, NameSet, Result, Scalar, Unit};
+use warpwright_runtime::Device;
+use warpwright_tune::{Machine, Request, auto_schedule};
 
 use super::npy;
 use crate::KernelFile;
@@ -53,6 +55,12 @@ pub(super) fn with_sizes(
         given.entry(name).or_insert_with(|| HostArray::scalar(Scalar::Int64, Constant::Int(size)));
     }
     Ok(given)
+}
+
+/// The unit under its tuned schedule, or else under the best recipe's.
+pub(super) fn scheduled(unit: &Unit, device: &dyn Device, given: &Arguments) -> Result<Unit> {
+    let request = Request::for_arguments(unit, &Machine::of(device), given, Some(&NameSet::new()))?;
+    Ok(auto_schedule(&request)?.unit)
 }
 
 fn named(text: &str) -> Result<(Name, String), String> {

@@ -5,6 +5,8 @@ mod explain;
 mod inputs;
 mod npy;
 mod run;
+mod tune;
+mod worker;
 
 use std::ffi::OsString;
 use std::fmt::Display;
@@ -35,6 +37,8 @@ enum Command {
     Run(run::Options),
     /// Report what a kernel file costs, and why
     Explain(explain::Options),
+    /// Search for the fastest schedule of a kernel file, and store it for `--auto`
+    Tune(tune::Options),
     /// Print the code of a kernel file
     Emit {
         /// The kernel file
@@ -45,6 +49,9 @@ enum Command {
     },
     /// List the devices that can run kernels
     Devices,
+    /// Serve the process that started this one
+    #[command(hide = true)]
+    Worker { job: String },
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -88,12 +95,14 @@ impl Command {
             Command::Explain(options) => explain::explain(&options),
             Command::Emit { file, target } => emit(&KernelFile::read(file)?, target),
             Command::Devices => devices(),
+            Command::Tune(options) => tune::tune(&options),
+            Command::Worker { job } => worker::serve(&job),
         }
     }
 }
 
 fn emit(file: &KernelFile, language: Option<Language>) -> Result<()> {
-    let unit = file.transformed()?;
+    let mut unit = file.transformed()?;
     let target = match language {
         Some(Language::C) => Target::C,
         Some(Language::Opencl) => Target::OpenCl,
@@ -101,6 +110,17 @@ fn emit(file: &KernelFile, language: Option<Language>) -> Result<()> {
         Some(Language::Ispc) => Target::Ispc,
         None => unit.default_entrypoint()?.settings.target.unwrap_or_default(),
     };
+    if file.auto_schedule {
+        let name =
+            if target == Target::C { "cpu".into() } else { target.to_string().to_lowercase() };
+        let device = open_device(&name)
+            .map_err(|error| Diagnostic::from(error).note("`auto_schedule` needs the device"))?;
+        unit = inputs::scheduled(
+            &unit,
+            &*device,
+            &inputs::with_sizes(&unit, file, Default::default())?,
+        )?;
+    }
     let source = generate_code(&unit, target)?.source();
     let is_coloured = io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none();
     say(if is_coloured { highlight(&source) } else { source }.trim_end())

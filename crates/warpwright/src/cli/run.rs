@@ -10,9 +10,10 @@ use warpwright_ir::{Diagnostic, Kernel, Result, Unit, infer_types};
 use warpwright_profile::units::metric;
 use warpwright_profile::{Timing, float_operations};
 use warpwright_runtime::{Executor, open_device};
+use warpwright_tune::Choice;
 
 use super::check::{Check, describe, sizes_among};
-use super::inputs::{HOW_TO_GIVE_SIZES, Inputs, with_sizes};
+use super::inputs::{HOW_TO_GIVE_SIZES, Inputs, scheduled, with_sizes};
 use super::{npy, row};
 use crate::KernelFile;
 
@@ -20,6 +21,9 @@ use crate::KernelFile;
 pub(super) struct Options {
     #[command(flatten)]
     inputs: Inputs,
+    /// Schedule the kernel after its steps: as `tune` found best, or else by the recipes
+    #[arg(short, long)]
+    auto: bool,
     /// Write each output to FOLDER/NAME.npy
     #[arg(long, value_name = "FOLDER")]
     save: Option<PathBuf>,
@@ -40,7 +44,10 @@ pub(super) fn run(options: &Options) -> Result<()> {
     let unit = file.transformed()?;
     let entry = unit.default_entrypoint()?.name;
     // Sizes keep the type that inference gives them, whatever the numbers on the command line look like.
-    let unit = with_types(&infer_types(&unit)?, entry, &given)?;
+    let mut unit = with_types(&infer_types(&unit)?, entry, &given)?;
+    if options.auto || file.auto_schedule {
+        unit = scheduled(&unit, &*device, &with_sizes(&unit, &file, given.clone())?)?;
+    }
     let executor = Executor::new(&unit, device.clone())?;
     executor.variant(&vec![None; executor.signature().arguments().len()])?.code()?;
     let compile_time = start.elapsed();
@@ -52,6 +59,7 @@ pub(super) fn run(options: &Options) -> Result<()> {
     let sizes = sizes_among(kernel, &arguments);
     row("kernel", format!("{entry}{}", describe(&sizes)))?;
     row("device", device.info())?;
+    Choice::of(kernel).map_or(Ok(()), |choice| row("schedule", &choice.chosen))?;
     row("compile", metric(compile_time.as_secs_f64(), "s"))?;
 
     let outputs = executor.run(&arguments)?;

@@ -1,6 +1,7 @@
 //! Kernel files: a kernel and its steps, in TOML.
 
 mod schema;
+mod space;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -18,6 +19,7 @@ use warpwright_ir::{
 };
 use warpwright_transform::options::Dtype;
 use warpwright_transform::{AddDtypes, Step, add_dtypes};
+use warpwright_tune::Candidate;
 
 use self::schema::{Argument, Description, Kind, Text, Version};
 
@@ -45,6 +47,10 @@ pub struct KernelFile {
     pub steps: Vec<(Step, Origin)>,
     /// Values for the kernel's integer parameters.
     pub sizes: BTreeMap<Name, i64>,
+    /// Whether it asks for [`auto_schedule`](crate::auto_schedule) after its steps.
+    pub auto_schedule: bool,
+    /// The candidates of its `[tune]` table, whose steps follow the file's.
+    pub space: Option<Vec<Candidate>>,
 }
 
 impl KernelFile {
@@ -86,7 +92,12 @@ impl KernelFile {
             .steps
             .into_iter()
             .map(|step| (reader.origin(step.span()), step.into_inner()));
-        Ok(KernelFile { unit, steps: steps.map(|(origin, step)| (step, origin)).collect(), sizes })
+        let steps = steps.map(|(origin, step)| (step, origin)).collect();
+        let space = description.tune.map(|table| {
+            table.get_ref().candidates().map_err(|error| reader.placed(error, table.span()))
+        });
+        let auto_schedule = description.auto_schedule;
+        Ok(KernelFile { unit, steps, sizes, auto_schedule, space: space.transpose()? })
     }
 
     /// The unit after all steps.
@@ -133,6 +144,11 @@ impl Reader {
         if !(functions.is_empty() && steps.is_empty() && sizes.is_empty()) {
             return Err(Diagnostic::error(
                 "`functions`, `steps` and `sizes` belong at the top of the file",
+            ));
+        }
+        if description.auto_schedule || description.tune.is_some() {
+            return Err(Diagnostic::error(
+                "`auto_schedule` and `tune` belong at the top of the file",
             ));
         }
         self.kernel(description)

@@ -7,6 +7,8 @@ use toml::Spanned;
 use warpwright_ir::{AddressSpace, Name, Target};
 use warpwright_transform::Step;
 
+use super::space::Space;
+
 pub(super) type Text = Spanned<String>;
 
 /// Read first and alone, so that a later format is refused for its version and not for its keys.
@@ -41,6 +43,9 @@ pub(super) struct Description {
     pub steps: Vec<Spanned<Step>>,
     #[serde(default)]
     pub sizes: BTreeMap<Text, i64>,
+    #[serde(default)]
+    pub auto_schedule: bool,
+    pub tune: Option<Spanned<Space>>,
 }
 
 /// A declared argument or temporary.

@@ -15,7 +15,7 @@ use crate::{Candidate, Node, Request, Steps, rank};
 /// A larger private array does not stay in a GPU's registers and first cache.
 const MOST_PRIVATE_BYTES: i64 = 4096;
 
-pub(super) fn general(request: &Request) -> Vec<Candidate> {
+pub(crate) fn general(request: &Request) -> Vec<Candidate> {
     if request.form.is_scheduled {
         let reason = "the kernel already has parallel loops, so its schedule is kept";
         return vec![Candidate::new("as_written", rank::GENERAL, reason, [])];

@@ -53,7 +53,7 @@ impl<'r> Batched<'r> {
         operands.sort_by_key(|access| access.array);
         operands.dedup_by_key(|access| access.array);
         let is_small =
-            |name| Span::of(form, name).is_fixed && (2..=LONGEST_SIDE).contains(&form.length(name));
+            |name| Span::of(form, name).is_box() && (2..=LONGEST_SIDE).contains(&form.length(name));
         let applies = [product.rows, product.columns, depth].into_iter().all(is_small)
             && form.length(*batch.first()?) > 1
             && operands.iter().all(|access| access.is_regular());
@@ -102,7 +102,7 @@ impl<'r> Batched<'r> {
         for (name, lanes, axis) in [(product.columns, across, 0), (product.rows, down, 1)] {
             let mut span = Span::of(form, name);
             span.cut(&mut steps, lanes, Lane(axis));
-            steps.tag(span.name, Ilp);
+            span.finish(&mut steps, Ilp);
         }
         on_groups(machine, &mut steps, spans);
         let [height, width] = style.block;
@@ -146,14 +146,10 @@ impl<'r> Batched<'r> {
         });
         self.pad(steps, tile, &axes.iter().map(|axis| axis.1).collect::<Vec<_>>(), block);
         axes.sort_by_key(|&(_, along)| access.stride(along).map(i64::unsigned_abs));
-        let span = |&(name, along): &(Name, Name)| Span {
-            name,
-            length: form.length(along),
-            is_fixed: true,
-        };
+        let span = |&(name, along): &(Name, Name)| Span::fixed(name, form.length(along));
         let mut all = Span::joined(steps, &axes.iter().map(span).collect::<Vec<_>>());
         (0..).zip(lanes).for_each(|(axis, length)| _ = all.cut(steps, length, Lane(axis)));
-        steps.tag(all.name, Unroll);
+        all.finish(steps, Unroll);
     }
 
     /// Gives odd strides to what lanes read side by side, and each matrix room for whole blocks, so

@@ -69,7 +69,7 @@ fn joinable(nest: &Nest, loops: &[Name], sweep: Option<Name>) -> usize {
         });
         let is_awkward = length < SHORT_ROW && length % 32 != 0;
         let fits_index = length.saturating_mul(nest.form.length(outer)) < i64::from(i32::MAX / 2);
-        inner.is_fixed
+        inner.is_box()
             && nest.form.loop_form(outer).is_rectangular
             && Some(outer) != sweep
             && fits_index

@@ -125,9 +125,9 @@ impl<'r> Transpose<'r> {
     /// Spreads two loops of a tile over a group's lanes, with neighbours along the first.
     fn on_lanes(&self, steps: &mut Steps, loops: [Name; 2], lengths: [i64; 2]) {
         let lanes = group_size(&self.request.machine, 256).min(lengths[0] * lengths[1]);
-        let spans = [0, 1].map(|at| Span { name: loops[at], length: lengths[at], is_fixed: true });
+        let spans = [0, 1].map(|at| Span::fixed(loops[at], lengths[at]));
         let mut all = Span::joined(steps, &spans);
         all.cut(steps, lanes, Lane(0));
-        steps.tag(all.name, Unroll);
+        all.finish(steps, Unroll);
     }
 }

@@ -33,6 +33,8 @@ pub(super) struct Layout<'f> {
     results: Vec<Name>,
     /// Whether the terms of a result are neighbours in memory. If not, the results are.
     pub is_by_row: bool,
+    /// Whether the shared loop is a block of terms, which a group covers at once.
+    is_block: bool,
 }
 
 impl<'f> Layout<'f> {
@@ -61,7 +63,7 @@ impl<'f> Layout<'f> {
         let is_by_row = results.first().is_none_or(|&result| {
             form.length(result) < 2 || nest.densest_first([result, longest])[0] == longest
         });
-        Some(Layout { machine, nest, shared, results, is_by_row })
+        Some(Layout { machine, nest, shared, results, is_by_row, is_block: false })
     }
 
     /// The same layout for `nest`, which computes partial results. Its loop over parts comes last.
@@ -77,7 +79,14 @@ impl<'f> Layout<'f> {
         let mut results = nest.densest_first(nest.parallel.iter().copied());
         results.sort_by_key(|&name| form.loop_form(name).is_reduced);
         let (machine, shared) = (self.machine, [kept.or(block)?].into());
-        Some(Layout { machine, nest, shared, results, is_by_row: self.is_by_row })
+        Some(Layout {
+            machine,
+            nest,
+            shared,
+            results,
+            is_by_row: self.is_by_row,
+            is_block: kept.is_none(),
+        })
     }
 
     pub fn usual(&self) -> Style {
@@ -188,7 +197,8 @@ impl<'f> Layout<'f> {
             if self.is_by_row { (style.vector, 1) } else { (1, style.vector) };
         let (term_axis, result_axis) = if self.is_by_row { (0, 1) } else { (1, 0) };
         for name in &self.shared {
-            let mut span = Span::of(form, name);
+            let block = Span::fixed(name, term_vector * style.across * style.copies);
+            let mut span = if self.is_block { block } else { Span::of(form, name) };
             span.cut(steps, term_vector, Vector);
             let lanes = span.cut(steps, style.across, Lane(term_axis));
             span.cut(steps, style.copies, Unroll);

@@ -2,11 +2,22 @@
 
 from __future__ import annotations
 
+import subprocess
+from pathlib import Path
 from typing import Any
 
 import pytest
 
 import warpwright as lp
+
+
+@pytest.fixture(scope="session")
+def libs(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """A directory with debug builds of the shared libraries."""
+    prefix = tmp_path_factory.mktemp("a prefix")
+    script = Path(__file__).parents[2] / "scripts" / "install-libs"
+    subprocess.run([script, "--debug", prefix], check=True)
+    return prefix / "lib"
 
 
 @pytest.fixture(scope="session")

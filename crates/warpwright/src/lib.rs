@@ -33,10 +33,11 @@ pub use warpwright_runtime::{
 pub use warpwright_transform::Step;
 pub use warpwright_tune::{Machine, Request, auto_schedule, einsum};
 pub use {
-    warpwright_analyze as analyze, warpwright_emit as emit, warpwright_front as front,
-    warpwright_interpret as interpret, warpwright_ir as ir, warpwright_lower as lower,
-    warpwright_poly as poly, warpwright_prepare as prepare, warpwright_profile as profile,
-    warpwright_runtime as runtime, warpwright_transform as transform, warpwright_tune as tune,
+    warpwright_analyze as analyze, warpwright_blas as blas, warpwright_emit as emit,
+    warpwright_front as front, warpwright_interpret as interpret, warpwright_ir as ir,
+    warpwright_lower as lower, warpwright_poly as poly, warpwright_prepare as prepare,
+    warpwright_profile as profile, warpwright_runtime as runtime,
+    warpwright_transform as transform, warpwright_tune as tune,
 };
 
 /// A unit of one kernel whose arguments are all inferred. [`make_kernel`] takes more options.

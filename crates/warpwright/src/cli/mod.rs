@@ -1,5 +1,6 @@
 //! The command line. The binary and the Python package's command both call [`main`].
 
+mod blas;
 mod check;
 mod explain;
 mod inputs;
@@ -47,6 +48,9 @@ enum Command {
         #[arg(short, long)]
         target: Option<Language>,
     },
+    /// Explain and tune the BLAS
+    #[command(subcommand)]
+    Blas(blas::Command),
     /// List the devices that can run kernels
     Devices,
     /// Serve the process that started this one
@@ -94,6 +98,7 @@ impl Command {
             Command::Run(options) => run::run(&options),
             Command::Explain(options) => explain::explain(&options),
             Command::Emit { file, target } => emit(&KernelFile::read(file)?, target),
+            Command::Blas(command) => command.perform(),
             Command::Devices => devices(),
             Command::Tune(options) => tune::tune(&options),
             Command::Worker { job } => worker::serve(&job),
@@ -121,9 +126,12 @@ fn emit(file: &KernelFile, language: Option<Language>) -> Result<()> {
             &inputs::with_sizes(&unit, file, Default::default())?,
         )?;
     }
-    let source = generate_code(&unit, target)?.source();
+    say_code(&generate_code(&unit, target)?.source())
+}
+
+fn say_code(source: &str) -> Result<()> {
     let is_coloured = io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none();
-    say(if is_coloured { highlight(&source) } else { source }.trim_end())
+    say(if is_coloured { highlight(source) } else { source.into() }.trim_end())
 }
 
 fn devices() -> Result<()> {

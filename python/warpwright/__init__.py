@@ -84,6 +84,7 @@ _LAZY = {
     "target.pyopencl": "PyOpenCLTarget",
     "to_python": "t_unit_to_python",
     "tools": "Optional",
+    "tracing": "Trace trace",
     "transform.arithmetic": "collect_common_factors_on_increment fold_constants",
     "transform.batch": "to_batched",
     "transform.buffer": "buffer_array",
@@ -193,6 +194,7 @@ if TYPE_CHECKING:
     from warpwright.target.pyopencl import PyOpenCLTarget
     from warpwright.to_python import t_unit_to_python
     from warpwright.tools import Optional
+    from warpwright.tracing import Trace, trace
     from warpwright.transform.arithmetic import collect_common_factors_on_increment, fold_constants
     from warpwright.transform.batch import to_batched
     from warpwright.transform.buffer import buffer_array
@@ -303,6 +305,7 @@ __all__ = [
     "ToCountMap",
     "ToCountPolynomialMap",
     "ToLoopyTypeConvertible",
+    "Trace",
     "TranslationUnit",
     "Trial",
     "Tuning",
@@ -444,6 +447,7 @@ __all__ = [
     "tag_instructions",
     "to_batched",
     "to_loopy_type",
+    "trace",
     "tune",
     "unprivatize_temporaries_with_inames",
     "untag_inames",

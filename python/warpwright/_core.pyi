@@ -252,6 +252,24 @@ class Search:
     def finish(self) -> tuple[TranslationUnit, int, list[Any]]: ...
 
 @final
+class Tracer:
+    def __new__(
+        cls,
+        skip: int | None,
+        percent: float | None,
+        seed: int | None,
+        timeline: str | PathLike[str] | None,
+    ) -> Self: ...
+    def finish(self) -> Traced | None: ...
+
+@final
+class Traced:
+    def text(self) -> str: ...
+    def json(self) -> str: ...
+    def page(self) -> str: ...
+    def fragment(self) -> str: ...
+
+@final
 class Explained:
     def __new__(
         cls,

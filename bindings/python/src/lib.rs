@@ -22,6 +22,7 @@ mod scheduling;
 mod statistics;
 mod step;
 mod text;
+mod trace;
 mod transform;
 mod tuning;
 
@@ -51,6 +52,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     statistics::register(module)?;
     step::register(module)?;
     text::register(module)?;
+    trace::register(module)?;
     transform::register(module)?;
     tuning::register(module)?;
     // PyO3 lists what is added; `_core.pyi` is the one list that is kept.

@@ -22,6 +22,7 @@
 
 pub mod cli;
 mod file;
+pub mod trace;
 
 pub use file::KernelFile;
 pub use warpwright_emit::Code;

@@ -191,8 +191,8 @@ fn run_in_order<'py>(
     frame: &mut Frame,
     queue: &mut Queue,
 ) -> PyResult<Option<Bound<'py, PyAny>>> {
-    let blocks =
-        plan.is_long() || passed.on_host.is_some() && !matches!(site.backend, Backend::Cpu);
+    let may_wait = || passed.on_host.is_some() || warpwright_runtime::trace::is_on();
+    let blocks = plan.is_long() || !matches!(site.backend, Backend::Cpu) && may_wait();
     let mut run = |queue: &mut Queue| {
         let call = &*passed.call;
         // SAFETY: the plan is this call's, and `passed` keeps its arrays alive. Their packages order

@@ -11,7 +11,10 @@ const LANE_BITS: u32 = 10;
 const NO_OWNER: usize = 0;
 
 /// A lane for each hash of a thread. A thread that ends leaves its lane to the next at its address.
-pub(super) struct Lanes([Lane; 1 << LANE_BITS]);
+pub(super) struct Lanes {
+    lanes: [Lane; 1 << LANE_BITS],
+    taken: AtomicU64,
+}
 
 #[repr(align(64))]
 struct Lane {
@@ -22,10 +25,10 @@ struct Lane {
 
 impl Lanes {
     pub(super) const fn new() -> Self {
-        Self(
-            [const { Lane { owner: AtomicUsize::new(NO_OWNER), left: [const { AtomicU64::new(0) }; 4] } };
-                1 << LANE_BITS],
-        )
+        const fn free() -> Lane {
+            Lane { owner: AtomicUsize::new(NO_OWNER), left: [const { AtomicU64::new(0) }; 4] }
+        }
+        Self { lanes: [const { free() }; 1 << LANE_BITS], taken: AtomicU64::new(0) }
     }
 
     /// Counts the call if it is certain to be no sample.
@@ -46,7 +49,8 @@ impl Lanes {
         let (thread, lane) = self.own();
         if lane.owner.load(Relaxed) != thread {
             lane.owner.compare_exchange(NO_OWNER, thread, Relaxed, Relaxed).ok()?;
-            lane.left.iter().for_each(|left| left.store(gaps.next(), Relaxed));
+            let earlier = self.taken.fetch_add(1, Relaxed);
+            lane.left.iter().for_each(|left| left.store(gaps.first(earlier), Relaxed));
         }
         let mut left = lane.left[kind as usize].load(Relaxed);
         let is_sample = gaps.step(&mut left);
@@ -55,14 +59,15 @@ impl Lanes {
     }
 
     pub(super) fn clear(&self) {
-        self.0.iter().for_each(|lane| lane.owner.store(NO_OWNER, Relaxed));
+        self.lanes.iter().for_each(|lane| lane.owner.store(NO_OWNER, Relaxed));
+        self.taken.store(0, Relaxed);
     }
 
     #[inline(always)]
     fn own(&self) -> (usize, &Lane) {
         let thread = thread_address();
         let hash = (thread as u32).wrapping_mul(0x9e37_79b1) >> (u32::BITS - LANE_BITS);
-        (thread, &self.0[hash as usize])
+        (thread, &self.lanes[hash as usize])
     }
 }
 

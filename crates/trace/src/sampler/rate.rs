@@ -113,6 +113,14 @@ impl Gaps {
         }
     }
 
+    /// The first gap of the thread that came after `earlier` others. Threads start spread evenly over
+    /// a period, so that those with few calls get their share of samples.
+    pub(super) fn first(&self, earlier: u64) -> u64 {
+        let Self::Fixed(gap) = *self else { return self.next() };
+        let head_start = (u128::from(gap) + 1) * u128::from(earlier.reverse_bits());
+        gap - (head_start >> u64::BITS) as u64
+    }
+
     /// Counts a call against the calls `left` to pass over, and says whether it is a sample.
     pub(super) fn step(&self, left: &mut u64) -> bool {
         let is_sample = *left == 0;

@@ -1,15 +1,11 @@
 //! `warpwright explain`
 
-use std::fs;
-use std::path::PathBuf;
-
-use clap::ValueEnum;
-use warpwright_ir::{Diagnostic, ErrorKind, Result};
+use warpwright_ir::{ErrorKind, Result};
 use warpwright_profile::Measure;
 use warpwright_runtime::open_device;
 
 use super::inputs::{HOW_TO_GIVE_SIZES, Inputs, scheduled, with_sizes};
-use super::say;
+use super::output::Output;
 use crate::KernelFile;
 
 #[derive(clap::Args)]
@@ -25,19 +21,8 @@ pub(super) struct Options {
     /// As --run, but measure the device's peaks anew
     #[arg(long)]
     remeasure: bool,
-    /// The form of the report [default: by the output's extension, or else text]
-    #[arg(short, long)]
-    format: Option<Format>,
-    /// Write the report to this file
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Format {
-    Text,
-    Json,
-    Html,
+    #[command(flatten)]
+    output: Output,
 }
 
 pub(super) fn explain(options: &Options) -> Result<()> {
@@ -58,15 +43,5 @@ pub(super) fn explain(options: &Options) -> Result<()> {
                 error
             }
         })?;
-
-    let by_extension =
-        || Format::from_str(options.output.as_ref()?.extension()?.to_str()?, true).ok();
-    let text = match options.format.or_else(by_extension).unwrap_or(Format::Text) {
-        Format::Text => explanation.report().to_string(),
-        Format::Json => explanation.to_json()?,
-        Format::Html => explanation.report().to_html(),
-    };
-    let Some(path) = &options.output else { return say(text.trim_end()) };
-    fs::write(path, format!("{}\n", text.trim_end()))
-        .map_err(|error| Diagnostic::error(format!("cannot write `{}`: {error}", path.display())))
+    options.output.write(&explanation.report(), || explanation.to_json())
 }

@@ -5,7 +5,9 @@ mod check;
 mod explain;
 mod inputs;
 mod npy;
+mod output;
 mod run;
+mod trace;
 mod tune;
 mod worker;
 
@@ -40,6 +42,8 @@ enum Command {
     Explain(explain::Options),
     /// Search for the fastest schedule of a kernel file, and store it for `--auto`
     Tune(tune::Options),
+    /// Run a program, and report the times of a sample of its kernels
+    Trace(trace::Options),
     /// Print the code of a kernel file
     Emit {
         /// The kernel file
@@ -68,6 +72,7 @@ enum Language {
 
 /// Runs the command in `arguments`, which start with the program's name, and returns its exit status:
 /// 0 for success, 1 for a refusal or a wrong result, and 2 for a misspelled command.
+/// `trace` gives that of the program that it runs.
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let command = match CommandLine::try_parse_from(arguments) {
         Ok(line) => line.command,
@@ -89,12 +94,13 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         }
         Err(error) => Err(Diagnostic::error(format!("cannot start a thread: {error}"))),
     };
-    outcome.inspect_err(|error| complain("error", error)).map_or(1, |()| 0)
+    outcome.inspect_err(|error| complain("error", error)).unwrap_or(1)
 }
 
 impl Command {
-    fn perform(self) -> Result<()> {
-        match self {
+    fn perform(self) -> Result<u8> {
+        let outcome = match self {
+            Command::Trace(options) => return trace::trace(&options),
             Command::Run(options) => run::run(&options),
             Command::Explain(options) => explain::explain(&options),
             Command::Emit { file, target } => emit(&KernelFile::read(file)?, target),
@@ -102,7 +108,8 @@ impl Command {
             Command::Devices => devices(),
             Command::Tune(options) => tune::tune(&options),
             Command::Worker { job } => worker::serve(&job),
-        }
+        };
+        outcome.map(|()| 0)
     }
 }
 

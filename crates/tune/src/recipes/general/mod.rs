@@ -9,18 +9,22 @@ use warpwright_transform::options::{Names, Query};
 use warpwright_transform::{AddBarrier, PrivatizeTemporariesWithInames, SetTemporaryAddressSpace};
 
 use self::mapping::Style;
-use self::phases::{Phase, Plan};
+pub(super) use self::phases::Phase;
+use self::phases::Plan;
 use crate::{Candidate, Node, Request, Steps, rank};
 
 /// A larger private array does not stay in a GPU's registers and first cache.
 const MOST_PRIVATE_BYTES: i64 = 4096;
+
+/// The usual number of lanes in a group on a CPU.
+const CPU_LANES: i64 = 1024;
 
 pub(crate) fn general(request: &Request) -> Vec<Candidate> {
     if request.form.is_scheduled {
         let reason = "the kernel already has parallel loops, so its schedule is kept";
         return vec![Candidate::new("as_written", rank::GENERAL, reason, [])];
     }
-    let usual = if request.machine.is_gpu { 256 } else { 1024 };
+    let usual = if request.machine.is_gpu { 256 } else { CPU_LANES };
     let mut styles = vec![Style { lanes: usual, splits_reductions: true }];
     if request.is_search {
         styles.extend([32, 128, 512].map(|lanes| Style { lanes, splits_reductions: true }));
@@ -41,22 +45,40 @@ pub(crate) fn general(request: &Request) -> Vec<Candidate> {
 }
 
 fn parallel(request: &Request, style: Style) -> Option<Candidate> {
-    let plan = Plan::new(request, style.splits_reductions)?;
+    let (phases, mut steps) = in_launches(request, style.splits_reductions)?;
+    let notes = phases.iter().filter_map(|it| mapping::map(request, it, style, &mut steps));
+    let reason = format!("proved independent: {}", summary(&phases, notes.collect()));
+    Some(Candidate::new("general", rank::GENERAL, reason, steps).with("lanes", style.lanes))
+}
+
+/// The kernel's launches and the steps that set them apart, unless nothing would run in parallel.
+pub(super) fn in_launches(
+    request: &Request,
+    splits_reductions: bool,
+) -> Option<(Vec<Phase<'_>>, Steps)> {
+    let plan = Plan::new(request, splits_reductions)?;
     let mut steps = request.steps();
     place_temporaries(request, &plan, &mut steps);
     place_barriers(request, &plan.phases, &mut steps);
-    let mut notes: Vec<String> =
-        plan.phases.iter().filter_map(|it| mapping::map(request, it, style, &mut steps)).collect();
+    Some((plan.phases, steps))
+}
+
+/// Maps one launch as this recipe does on a CPU, and says how.
+pub(super) fn map_to_lanes(request: &Request, phase: &Phase, steps: &mut Steps) -> Option<String> {
+    mapping::map(request, phase, Style { lanes: CPU_LANES, splits_reductions: true }, steps)
+}
+
+/// The `notes` on the launches as one phrase.
+pub(super) fn summary(phases: &[Phase], mut notes: Vec<String>) -> String {
     if notes.len() > 4 {
         let more = notes.drain(3..).count();
         notes.push(format!("likewise {more} more nests"));
     }
-    let host: NameSet = plan.phases.iter().flat_map(|phase| phase.host.clone()).collect();
+    let host: NameSet = phases.iter().flat_map(|phase| phase.host.clone()).collect();
     if !host.is_empty() {
         notes.push(format!("{host} must run in order, and launches from the host"));
     }
-    let reason = format!("proved independent: {}", notes.join("; "));
-    Some(Candidate::new("general", rank::GENERAL, reason, steps).with("lanes", style.lanes))
+    notes.join("; ")
 }
 
 fn place_temporaries(request: &Request, plan: &Plan, steps: &mut Steps) {

@@ -20,7 +20,7 @@ pub(super) struct Plan<'r> {
 }
 
 /// One launch.
-pub(super) struct Phase<'r> {
+pub(crate) struct Phase<'r> {
     /// The sequential loops around it, outermost first.
     pub host: Vec<Name>,
     /// What it runs: one node, unless nothing in it is parallel.
@@ -53,7 +53,7 @@ impl<'r> Plan<'r> {
 }
 
 impl Phase<'_> {
-    fn is_parallel(&self) -> bool {
+    pub fn is_parallel(&self) -> bool {
         !self.parallel.is_empty() || self.reduced.is_some()
     }
 }

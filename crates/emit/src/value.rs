@@ -80,10 +80,17 @@ impl Printer<'_> {
             Operation::Select if args[0].ty != Type::BOOL => self.select_lanes(value),
             Operation::Select => self.grouped(Any, context, |printer| {
                 printer.value(&args[0], Logic);
-                printer.put(" ? ");
-                printer.value(&args[1], Logic);
-                printer.put(" : ");
-                printer.value(&args[2], Any);
+                for (mark, arm, context) in [(" ? ", &args[1], Logic), (" : ", &args[2], Any)] {
+                    printer.put(mark);
+                    // To gcc, the result of arithmetic lacks the attributes of our vector types.
+                    if printer.vectors(value.ty) == Vectors::Extension {
+                        let ty = printer.type_text(value.ty);
+                        printer.put_all(["(", &ty, ") "]);
+                        printer.value(arm, Unary);
+                    } else {
+                        printer.value(arm, context);
+                    }
+                }
             }),
             Operation::And | Operation::Or if args.is_empty() => {
                 self.put_number(u8::from(value.op == Operation::And))

@@ -23,6 +23,7 @@ mod statements;
 mod storage;
 mod swizzle;
 mod tiles;
+mod trapezoids;
 mod unguarded;
 mod vector;
 mod work;

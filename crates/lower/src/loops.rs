@@ -100,7 +100,7 @@ impl Lowerer<'_> {
         Ok(self.input.space.points(&loops)?.hull()?.substitute(&|name| place.value_of(name)))
     }
 
-    /// The loop with its slabs apart. A side with several bounds is not peeled.
+    /// The loop with its slabs apart. Where a side has several bounds, the whole tiles are set apart instead.
     fn peeled(
         &self,
         nest: &Nest,
@@ -121,6 +121,11 @@ impl Lowerer<'_> {
                 .help("split the outer loops without `slabs`"));
         }
         let bounds = range.bounds(name);
+        if ((first > 0 && bounds.lower.len() > 1) || (last > 0 && bounds.upper.len() > 1))
+            && let Some(code) = self.cut_at_whole_tiles(nest, range, hint, place, needs)?
+        {
+            return Ok(code);
+        }
         let (mut pieces, mut bulk) = (Vec::new(), range.clone());
         if let ([lower], 1..) = (&bounds.lower[..], first) {
             pieces.push(range.clone().with(Constraint::lt(name, lower + i64::from(first))));

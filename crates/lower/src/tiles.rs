@@ -1,6 +1,6 @@
 //! A second version of a loop for whole tiles, where it has constant bounds and no guards.
 
-use warpwright_ir::{AddressSpace, LoopTag, Name, Result};
+use warpwright_ir::{AddressSpace, LoopTag, Name, NameSet, Result};
 use warpwright_poly::{Aff, Conj, Constraint};
 
 use crate::guards::{Needs, is_false, mentions_any, unproved};
@@ -19,15 +19,25 @@ impl Lowerer<'_> {
         place: &Place,
         needs: &Needs,
     ) -> Result<Option<Vec<Constraint>>> {
-        if nest.has_barrier
-            || !self.gains_by_versions(nest, place, needs)
-            || outline::statements(&nest.body).len() > MOST_STATEMENTS
-        {
+        if !self.gains_by_versions(nest, place, needs) {
+            return Ok(None);
+        }
+        self.tiles_are_whole(nest, &nest.inner, place, needs)
+    }
+
+    /// The condition under which only each other limits the `inner` loops of `nest`, if it is worth a test.
+    pub fn tiles_are_whole(
+        &self,
+        nest: &Nest,
+        inner: &NameSet,
+        place: &Place,
+        needs: &Needs,
+    ) -> Result<Option<Vec<Constraint>>> {
+        if nest.has_barrier || outline::statements(&nest.body).len() > MOST_STATEMENTS {
             return Ok(None);
         }
         let lanes = if self.input.on_cpu() { &Conj::universe() } else { &self.grid.lane_facts };
-        let is_inner =
-            |name| nest.inner.contains(name) || lanes.mentions(name) && self.is_lane(name);
+        let is_inner = |name| inner.contains(name) || lanes.mentions(name) && self.is_lane(name);
         let mut condition = Conj::universe();
         for need in needs.iter() {
             narrow(&mut condition, &need.intersect(lanes), &is_inner, &place.known)?;

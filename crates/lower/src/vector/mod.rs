@@ -10,14 +10,15 @@ mod registers;
 mod widen;
 
 pub(crate) use registers::keep_in_registers;
-use warpwright_ir::typed::{Operation, Value};
-use warpwright_ir::{Item, Kernel, LoopTag, Name, Result, Scalar, Scope, Target};
+use warpwright_ir::typed::{Builtin, Operation, Value};
+use warpwright_ir::{Comparison, Item, Kernel, LoopTag, Name, Result, Scalar, Scope, Target, Type};
 use warpwright_poly::{Aff, Conj, Constraint};
 
 use self::masks::Active;
 use self::widen::Widener;
 use crate::Stmt;
 use crate::guards::{Needs, is_false, unproved};
+use crate::index::connected;
 use crate::outline::Nest;
 use crate::routine::{Lowerer, Place};
 
@@ -69,7 +70,7 @@ impl Lowerer<'_> {
         }
 
         let is_interval = edges.iter().all(|edge| is_plain_bound(edge, name));
-        let condition = in_64_bits(self.at(&inside).all_of(&edges)?);
+        let condition = self.within_edges(name, &edges, &inside)?;
         let active = Active { condition, outer: None, is_inhabited: is_interval };
         if let Some(masked) = widener.block(&code, Some(&active)) {
             let points: Conj = edges.iter().chain(&lanes).cloned().collect();
@@ -83,6 +84,31 @@ impl Lowerer<'_> {
             }
             None => unrolled(),
         }
+    }
+
+    /// Whether the lane is within `edges`. All bounds on one side make one comparison, and so one mask.
+    fn within_edges(&self, lane: Name, edges: &[Constraint], place: &Place) -> Result<Value> {
+        let (at, bounds) = (self.at(place), edges.iter().cloned().collect::<Conj>().bounds(lane));
+        let is_plain = edges.iter().all(|edge| !edge.equality && is_plain_bound(edge, lane));
+        if !is_plain
+            || self.counter != Scalar::Int64
+            || bounds.lower.len().max(bounds.upper.len()) < 2
+        {
+            return Ok(in_64_bits(at.all_of(edges)?));
+        }
+        let ends: Vec<Aff> = bounds.upper.iter().map(|last| last + 1).collect();
+        let sides = [
+            (Comparison::GreaterEqual, Builtin::Max, &bounds.lower),
+            (Comparison::Less, Builtin::Min, &ends),
+        ];
+        let compared = sides.into_iter().filter(|side| !side.2.is_empty()).map(
+            |(comparison, function, forms)| {
+                let sides = [Value::variable(self.counter, lane), at.extreme(function, forms)?];
+                Ok(Value::new(Type::BOOL, Operation::Compare(comparison), sides))
+            },
+        );
+        let others = (!bounds.rest.is_universe()).then(|| at.all_of(bounds.rest.constraints()));
+        connected(Operation::And, compared.chain(others))
     }
 
     /// The value of lane zero, and the number of lanes. Where it can, a ragged edge keeps the span of

@@ -140,6 +140,11 @@ def test_extremes_keep_the_first_place_and_a_nan(device):
     assert np.isnan(least(x=x)[1]["r"]) and least(x=x[:30])[1]["r"] == x[:30].min()
 
 
+def test_a_vector_of_five_lanes_is_set_where_it_has_lanes():
+    knl = typed(LINE, "<> least, <> at = argmin(i, x[i], i)\nr[0] = least + at", x="float64")
+    assert in_vectors(knl, 5)(x=np.array([4.0, 2.5]))[1]["r"] == 3.5
+
+
 @pytest.mark.parametrize(("dtype", "lanes"), [("float32", 8), ("complex64", 4)])
 def test_a_square_is_transposed_by_shuffles(device, dtype, lanes):
     knl = lp.make_kernel(

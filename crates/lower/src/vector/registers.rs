@@ -27,6 +27,7 @@ pub(crate) fn keep_in_registers(kernel: &Kernel, routine: &mut Routine) {
     }
     let mut names = kernel.fresh_names();
     routine.declarations.iter().for_each(|declaration| _ = names.take(declaration.name));
+    let mut start = Vec::new();
     for declaration in std::mem::take(&mut routine.declarations) {
         let Some(array) = arrays.get_mut(&declaration.name) else {
             routine.declarations.push(declaration);
@@ -36,6 +37,11 @@ pub(crate) fn keep_in_registers(kernel: &Kernel, routine: &mut Routine) {
             let name = names.fresh(&format!("{}_{number}", declaration.name));
             array.variables.push(name);
             let ty = array.vector();
+            start.extend(array.is_partly_written.then(|| Stmt::Store {
+                place: Value::variable(ty, name),
+                value: Value::integer(array.element, 0).converted(ty),
+                mode: StoreMode::Plain,
+            }));
             routine.declarations.push(Declaration {
                 name,
                 ty,
@@ -54,6 +60,7 @@ pub(crate) fn keep_in_registers(kernel: &Kernel, routine: &mut Routine) {
         }
     };
     routine.body.iter_mut().for_each(|stmt| stmt.rewrite_values(&mut replace));
+    routine.body.splice(..0, start);
 }
 
 /// A private array, and how the routine uses it.
@@ -63,6 +70,9 @@ struct Array {
     /// The first position and the number of elements of each access, and of each vector store.
     accesses: Vec<(i64, u8)>,
     stores: Vec<(i64, u8)>,
+    /// Whether some lanes may stay unwritten. They start as zeros, because a compiler takes the whole
+    /// of a blend with an unset vector to be undefined.
+    is_partly_written: bool,
     variables: Vec<Name>,
 }
 
@@ -75,6 +85,7 @@ impl Array {
             length: declaration.length.as_ref()?.as_int()?,
             accesses: Vec::new(),
             stores: Vec::new(),
+            is_partly_written: false,
             variables: Vec::new(),
         })
     }
@@ -126,8 +137,18 @@ impl Array {
 /// Records the accesses of one statement, and drops the arrays that it needs in memory.
 fn note_uses(stmt: &Stmt, arrays: &mut NameMap<Array>) {
     match stmt {
-        Stmt::Store { place, mode, .. } if *mode != StoreMode::Atomic => note_store(place, arrays),
-        Stmt::For(_) | Stmt::If { .. } | Stmt::Block(_) | Stmt::Let { .. } => {}
+        Stmt::Store { place, value, mode } if *mode != StoreMode::Atomic => {
+            note_store(place, value, arrays)
+        }
+        Stmt::If { .. } => stmt.for_each(&mut |inner| {
+            if let Stmt::Store { place, value, .. } = inner
+                && let Some(array) = place.accessed_name().and_then(|name| arrays.get_mut(&name))
+            {
+                // An update needs an earlier store, which is the one that counts.
+                array.is_partly_written |= !value.any(&mut |part| part == place);
+            }
+        }),
+        Stmt::For(_) | Stmt::Block(_) | Stmt::Let { .. } => {}
         _ => return stmt.for_each_name(&mut |name| _ = arrays.remove(&name)),
     }
     for value in stmt.values() {
@@ -145,13 +166,17 @@ fn note_uses(stmt: &Stmt, arrays: &mut NameMap<Array>) {
     }
 }
 
-fn note_store(place: &Value, arrays: &mut NameMap<Array>) {
+fn note_store(place: &Value, value: &Value, arrays: &mut NameMap<Array>) {
     let Some(name) = place.accessed_name() else { return };
     match (arrays.get_mut(&name), place.ty) {
-        (Some(array), Type::Vector(..)) => array.stores.extend(span(place)),
+        (Some(array), Type::Vector(..)) => {
+            array.stores.extend(span(place));
+            array.is_partly_written |= value.op == Operation::Select && value.args[2] == *place;
+        }
         // One lane of a complex vector cannot be assigned to.
         (Some(array), _) if array.element.is_complex() => _ = arrays.remove(&name),
-        _ => {}
+        (Some(array), _) => array.is_partly_written = true,
+        (None, _) => {}
     }
 }
 

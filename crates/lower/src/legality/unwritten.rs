@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 use warpwright_ir::{
-    AddressSpace, Diagnostic, ErrorKind, Expr, Kernel, LoopTag, Name, NameSet, Result, Space,
+    AddressSpace, Diagnostic, ErrorKind, Expr, Kernel, LoopTag, Name, NameSet, Op, Result, Space,
 };
 use warpwright_poly::Set;
 use warpwright_prepare::access::{Memory, Pair, Use, primed, storage_of};
@@ -127,6 +127,7 @@ fn written_only_elsewhere<'a>(
     is_kept: bool,
 ) -> Result<Set> {
     let (mut anywhere, mut here, mut missed) = (Set::empty(), Set::empty(), Set::empty());
+    let (mut left_behind, mut renewed) = (Set::empty(), Set::empty());
     for write in writes {
         let at_any_time = Pair::new(space, read, write)?;
         let pair = at_any_time.narrowed(&timeline.after(read.position, write.position));
@@ -142,6 +143,9 @@ fn written_only_elsewhere<'a>(
             let in_launch = pair.in_same(apart.iter().copied());
             let own = in_launch.on_same(|tag| has_copies(memory, tag))?.set.project_out(&loops)?;
             here = here.union(&own);
+            if !may_be_skipped(space, write, read) {
+                renewed = renewed.union(&own);
+            }
             // Loops of their own share out the elements, so every lane's store is meant to count.
             let spreads = |name| {
                 space.kernel().loop_tag(name).is_some_and(|tag| has_copies(memory, tag))
@@ -150,9 +154,21 @@ fn written_only_elsewhere<'a>(
             if write.statement.within.difference(&read.statement.within).iter().any(spreads) {
                 missed = missed.union(&in_launch.set.project_out(&loops)?.subtract(&own)?);
             }
+        } else {
+            left_behind = left_behind.union(&reached);
         }
     }
-    Ok(anywhere.subtract(&here)?.union(&missed))
+    Ok(anywhere.subtract(&here)?.union(&missed).union(&left_behind.subtract(&renewed)?))
+}
+
+/// Whether data decides if `write` happens, with no `else` to it, while `read` happens regardless.
+fn may_be_skipped(space: &Space, write: &Use, read: &Use) -> bool {
+    let is_known = |test: &Expr| test.to_set_over(&|name| space.is_affine_name(name)).is_some();
+    let tests = &write.statement.predicates;
+    !tests.iter().all(is_known)
+        && tests.last().is_some_and(|test| test.op() != Some(&Op::Not))
+        && !read.is_conditional
+        && read.statement.predicates.iter().all(is_known)
 }
 
 fn refusal(kernel: &Kernel, memory: &Memory, read: &Use, witness: &Witness) -> Diagnostic {

@@ -70,6 +70,7 @@ pub fn buffer_array(kernel: &Kernel, step: &BufferArray) -> Result<Kernel> {
         Hazards::new(&space, &all, &source.axes, &source.value).ignoring(array.name, &writers);
     let mut sweep = Sweep::new(&space, &uses, &step.buffer_inames, None)?;
     hazards.widen(&mut sweep)?;
+    uses.iter().try_for_each(|used| sweep.check_copies(kernel, used, &[array.name].into()))?;
     let unbuffered = Hazards::new(&space, &all, &source.axes, &source.value);
     unbuffered.check_written_order(&sweep)?;
     let is_carried = unbuffered.is_carried(&sweep)?;

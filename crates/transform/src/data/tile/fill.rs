@@ -73,6 +73,8 @@ pub fn fill(space: &Space<'_>, request: &Request<'_>) -> Result<(Kernel, Vec<(us
     if served.is_empty() {
         return Err(no_use(request).note("no use lies inside the footprint that was given"));
     }
+    let sources = value.names();
+    served.iter().try_for_each(|touch| sweep.check_copies(kernel, touch.used, &sources))?;
 
     let (chosen, tile) = (|rank| is_served[rank], (request.tile, &footprint));
     let mut result = redirect_uses(kernel, request.within, &indices_of, chosen, tile)?;

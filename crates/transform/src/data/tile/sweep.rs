@@ -1,6 +1,6 @@
 //! The loops inside which a tile is filled, and those that one filling covers.
 
-use warpwright_ir::{Diagnostic, Kernel, Name, NameSet, Result, Space};
+use warpwright_ir::{AddressSpace, Diagnostic, Kernel, LoopTag, Name, NameSet, Result, Space};
 use warpwright_poly::Conj;
 
 use super::uses::{Use, is_wildcard, loops_in};
@@ -61,6 +61,33 @@ impl Sweep {
         let loops = self.within.iter().chain(more.iter().copied()).collect();
         let points = space.points(&loops)?.intersect(&space.kernel().assumptions);
         Ok(points.as_conj().cloned().map_or_else(|| points.hull(), Ok)?)
+    }
+
+    /// Refuses to sweep a hardware loop around `used` if each of its iterations has its own copy of
+    /// one of `sources`, filled in another loop on that axis. A tile would hold only one of them.
+    pub fn check_copies(&self, kernel: &Kernel, used: &Use, sources: &NameSet) -> Result<()> {
+        for swept in used.loops.difference(&self.within).iter() {
+            let Some(tag) = kernel.loop_tag(swept).filter(|tag| tag.is_hardware()) else {
+                continue;
+            };
+            let has_copies = |name: Name| match kernel.temporaries.get(name).map(|own| own.space) {
+                None | Some(Some(AddressSpace::Global)) => false,
+                Some(Some(AddressSpace::Private)) => true,
+                Some(_) => matches!(tag, LoopTag::Group(_)),
+            };
+            let is_beside = |name: Name| name != swept && kernel.loop_tag(name) == Some(tag);
+            for name in sources.iter().filter(|&name| has_copies(name)) {
+                let writers = kernel.statements.iter().filter(|s| s.written().any(|to| to == name));
+                if writers.flat_map(|writer| &writer.within).any(is_beside) {
+                    let message = format!(
+                        "each iteration of `{swept}` has its own `{name}`, so one tile cannot serve them all"
+                    );
+                    return Err(Diagnostic::error(message)
+                        .help(format!("make `{swept}` an outer loop of the tile")));
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Refuses loops that are not around `used`, if they may be empty where it is reached.

@@ -126,3 +126,10 @@ def test_loads_under_conditions_keep_their_order() -> None:
     x = np.arange(200, dtype=np.int32).reshape(100, 2)
     y = output(lp.tag_inames(knl, "k:unr"), "cpu", x=x, keep=x % 3)
     assert_array_equal(y, np.where(x % 3, x[:, ::-1], 7))
+
+
+def test_the_guard_of_a_select_does_not_overflow(device: str) -> None:
+    knl = kernel(ROW, "y[i] = x[i] if 1000000*i > 5 else 7")
+    assert_array_equal(output(knl, device, x=POINTS[:3]), [7, 1, 2])
+    with pytest.raises(lp.LoopyError, match="index_dtype"):
+        output(knl, device, x=POINTS)

@@ -32,6 +32,7 @@ mod wrapping;
 pub use legality::{OpenBound, check_temporaries_are_written};
 pub use program::*;
 use warpwright_ir::{Callable, Callables, Diagnostic, Kernel, Result, Shuffle, Space, Target};
+pub use wrapping::is_guard;
 
 /// What every part of lowering reads.
 struct Input<'k> {

@@ -86,7 +86,11 @@ impl At<'_> {
     fn update(&self, assignee: &Expr, value: &Expr, ty: Type) -> Result<Value> {
         let mut value = elaborate_as(self, value, ty)?;
         if self.target() != Target::C {
-            wrap_update(&elaborate(self, assignee, Literals::Meeting(None))?, &mut value);
+            wrap_update(
+                self.kernel(),
+                &elaborate(self, assignee, Literals::Meeting(None))?,
+                &mut value,
+            );
         }
         Ok(value)
     }
@@ -94,7 +98,7 @@ impl At<'_> {
     /// Only the C compiler can be told that signed integers wrap.
     fn wrapping(&self, mut value: Value) -> Value {
         if self.target() != Target::C {
-            wrap(&mut value);
+            wrap(self.kernel(), &mut value);
         }
         value
     }

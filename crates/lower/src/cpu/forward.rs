@@ -5,8 +5,7 @@
 
 use warpwright_ir::{Action, AddressSpace, Expr, Item, Kernel, LoopTag, NameMap, Statement};
 
-/// Past this, a multiple is more likely a hash that is meant to wrap than an index.
-const LARGEST_STRIDE: u64 = 1 << 20;
+use crate::wrapping::LARGEST_STRIDE;
 
 /// The kernel without the private scalars that only name an affine value, if it has any.
 pub(crate) fn forward_indices(kernel: &Kernel, items: &[Item]) -> Option<Kernel> {

@@ -2,7 +2,7 @@
 
 use warpwright_ir::typed::{Operation, Value};
 use warpwright_ir::{BinaryOp, NameMap, Scalar, Sizes};
-use warpwright_lower::{Routine, Stmt};
+use warpwright_lower::{Routine, Stmt, is_guard};
 
 use crate::device::Grid;
 
@@ -65,10 +65,14 @@ impl Walk<'_> {
             _ => {}
         }
         for value in statement.values() {
-            value.for_each(&mut |part| {
-                if let Operation::Flat(_) = part.op {
-                    self.dividends(&part.args[0]);
-                }
+            value.for_each(&mut |part| match part.op {
+                Operation::Flat(_) => self.dividends(&part.args[0]),
+                Operation::Select => part.args[0].for_each(&mut |test| {
+                    if is_guard(test, &|_| true) {
+                        self.condition(test);
+                    }
+                }),
+                _ => {}
             });
         }
     }

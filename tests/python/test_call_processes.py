@@ -27,10 +27,10 @@ def shifted(step: int = 1) -> Any:
     return shifter(step).executor("cpu")(x=np.zeros(1))[1][0][0]
 
 
-def run_script(script: str, **environment: str) -> subprocess.Popen[bytes]:
+def run_script(script: str, *launcher: str, **environment: str) -> subprocess.Popen[bytes]:
     prelude = "import os, numpy as np; from test_call_processes import *\n"
     return subprocess.Popen(
-        [sys.executable, "-c", prelude + script],
+        [*launcher, sys.executable, "-c", prelude + script],
         cwd=Path(__file__).parent,
         env=os.environ | environment,
     )
@@ -162,6 +162,17 @@ def test_the_cache_can_be_turned_off(
 def test_a_cache_that_cannot_be_written_costs_only_time(compiler: CountingCompiler) -> None:
     compiler.cache.write_text("a file in the folder's place")
     assert [shifted(), shifted(), compiler.count()] == [1, 1, 2]
+
+
+def test_a_read_only_cache_still_serves_its_entries(compiler: CountingCompiler) -> None:
+    shifted(1)
+    for path in compiler.cache.rglob("*"):
+        path.chmod(0o500)
+    # Root ignores permissions, unless it gives up that right.
+    drop = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    script = "assert [shifted(1), shifted(2), shifted(2)] == [1, 2, 2]"
+    assert run_script(script, *drop).wait() == 0
+    assert [compiler.count(), len(compiler.entries())] == [3, 1]
 
 
 def test_many_processes_share_one_cache(compiler: CountingCompiler) -> None:

@@ -218,6 +218,26 @@ mod tests {
         assert!(!left.exists());
     }
 
+    /// A limit on the size of files fails a write halfway, as a full disk does. It holds for a whole
+    /// process, so the test runs itself in another.
+    #[test]
+    fn a_write_that_runs_out_of_room_leaves_nothing() {
+        const LIMITED: &str = "WARPWRIGHT_TEST_LIMITED";
+        if env::var_os(LIMITED).is_none() {
+            let script = "trap '' XFSZ; ulimit -f 8; exec \"$0\" runs_out_of_room";
+            let mut shell = std::process::Command::new("sh");
+            let ran = shell.args(["-c", script]).arg(env::current_exe().unwrap()).env(LIMITED, "1");
+            let printed = String::from_utf8(ran.output().unwrap().stdout).unwrap();
+            return assert!(printed.contains("ok. 1 passed"), "{printed}");
+        }
+        let (_root, cache) = cache_of(16 << 20);
+        let key = Key::of(["one"]);
+        cache.write(&key, b"small");
+        cache.write(&key, &[7; 100_000]);
+        assert_eq!(cache.read(&key).unwrap(), b"small");
+        assert_eq!(fs::read_dir(cache.shard(&key)).unwrap().count(), 1);
+    }
+
     #[test]
     fn a_folder_that_others_can_write_is_not_used() {
         let (root, cache) = cache_of(1 << 20);

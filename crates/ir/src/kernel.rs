@@ -84,7 +84,6 @@ pub struct Settings {
     /// Lane axes whose size the user fixed.
     pub local_sizes: BTreeMap<u8, u32>,
     /// Whether the device that it is prepared for has shuffles; by default, if its target is CUDA.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub has_shuffles: Option<bool>,
     /// The user's labels.
     pub tags: Tags,

@@ -21,7 +21,6 @@ pub struct Loop {
     /// Whether preparing tags it `l.auto` if it has no tag and its statement would lack lanes.
     pub lanes_if_needed: bool,
     /// Its part in a reduction by shuffles.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shuffle: Option<Shuffle>,
 }
 

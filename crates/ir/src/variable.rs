@@ -85,7 +85,6 @@ pub struct Temporary {
     /// Whether no statement may write it.
     pub read_only: bool,
     /// How its positions are permuted in memory.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub swizzle: Option<Swizzle>,
 }
 

@@ -8,6 +8,7 @@ from warpwright.diagnostic import LoopyError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from os import PathLike
 
 __all__ = ["Trace", "trace"]
@@ -26,28 +27,26 @@ def trace(
     `percent` draws samples at random instead, from `seed` if given. With neither, every call is
     a sample. `timeline` names a file to write for Perfetto.
     """
-    return Trace((skip, percent, seed, timeline))
+    return Trace(lambda: _core.Tracer(skip, percent, seed, timeline))
 
 
 class Trace(Report):
     """After its block: each kernel's calls, times and rates, as tables or as a web page."""
 
-    def __init__(
-        self, options: tuple[int | None, float | None, int | None, str | PathLike[str] | None]
-    ) -> None:
-        self._options = options
+    def __init__(self, start: Callable[[], _core.Tracer]) -> None:
+        self._start = start
         self._tracer: _core.Tracer | None = None
         self._traced: _core.Traced | None = None
 
     def __enter__(self) -> Trace:
         if self._tracer is not None:
             raise LoopyError("this trace is already running: call `trace` again for another")
-        self._tracer, self._traced = _core.Tracer(*self._options), None
+        self._tracer, self._traced = self._start(), None
         return self
 
     def __exit__(self, *_: object) -> None:
         if self._tracer is not None:
-            self._tracer, self._traced = None, self._tracer.finish()
+            self._traced, self._tracer = self._tracer.finish(), None
 
     def __repr__(self) -> str:
         return "<a trace that has not ended>" if self._traced is None else super().__repr__()

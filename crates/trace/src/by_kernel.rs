@@ -9,9 +9,11 @@ use crate::device::hardware;
 const MOST_NAMES: usize = 10_000;
 const OTHERS: &[u8] = b"(other kernels)";
 
+type KindAndHardware = (Kind, &'static str);
+
 /// Values by name, kind and hardware.
 pub(crate) struct ByKernel<T> {
-    positions: FxHashMap<Box<[u8]>, Vec<(Kind, &'static str, usize)>>,
+    positions: FxHashMap<Box<[u8]>, Vec<(KindAndHardware, usize)>>,
     pub(crate) values: Vec<T>,
 }
 
@@ -23,11 +25,11 @@ impl<T> ByKernel<T> {
         if known.is_none() && self.positions.len() >= MOST_NAMES {
             (name, known) = (OTHERS, self.positions.get(OTHERS));
         }
-        if let Some(found) = known.into_iter().flatten().find(|it| (it.0, it.1) == key) {
-            return found.2;
+        if let Some(&(_, position)) = known.into_iter().flatten().find(|it| it.0 == key) {
+            return position;
         }
         let position = self.values.len();
-        self.positions.entry(name.into()).or_default().push((key.0, key.1, position));
+        self.positions.entry(name.into()).or_default().push((key, position));
         self.values.push(new(name));
         position
     }

@@ -17,6 +17,23 @@
 //! println!("{}", warpwright::trace::report(&summary));
 //! # Ok::<(), warpwright::Diagnostic>(())
 //! ```
+//!
+//! A BLAS call appears under its routine's name, with its own counts.
+//!
+//! ```
+//! use warpwright::blas::{Blas, Call, Operands, Precision, Routine, Slot};
+//! use warpwright::trace::{Rate, Trace};
+//!
+//! let (a, x, mut y) = ([1.0; 6], [1.0; 3], [0.0; 2]);
+//! let call = Call { m: 2, n: 3, ..Call::new(Routine::Gemv, Precision::Double) };
+//! let operands = Operands::new().dense(Slot::A, &a[..]).dense(Slot::X, &x[..]).dense(Slot::Y, &mut y[..]);
+//!
+//! let trace = Trace::start(Rate::Skip(0));
+//! Blas::open("cpu")?.run(&call, operands)?;
+//! let [gemv] = &trace.finish().kernels[..] else { panic!("one call is one kernel") };
+//! assert_eq!((gemv.name.as_str(), gemv.operations.map(|it| it.amount)), ("dgemv", Some(12.0)));
+//! # Ok::<(), warpwright::blas::Error>(())
+//! ```
 
 use warpwright_profile::Report;
 use warpwright_profile::report::Block;

@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::sync::{Mutex, Once};
 use std::{env, ptr};
 
-use super::{Attachment, change_tools};
+use super::{Attachment, change_tools, tidy};
 use crate::abi::{Greeting, VERSION};
 use crate::chain::Chain;
 use crate::console::{complain, give_up};
@@ -29,7 +29,10 @@ pub(super) fn load_once() {
             // SAFETY: registered after the tool's library was loaded, it runs before its destructors.
             unsafe { libc::atexit(finalize) };
         }
-        _ => change_tools(|_| {}),
+        _ => {
+            change_tools(|_| {});
+            tidy();
+        }
     });
 }
 

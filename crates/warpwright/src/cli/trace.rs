@@ -17,6 +17,7 @@ const TIMELINE_DIRECTORY: &str = "warpwright-trace";
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+#[command(subcommand_value_name = "ACTION", subcommand_help_heading = "Actions")]
 pub(super) struct Options {
     #[command(subcommand)]
     action: Option<Action>,

@@ -11,7 +11,7 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -116,6 +116,8 @@ def cases() -> Iterator[Case]:
     yield on_matrix("transpose", 8192, 8192, "float64")
     for m, n in (1 << 20, 128), (131072, 1000), (131072, 1024), (32768, 4096), (32768, 4097), (4096, 32768):
         yield on_matrix("softmax", m, n)
+    for m, n in (131072, 1000), (32768, 4096), (32768, 4097), (8192, 16384):
+        yield replace(on_matrix("softmax", m, n), name=f"softmax float32 {m}x{n}, fixed", fixed=("n",))
     for dtype, n in ("float32", 512), ("float32", 515), ("float64", 400):
         domain, shapes = "{[i, j, k]: 1 <= i, j, k < n - 1}", dict.fromkeys("xy", (n, n, n))
         yield Case(f"stencil {dtype} {n}", domain, STENCIL, {"n": n}, shapes, laplacian, dtype)

@@ -47,6 +47,13 @@ def test_a_split_reduction_may_have_no_terms(device: str, num_parts: int | None)
     assert_array_equal(run(knl, device, a=a)["y"], np.r_[0, a.cumsum()] + 1)
 
 
+def test_parts_without_terms_are_computed_after_further_steps(device: str) -> None:
+    knl = typed("{[k]: 0 <= k < n}", "y = product(k, a[k])")
+    knl = lp.split_reduction_across_groups(knl, "k", 4, num_parts=20)
+    knl = lp.split_iname(knl, "k_part", 8, outer_tag="g.1", inner_tag="g.0")
+    assert run(knl, device, a=np.int32([2, 3, 4]))["y"] == 24
+
+
 def test_a_split_argmax_finds_the_first(device: str) -> None:
     knl = typed("{[k]: 0 <= k < n}", "most, at = argmax(k, a[k], k)", "float32")
     knl = lp.split_reduction_across_groups(knl, "k", 8, num_parts=4, outer_tag="g.0")

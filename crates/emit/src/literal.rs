@@ -68,7 +68,11 @@ impl Printer<'_> {
             self.put_cast(ty.into());
         }
         self.put(if number < 0.0 { "-" } else { "" });
-        self.put(if number.is_nan() { self.dialect.nan } else { self.dialect.infinity });
+        self.put(match (number.is_nan(), self.is_in_routine()) {
+            (true, _) => self.dialect.nan,
+            (false, true) => self.dialect.infinity_in_routines,
+            (false, false) => self.dialect.infinity,
+        });
     }
 
     pub fn suffix(&self, ty: Scalar) -> &'static str {

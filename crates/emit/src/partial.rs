@@ -72,7 +72,7 @@ impl Printer<'_> {
     }
 
     /// Helper functions and sizes are printed apart, outside any block, and have no variables.
-    fn is_in_routine(&self) -> bool {
+    pub fn is_in_routine(&self) -> bool {
         self.depth > 0
     }
 

@@ -43,6 +43,9 @@ impl Lowerer<'_> {
             Some(LoopTag::Lane(_)) => {
                 self.counted(nest, &range, self.lane_hint(nest), place, needs)
             }
+            None if self.is_short_edge(nest, &range, place, needs) => {
+                self.unrolled(nest, &range, place, needs)
+            }
             _ => self.peeled(nest, &range, LoopHint::Plain, place, needs),
         }
     }

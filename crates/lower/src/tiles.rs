@@ -10,6 +10,9 @@ use crate::routine::{Lowerer, Place};
 /// Larger loops are not worth compiling twice: their bounds cost little beside their bodies.
 const MOST_STATEMENTS: usize = 48;
 
+/// The most copies that a loop at a ragged edge is unrolled into.
+const MOST_EDGE_COPIES: usize = 8;
+
 impl Lowerer<'_> {
     /// The condition under which `nest` gets a second version, if it does.
     /// It is the same for all lanes of a group.
@@ -79,6 +82,18 @@ impl Lowerer<'_> {
         place.fixed.is_empty()
             && !self.grid.lanes.is_empty()
             && outline::statements(&nest.body).iter().any(|it| it.read().iter().any(is_global))
+    }
+
+    /// Whether `nest` copies a little of a ragged tile on a GPU. With a guard for each iteration in
+    /// place of its bounds, its loads overlap as they do in a whole tile.
+    pub fn is_short_edge(&self, nest: &Nest, range: &Conj, place: &Place, needs: &Needs) -> bool {
+        let is_short = |(_, count): (Aff, usize)| (2..=MOST_EDGE_COPIES).contains(&count);
+        !self.input.on_cpu()
+            && place.is_in_a_version
+            && nest.inner.len() + place.fixed.len() <= 2
+            && range.bounds(nest.name).upper.len() > 1
+            && self.is_shared_evenly(nest.name, needs)
+            && self.iterations(nest.name, range, place).is_ok_and(is_short)
     }
 
     /// Whether the loop `name` shares a range with the lanes, and each lane gets as much of a whole one.

@@ -23,6 +23,7 @@ pub(super) static C: Dialect = Dialect {
     suffixes: ["L", "UL", ""],
     infinity: "__builtin_inff()",
     nan: "__builtin_nanf(\"\")",
+    infinity_in_routines: "__builtin_inff()",
     vectors: Vectors::Extension,
     inline: "static inline ",
     uniform: "",

@@ -24,6 +24,7 @@ pub(super) static CUDA: Dialect = Dialect {
     // NVRTC 13.0 and older have no built-ins for these, and a table needs constants.
     infinity: "(1.0f / 0.0f)",
     nan: "(0.0f / 0.0f)",
+    infinity_in_routines: "__int_as_float(0x7f800000)",
     vectors: Vectors::Structs,
     inline: "static __device__ inline ",
     uniform: "",

@@ -13,6 +13,7 @@ pub(super) static ISPC: Dialect = Dialect {
     suffixes: ["ll", "ull", "d"],
     infinity: "(1.0f / 0.0f)",
     nan: "(0.0f / 0.0f)",
+    infinity_in_routines: "(1.0f / 0.0f)",
     vectors: Vectors::Structs,
     inline: "static inline ",
     uniform: "uniform ",

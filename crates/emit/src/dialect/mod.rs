@@ -19,6 +19,8 @@ pub(crate) struct Dialect {
     /// Infinity and a NaN, as `float32` constants.
     pub infinity: &'static str,
     pub nan: &'static str,
+    /// Infinity in a routine, where it need not be a constant and must not be a division.
+    pub infinity_in_routines: &'static str,
     pub vectors: Vectors,
     /// What precedes a helper function.
     pub inline: &'static str,

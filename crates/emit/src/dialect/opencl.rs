@@ -15,6 +15,7 @@ pub(super) static OPENCL: Dialect = Dialect {
     infinity: "(1.0f / 0.0f)",
     // A table needs constants, and `NAN` may not be one.
     nan: "(0.0f / 0.0f)",
+    infinity_in_routines: "INFINITY",
     vectors: Vectors::BuiltIn,
     inline: "static inline ",
     uniform: "",

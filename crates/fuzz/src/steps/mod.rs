@@ -1,6 +1,7 @@
 //! Random steps. All of them promise to keep a kernel's result, or to be refused.
 
 mod data;
+mod gpu;
 mod loops;
 mod matrix;
 mod statements;
@@ -29,8 +30,14 @@ struct Chooser<'a> {
 /// Adds steps to `case`. Most must leave a kernel that compiles, or few cases would run at all.
 pub(crate) fn add(rng: &mut Rng, case: &mut Case) {
     let Ok(Ok(file)) = catch_unwind(AssertUnwindSafe(|| case.file())) else { return };
-    let proposals =
-        [loops::PROPOSALS, matrix::PROPOSALS, data::PROPOSALS, statements::PROPOSALS].concat();
+    let proposals = [
+        loops::PROPOSALS,
+        matrix::PROPOSALS,
+        data::PROPOSALS,
+        gpu::PROPOSALS,
+        statements::PROPOSALS,
+    ]
+    .concat();
     let proposals: Vec<Proposal> =
         proposals.iter().flat_map(|&(weight, proposal)| vec![proposal; weight]).collect();
     let (mut unit, wanted) = (file.unit, rng.usize(1..9));

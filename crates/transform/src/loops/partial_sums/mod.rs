@@ -11,7 +11,7 @@ use warpwright_ir::{
     Callables, Diagnostic, ErrorKind, Expr, Kernel, Name, NameSet, Op, Result, expand_rules,
     infer_kernel_types,
 };
-use warpwright_poly::{Conj, Constraint};
+use warpwright_poly::{Conj, Constraint, Domain};
 
 use self::stages::Stage;
 use super::{tag_loop, unused_name};
@@ -100,17 +100,33 @@ fn with_parts(kernel: &Kernel, step: &SplitReductionAcrossGroups) -> Result<(Ker
         .map(|role| unused_name(kernel, &format!("{}_{role}", step.iname)));
     let times = |name: Name, factor: i64| Expr::node(Op::Product, [name.into(), factor.into()]);
     let mut value = Expr::Var(inner) + times(part, step.inner_length);
-    let mut bounds =
+    let bounds =
         Conj::from_iter([Constraint::ge(inner, 0), Constraint::lt(inner, step.inner_length)]);
     let mut new = vec![part, inner];
     if let Some(parts) = step.num_parts {
         value = value + times(round, parts.saturating_mul(step.inner_length));
-        bounds.extend([Constraint::ge(part, 0), Constraint::lt(part, parts)]);
         new.insert(1, round);
     }
     let cut = Replacement { old: vec![(step.iname, value)], new, constraints: bounds.into() };
     let mut result = replace_loops(kernel, &[cut], &StackMatch::default())?;
     // It must not begin to limit the loops around the reduction.
     result.edit_loop(part, |entry| entry.reduced = true);
+    if let Some(parts) = step.num_parts {
+        count_apart(&mut result, part, parts)?;
+    }
     Ok((result, part))
+}
+
+/// Declares `part` in a domain of its own, so that a part without terms is still computed, whatever
+/// steps do to its loop.
+fn count_apart(kernel: &mut Kernel, part: Name, parts: i64) -> Result<()> {
+    let home = kernel.find_loop(part)?;
+    let mut rest = (*kernel.domains[home]).clone();
+    rest.dims.retain(|&name| name != part);
+    let range = Conj::from_iter([Constraint::ge(part, 0), Constraint::lt(part, parts)]);
+    let mut domains: Vec<_> = kernel.domains.iter().cloned().collect();
+    domains
+        .splice(home..=home, [Domain { dims: vec![part], set: range.into() }.into(), rest.into()]);
+    kernel.domains = domains.into_iter().collect();
+    Ok(())
 }

@@ -6,9 +6,9 @@ use warpwright_ir::{AddressSpace, Name};
 use warpwright_transform::options::Names;
 use warpwright_transform::{AddPadding, AddPrefetch};
 
-use super::best_first;
 use super::grid::{Span, divided_up, group_size, on_groups};
 use super::nest::Nest;
+use super::{best_first, has_arrays};
 use crate::{AccessForm, Candidate, ContractionForm, Request, Steps, rank};
 
 /// The longest side of a matrix that the recipe takes.
@@ -32,11 +32,16 @@ struct Batched<'r> {
 
 pub(super) fn batched(request: &Request) -> Vec<Candidate> {
     let Some(recipe) = Batched::new(request) else { return Vec::new() };
-    let mut styles = vec![Style { block: [4, 4], lanes: 128 }, Style { block: [2, 2], lanes: 256 }];
+    // Larger blocks read less local memory, but their stores lie further apart.
+    let (side, lanes) = match recipe.product.lengths[0].min(recipe.product.lengths[1]) {
+        ..=8 => (2, 128),
+        9..=15 => (3, 128),
+        16..=20 => (4, 128),
+        _ => (4, 256),
+    };
+    let mut styles = vec![Style { block: [side; 2], lanes }, Style { block: [4, 2], lanes: 256 }];
     if request.is_search {
-        for block in
-            [[1, 1], [2, 1], [4, 1], [8, 1], [2, 2], [3, 3], [4, 2], [8, 2], [4, 4], [8, 4]]
-        {
+        for block in [[4, 1], [2, 2], [3, 3], [4, 2], [4, 4], [8, 2]] {
             styles.extend([128, 256].map(|lanes| Style { block, lanes }));
         }
     }
@@ -56,6 +61,7 @@ impl<'r> Batched<'r> {
             |name| Span::of(form, name).is_box() && (2..=LONGEST_SIDE).contains(&form.length(name));
         let applies = [product.rows, product.columns, depth].into_iter().all(is_small)
             && form.length(*batch.first()?) > 1
+            && !has_arrays(request)
             && operands.iter().all(|access| access.is_regular());
         applies.then_some(Batched { request, product, batch, operands })
     }

@@ -8,7 +8,7 @@ mod reduction;
 mod transpose;
 
 use super::Recipe;
-use crate::Candidate;
+use crate::{Candidate, Request};
 
 pub(super) const RECIPES: &[Recipe] =
     &[batched::batched, transpose::transpose, reduction::reduction, pointwise::pointwise];
@@ -16,6 +16,14 @@ pub(super) const RECIPES: &[Recipe] =
 /// What a lane should ask of each array before it waits, so that the lanes of a compute unit cover
 /// the latency of memory.
 const BYTES_IN_FLIGHT: i64 = 32;
+
+/// The least that memory moves at once.
+const SECTOR_BYTES: i64 = 32;
+
+/// Whether a temporary is an array, which lanes could not simply each have a copy of.
+fn has_arrays(request: &Request) -> bool {
+    request.kernel().temporaries.iter().any(|temporary| temporary.rank() != Some(0))
+}
 
 /// The candidate of each distinct style that has one.
 fn best_first<S: Copy + PartialEq>(

@@ -2,8 +2,9 @@
 
 use std::cmp::Reverse;
 
-use warpwright_ir::{Name, NameSet};
+use warpwright_ir::{Expr, Name, NameSet};
 
+use super::SECTOR_BYTES;
 use crate::{AccessForm, Form, Machine, StatementForm};
 
 /// The most lanes that a vector of small elements gets.
@@ -55,7 +56,9 @@ impl<'f> Nest<'f> {
             elements.saturating_mul(access.element_bytes() as u64)
         };
         let cost = |name| -> (u64, u64) {
-            let near = heavy.iter().map(|it| distance(it, name).min(32) << u8::from(it.is_write));
+            let near = heavy
+                .iter()
+                .map(|it| distance(it, name).min(SECTOR_BYTES as u64) << u8::from(it.is_write));
             let moves = heavy.iter().any(|it| it.stride(name) != Some(0));
             let far = heavy.iter().map(|it| distance(it, name)).fold(0, u64::saturating_add);
             (if moves { near.sum() } else { u64::MAX }, far)
@@ -67,29 +70,38 @@ impl<'f> Nest<'f> {
         loops.into_iter().map(|(_, name)| name).collect()
     }
 
-    /// How many iterations of the loops `along` one access of a lane can cover. It is one unless the
-    /// heavy accesses are adjacent along them, and start at multiples of that at the typical sizes.
-    pub fn vector_length(&self, machine: &Machine, along: &[Name]) -> i64 {
+    /// How many iterations one access of a lane can cover, of the loop that `joined` (densest first)
+    /// become. It is one unless the heavy accesses are adjacent along that loop, and start at
+    /// multiples of the vector at the typical sizes.
+    pub fn vector_length(&self, machine: &Machine, joined: &[Name]) -> i64 {
         let mut heavy = self.heavy_accesses();
-        heavy.retain(|access| along.iter().any(|&name| !access.is_invariant(name)));
+        heavy.retain(|access| joined.iter().any(|&name| !access.is_invariant(name)));
         let narrowest = heavy.iter().map(|access| access.element_bytes()).min();
         let length = narrowest.map_or(1, |bytes| machine.vector_length(bytes)).min(LONGEST_VECTOR);
-        let is_aligned = |access: &&AccessForm| {
-            let steps_evenly = |&(name, _): &(Name, _)| match along.contains(&name) {
-                true => access.is_contiguous(name) || access.is_invariant(name),
-                false => access.stride(name).is_some_and(|stride| stride % length == 0),
-            };
-            let is_shifted = |index: &warpwright_ir::Expr| {
-                along.iter().any(|&name| index.mentions(name))
-                    && index.to_aff().is_none_or(|form| form.constant_term() % length != 0)
-            };
-            access.dtype.as_scalar().is_some_and(|ty| !ty.is_complex())
-                && !access.is_conditional
-                && access.strides.iter().all(steps_evenly)
-                && !access.indices.iter().any(is_shifted)
-        };
+        // Where rows hold whole vectors, no vector reaches from one into the next.
+        let along = if self.form.length(joined[0]) % length == 0 { &joined[..1] } else { joined };
         let is_plain = self.statements.iter().all(|statement| statement.is_plain);
-        if is_plain && heavy.iter().all(is_aligned) { length } else { 1 }
+        let fits = |access: &&AccessForm| {
+            along.iter().all(|&name| access.is_invariant(name))
+                || self.is_aligned(access, along, length)
+        };
+        if is_plain && heavy.iter().all(fits) { length } else { 1 }
+    }
+
+    fn is_aligned(&self, access: &AccessForm, along: &[Name], length: i64) -> bool {
+        let steps_evenly = |&(name, _): &(Name, _)| match along.iter().position(|&it| it == name) {
+            Some(0) => access.is_contiguous(name),
+            Some(at) => access.stride(name) == Some(self.form.points(along[..at].iter().copied())),
+            None => access.stride(name).is_some_and(|stride| stride % length == 0),
+        };
+        let is_shifted = |index: &Expr| {
+            along.iter().any(|&name| index.mentions(name))
+                && index.to_aff().is_none_or(|form| form.constant_term() % length != 0)
+        };
+        access.dtype.as_scalar().is_some_and(|ty| !ty.is_complex())
+            && !access.is_conditional
+            && access.strides.iter().all(steps_evenly)
+            && !access.indices.iter().any(is_shifted)
     }
 
     /// The size of the largest heavy element.

@@ -5,7 +5,7 @@ use warpwright_ir::Name;
 
 use super::grid::{Span, busy_lanes, covering, divided_up, filling, group_size, on_groups};
 use super::nest::Nest;
-use super::{BYTES_IN_FLIGHT, best_first};
+use super::{BYTES_IN_FLIGHT, best_first, has_arrays};
 use crate::{Candidate, Request, Steps, rank};
 
 /// Rows shorter than this leave too many lanes idle, so they are joined if they can be.
@@ -33,9 +33,7 @@ struct Pointwise<'r> {
 
 pub(super) fn pointwise(request: &Request) -> Vec<Candidate> {
     let nest = Nest::of(&request.form);
-    let is_array =
-        |variable: &warpwright_ir::Shared<warpwright_ir::Variable>| variable.rank() != Some(0);
-    if nest.parallel.is_empty() || request.kernel().temporaries.iter().any(is_array) {
+    if nest.parallel.is_empty() || has_arrays(request) {
         return Vec::new();
     }
     let loops = nest.densest_first(nest.parallel.iter().copied());
@@ -45,13 +43,8 @@ pub(super) fn pointwise(request: &Request) -> Vec<Candidate> {
     let recipe = Pointwise { request, joined: joinable(&nest, &loops, sweep), nest, loops, sweep };
     let usual = recipe.usual();
     let mut styles = vec![usual, Style { copies: if usual.copies > 1 { 1 } else { 2 }, ..usual }];
-    if request.is_search {
-        let widths: &[i64] = if sweep.is_some() { &[32, 64, 128, 256] } else { &[256] };
-        for (&width, copies) in
-            widths.iter().flat_map(|it| [1, 2, 4, 8, 16].map(|copies| (it, copies)))
-        {
-            styles.extend([1, usual.vector].map(|vector| Style { width, vector, copies, ..usual }));
-        }
+    if request.is_search && recipe.rank() < rank::FALLBACK {
+        styles.extend(recipe.variants(usual));
     }
     best_first(styles, |style| Some(recipe.candidate(style)))
 }
@@ -68,11 +61,9 @@ fn joinable(nest: &Nest, loops: &[Name], sweep: Option<Name>) -> usize {
                     == access.stride(outer)
         });
         let is_awkward = length < SHORT_ROW && length % 32 != 0;
-        let fits_index = length.saturating_mul(nest.form.length(outer)) < i64::from(i32::MAX / 2);
         inner.is_box()
             && nest.form.loop_form(outer).is_rectangular
             && Some(outer) != sweep
-            && fits_index
             && (is_straight || is_awkward)
     };
     1 + loops.windows(2).take_while(joins).count()
@@ -84,35 +75,42 @@ impl Pointwise<'_> {
         let lanes = group_size(machine, 256);
         let vector = self.vector_length();
         let wanted = match self.sweep {
-            Some(_) => 8,
+            Some(_) => 4,
             None => BYTES_IN_FLIGHT / (vector * nest.element_bytes()),
         };
         let spare = nest.form.points(self.loops.iter().copied()) / (vector * busy_lanes(machine));
-        let width = if self.sweep.is_some() { 64 } else { lanes };
+        let width = if self.sweep.is_some() { 128 } else { lanes };
         Style { lanes, width, vector, copies: filling(spare, wanted.min(8)) }
+    }
+
+    fn variants(&self, usual: Style) -> Vec<Style> {
+        let shapes: &[[i64; 2]] = match self.sweep {
+            Some(_) => &[[256, 32], [256, 64], [256, 128], [256, 256], [512, 128], [1024, 1024]],
+            None => &[[256, 256]],
+        };
+        let mut styles = Vec::new();
+        for (&[lanes, width], vector) in shapes.iter().flat_map(|it| [(it, usual.vector), (it, 1)])
+        {
+            let lanes = group_size(&self.request.machine, lanes);
+            styles.extend([2, 4, 8].map(|copies| Style { lanes, width, vector, copies }));
+        }
+        styles
     }
 
     fn vector_length(&self) -> i64 {
         let (nest, machine) = (&self.nest, &self.request.machine);
-        if !nest.inner_loops().is_empty() {
-            return 1;
+        match (nest.inner_loops().is_empty(), &self.loops[..self.joined]) {
+            (false, _) => 1,
+            (true, joined) => nest.vector_length(machine, joined),
         }
-        let is_flat = |access: &&crate::AccessForm| {
-            let mut length = 1;
-            self.loops[..self.joined].iter().all(|&name| {
-                let stride = std::mem::replace(&mut length, 0);
-                length = stride * nest.form.length(name);
-                access.stride(name) == Some(stride)
-            })
-        };
-        if self.joined == self.loops.len() && self.joined > 1 {
-            let heavy = nest.heavy_accesses();
-            let is_plain = nest.statements.iter().all(|statement| statement.is_plain);
-            if is_plain && heavy.iter().all(is_flat) && nest.form.stencils().is_empty() {
-                return machine.vector_length(nest.element_bytes() as usize).min(8);
-            }
+    }
+
+    /// A sum of products has recipes that reuse its operands.
+    fn rank(&self) -> u32 {
+        match &self.request.form.contraction {
+            Some(product) if product.lengths[2] > 8 => rank::FALLBACK,
+            _ => rank::USUAL + 20,
         }
-        nest.vector_length(machine, &self.loops[..1])
     }
 
     fn candidate(&self, style: Style) -> Candidate {
@@ -131,10 +129,8 @@ impl Pointwise<'_> {
         let reason = format!(
             "lanes run along {densest}, where memory is densest; each takes {sharing}{wide}"
         );
-        // A sum of products has recipes that reuse its operands.
-        let rank =
-            if form.contraction.is_some() && terms > 8 { rank::FALLBACK } else { rank::USUAL + 20 };
-        Candidate::new(name, rank, reason, steps)
+        Candidate::new(name, self.rank(), reason, steps)
+            .with("lanes", style.lanes)
             .with("width", style.width)
             .with("vector", vector)
             .with("copies", copies)

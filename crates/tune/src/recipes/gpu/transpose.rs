@@ -5,9 +5,9 @@ use warpwright_ir::{AddressSpace, Name};
 use warpwright_transform::options::Names;
 use warpwright_transform::{AddPaddingToAvoidBankConflicts, AddPrefetch};
 
-use super::best_first;
-use super::grid::{Span, covering, group_size, on_groups};
+use super::grid::{Span, covering, divided_up, group_size, on_groups};
 use super::nest::Nest;
+use super::{SECTOR_BYTES, best_first, has_arrays};
 use crate::{AccessForm, Candidate, Request, Steps, rank};
 
 /// A tile's length along the loop that is written, and along the loop that is read.
@@ -19,14 +19,21 @@ struct Transpose<'r> {
     loops: [Name; 2],
     others: Vec<Name>,
     turned: Vec<&'r AccessForm>,
+    /// Whether the rows of the result start inside sectors of memory.
+    has_ragged_stores: bool,
 }
 
 pub(super) fn transpose(request: &Request) -> Vec<Candidate> {
     let Some(recipe) = Transpose::new(request) else { return Vec::new() };
     let bytes: usize = recipe.turned.iter().map(|access| access.element_bytes()).sum();
-    let mut tiles = if bytes <= 4 { vec![[64, 64], [32, 32]] } else { vec![[32, 32], [16, 16]] };
+    let mut tiles = match (bytes, recipe.has_ragged_stores) {
+        (..=4, false) => vec![[64, 64], [32, 32]],
+        // A row that starts inside a sector leaves two partly written, so rows should be long.
+        (..=8, true) => vec![[128, 32], [32, 32]],
+        _ => vec![[32, 32], [16, 16]],
+    };
     if request.is_search {
-        tiles.extend([[32, 64], [64, 32], [64, 64], [128, 32], [32, 128], [128, 64]]);
+        tiles.extend([[32, 64], [64, 32], [64, 64], [128, 16], [128, 32], [256, 16], [256, 32]]);
     }
     best_first(tiles.into_iter().map(|tile| recipe.fitted(tile)), |tile| {
         Some(recipe.candidate(tile))
@@ -37,7 +44,8 @@ impl<'r> Transpose<'r> {
     fn new(request: &'r Request) -> Option<Transpose<'r>> {
         let nest = Nest::of(&request.form);
         let heavy = nest.heavy_accesses();
-        let written = heavy.iter().find(|access| access.is_write)?.fastest_loop()?;
+        let store = heavy.iter().find(|access| access.is_write)?;
+        let written = store.fastest_loop()?;
         let is_across = |access: &&AccessForm| {
             access.fastest_loop().is_some_and(|name| name != written)
                 && !access.is_invariant(written)
@@ -57,18 +65,27 @@ impl<'r> Transpose<'r> {
         let mut others = nest.densest_first(nest.parallel.iter().copied());
         others.retain(|&name| name != written && name != read);
         let applies = !turned.is_empty()
+            && !has_arrays(request)
             && others.len() + 2 == nest.parallel.len()
             && nest.inner_loops().is_empty()
             && [written, read].iter().all(|&name| request.form.length(name) > 1);
-        applies.then_some(Transpose { request, loops: [written, read], others, turned })
+        let row_bytes = store.stride(read)?.saturating_mul(store.element_bytes() as i64);
+        let has_ragged_stores = row_bytes % SECTOR_BYTES != 0;
+        applies.then_some(Transpose {
+            request,
+            loops: [written, read],
+            others,
+            turned,
+            has_ragged_stores,
+        })
     }
 
     /// `tile` with a side cut down to a short loop, and the other grown to make up for it.
     fn fitted(&self, tile: Tile) -> Tile {
         let area = tile[0] * tile[1];
         let lengths = self.loops.map(|name| self.request.form.length(name));
-        let first = covering(lengths[0], (area / covering(lengths[1], tile[1])).min(1024));
-        [first, covering(lengths[1], (area / first).min(1024))]
+        let first = covering(lengths[0], (area / covering(lengths[1], tile[1])).min(512));
+        [first, covering(lengths[1], (area / first).min(512))]
     }
 
     fn candidate(&self, tile: Tile) -> Candidate {
@@ -77,7 +94,7 @@ impl<'r> Transpose<'r> {
         let inner = [0, 1].map(|side| {
             let (outer, inner) = steps.split(spans[side].name, tile[side], None, None);
             spans[side].name = outer;
-            spans[side].length = super::grid::divided_up(spans[side].length, tile[side]);
+            spans[side].length = divided_up(spans[side].length, tile[side]);
             inner
         });
         let outer = spans.iter().map(|span| span.name).chain(self.others.iter().copied()).collect();

@@ -1,16 +1,22 @@
 //! Which lanes share the terms of one result, and which results lie side by side in a group.
 
 use warpwright_ir::LoopTag::{Lane, Unroll, Vector};
-use warpwright_ir::{AddressSpace, Kernel, Name, NameSet};
+use warpwright_ir::{AddressSpace, Kernel, Name, NameSet, Reduction};
 use warpwright_transform::options::Names;
 use warpwright_transform::{
     PrivatizeTemporariesWithInames, SetTemporaryAddressSpace, ShuffleReduction,
 };
 
-use super::super::BYTES_IN_FLIGHT;
 use super::super::grid::{Span, busy_lanes, covering, divided_up, filling, group_size, on_groups};
 use super::super::nest::Nest;
-use crate::{Machine, Steps};
+use super::super::{BYTES_IN_FLIGHT, SECTOR_BYTES};
+use crate::{AccessForm, Machine, StatementForm, Steps};
+
+/// Lanes take a longer loop instead of a denser one that is shorter than this.
+const SHORT_ROW: i64 = 16;
+
+/// The most elements of a row that a lane keeps in registers from one pass to the next.
+const MOST_KEPT: i64 = 32;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Style {
@@ -45,7 +51,8 @@ impl<'f> Layout<'f> {
                 let found = form.loop_form(it);
                 found.is_bounded && (found.is_reduced || found.is_parallel)
             };
-            nest.densest_first(loops.into_iter().filter(can_share)).first().copied()
+            let loops = nest.densest_first(loops.into_iter().filter(can_share));
+            loops.iter().copied().rev().max_by_key(|&name| form.length(name).min(SHORT_ROW))
         };
         let mut shared = NameSet::new();
         for statement in &nest.statements {
@@ -59,11 +66,26 @@ impl<'f> Layout<'f> {
             }
         }
         let results = nest.densest_first(nest.parallel.iter().copied());
-        let longest = shared.iter().max_by_key(|&name| form.length(name))?;
         let is_by_row = results.first().is_none_or(|&result| {
-            form.length(result) < 2 || nest.densest_first([result, longest])[0] == longest
+            let is_denser = |name| nest.densest_first([name, result])[0] == name;
+            form.length(result) < 2 || shared.iter().any(is_denser)
         });
-        Some(Layout { machine, nest, shared, results, is_by_row, is_block: false })
+        let layout = Layout { machine, nest, shared, results, is_by_row, is_block: false };
+        layout.is_sound().then_some(layout)
+    }
+
+    /// Whether lanes can share the loops: those that hold statements are parallel, and none lies in
+    /// another.
+    fn is_sound(&self) -> bool {
+        let is_shared = |name: &Name| self.shared.contains(*name);
+        let fits = |statement: &&StatementForm| {
+            let around: Vec<Name> = statement.loops.iter().copied().filter(is_shared).collect();
+            let in_reduction = |it: &Reduction| it.loops.iter().copied().filter(is_shared).count();
+            around.iter().all(|&name| self.nest.form.loop_form(name).is_parallel)
+                && around.len() <= 1
+                && statement.reductions.iter().all(|it| around.len() + in_reduction(it) <= 1)
+        };
+        !self.shared.is_empty() && self.nest.statements.iter().all(fits)
     }
 
     /// The same layout for `nest`, which computes partial results. Its loop over parts comes last.
@@ -90,24 +112,43 @@ impl<'f> Layout<'f> {
     }
 
     pub fn usual(&self) -> Style {
-        let (machine, terms) = (self.machine, self.terms());
+        let (machine, nest) = (self.machine, &self.nest);
         let along = if self.is_by_row { &self.shared[..] } else { &self.results[..1] };
-        let span = along.iter().map(|&name| self.nest.form.length(name)).min().unwrap_or(1);
-        let vector =
-            Some(self.nest.vector_length(machine, along)).filter(|&it| span >= 2 * it).unwrap_or(1);
-        let copies = filling(BYTES_IN_FLIGHT / (vector * self.nest.element_bytes()), 8);
-        let lanes = group_size(machine, 256);
-        if !self.is_by_row {
-            let beside = covering(divided_up(span, vector), lanes.min(32));
-            let across = filling(terms, lanes / beside);
-            return Style { across, beside, vector, copies: filling(terms / across, copies) };
+        let vectors = along.iter().map(|&name| {
+            let vector = nest.vector_length(machine, &[name]);
+            if nest.form.length(name) >= 2 * vector { vector } else { 1 }
+        });
+        let vector = vectors.min().unwrap_or(1);
+        let copies = filling(BYTES_IN_FLIGHT / (vector * nest.element_bytes()), 8);
+        if self.is_by_row {
+            return self.usual_by_row(vector, copies);
         }
-        // A row that is read several times should stay in the nearest cache, so few are open at once.
-        let most = if self.shared.len() > 1 { group_size(machine, 1024) } else { lanes };
-        let vectors = divided_up(terms, vector);
-        let to_fill = busy_lanes(machine) / self.result_count();
-        let across = covering(divided_up(vectors, copies).max(to_fill.min(vectors)), most);
-        let across = across.max(filling(vectors, 8));
+        let (lanes, terms) = (group_size(machine, 256), self.terms());
+        let results = divided_up(nest.form.length(self.results[0]), vector);
+        let beside = covering(results, lanes.min(if vector > 1 { 32 } else { 64 }));
+        let across = filling(terms, lanes / beside);
+        Style { across, beside, vector, copies: filling(terms / across, copies.min(4)) }
+    }
+
+    fn usual_by_row(&self, vector: i64, copies: i64) -> Style {
+        let (machine, vectors) = (self.machine, divided_up(self.terms(), vector));
+        let subgroup = machine.subgroup_size as i64;
+        let mut across = covering(divided_up(vectors, copies), group_size(machine, 256));
+        if self.shared.len() > 1 && across > subgroup {
+            // Each pass ends at a barrier, so lanes take more terms. Long rows get larger groups,
+            // so that few are open at once and they stay in the cache.
+            let large = filling(vectors / (4 * copies), group_size(machine, 1024));
+            across = covering(divided_up(vectors, 2 * copies), across).max(large);
+        }
+        let to_fill = filling(busy_lanes(machine) / self.result_count(), group_size(machine, 256));
+        let across = across.max(filling(vectors, to_fill.max(8)));
+        // Unrolled passes over a row of fixed length share their loads and what they compute from
+        // them, unless the versions for aligned vectors stand in between.
+        let is_fixed = self.shared.iter().all(|name| self.nest.form.loop_form(name).is_fixed);
+        let each = divided_up(self.terms(), across);
+        if self.shared.len() > 1 && is_fixed && each <= MOST_KEPT && self.nest.element_bytes() > 2 {
+            return self.by_row(across, 1, each);
+        }
         self.by_row(across, vector, filling(divided_up(vectors, across), copies))
     }
 
@@ -162,17 +203,18 @@ impl<'f> Layout<'f> {
     }
 
     /// Whether sharing terms beats giving each lane whole results, or each nest a launch of its own.
-    pub fn pays(&self, style: Style, parts: i64) -> bool {
-        let bytes = self.terms() * self.nest.element_bytes();
-        match (self.results.is_empty(), self.is_by_row) {
-            (true, _) => {
-                parts > 1 || self.nest.form.points(&self.shared) < 1 << 20 || style.across == 1
-            }
-            (false, true) => bytes > 32,
-            (false, false) => {
-                self.terms() > 16 && self.result_count() < 2 * busy_lanes(self.machine)
-            }
+    pub fn pays(&self, parts: i64) -> bool {
+        let nest = &self.nest;
+        let Some(&result) = self.results.first() else {
+            return parts > 1 || self.terms() < 1 << 16;
+        };
+        let is_streamed = |access: &&AccessForm| {
+            !access.is_invariant(result) && self.shared.iter().any(|it| !access.is_invariant(it))
+        };
+        if self.is_by_row && nest.heavy_accesses().iter().any(is_streamed) {
+            return self.terms() * nest.element_bytes() > SECTOR_BYTES;
         }
+        self.terms() > 16 && self.result_count() < 2 * busy_lanes(self.machine)
     }
 
     pub fn describe(&self, style: Style) -> String {
@@ -216,18 +258,15 @@ impl<'f> Layout<'f> {
         on_groups(self.machine, steps, spans);
     }
 
-    /// Arrays pass values from lane to lane, so each result gets its own, in global memory.
+    /// Arrays pass values from lane to lane, so each iteration gets its own, in global memory.
     fn place_temporaries(&self, kernel: &Kernel, steps: &mut Steps) {
-        let is_open =
-            |name: &Name| kernel.temporaries.get(*name).is_some_and(|it| it.space.is_none());
-        let written =
-            self.nest.accesses().filter(|access| access.is_write).map(|access| access.array);
-        let arrays: NameSet = written.filter(is_open).collect();
+        let written = self.nest.accesses().filter(|access| access.is_write).map(|it| it.array);
+        let arrays: NameSet = written.filter(|&name| kernel.temporaries.contains(name)).collect();
         if arrays.is_empty() {
             return;
         }
         let names: Names = arrays.iter().collect();
-        let privatizing_inames = Names(self.nest.parallel.clone());
+        let privatizing_inames = self.nest.parallel.iter().copied().chain(&self.shared).collect();
         steps.push(PrivatizeTemporariesWithInames {
             privatizing_inames,
             only_var_names: Some(names.clone()),

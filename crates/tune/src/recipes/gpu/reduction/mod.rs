@@ -11,10 +11,16 @@ use self::layout::{Layout, Style};
 use super::best_first;
 use super::grid::busy_lanes;
 use super::nest::Nest;
-use crate::{Candidate, Request, rank};
+use crate::{Candidate, Request, Steps, rank};
 
 /// The most parts that a reduction is split into. One group then combines them.
 const MOST_PARTS: i64 = 4096;
+
+/// How many times the groups of a split reduction fill the machine.
+const WAVES: i64 = 8;
+
+/// A second launch costs about as much as this many rounds of loads.
+const LEAST_ROUNDS: i64 = 8;
 
 /// A style, and among how many groups the terms of one result are split.
 type Choice = (Style, i64);
@@ -29,36 +35,46 @@ pub(super) fn reduction(request: &Request) -> Vec<Candidate> {
     };
     let usual = layout.usual();
     let with_parts = |style: Style, waves: i64| (style, parts(request, &layout, style, waves));
-    let mut choices =
-        vec![with_parts(usual, 2), with_parts(Style { vector: 1, copies: 2, ..usual }, 2)];
-    if request.is_search {
-        choices.extend(layout.variants().into_iter().map(|style| with_parts(style, 2)));
-        choices.extend([1, 4, 8].map(|waves| with_parts(usual, waves)));
+    let plain = Style { vector: 1, copies: 4, ..usual };
+    let mut choices = vec![with_parts(usual, WAVES), with_parts(plain, WAVES)];
+    if request.is_search && rank_of(request, &layout, choices[0].1) < rank::FALLBACK {
+        choices.extend(layout.variants().into_iter().map(|style| with_parts(style, WAVES)));
+        choices.extend([1, 2, 4].map(|waves| with_parts(usual, waves)));
     }
     best_first(choices, |choice| candidate(request, &draft, &layout, choice))
 }
 
 /// How many groups should share the terms of a result, to fill the machine `waves` times.
 fn parts(request: &Request, layout: &Layout, style: Style, waves: i64) -> i64 {
-    let Some(split) = split_loop(layout) else { return 1 };
-    let (form, machine) = (layout.nest.form, &request.machine);
-    let lanes = layout.groups(style).saturating_mul(style.across * style.beside);
-    let blocks = form.length(split) / block(layout, style, split);
-    // A second launch costs about as much as reading a few blocks.
-    let terms = form.points(&layout.nest.inner_loops()) / (style.across * style.copies);
-    if lanes >= busy_lanes(machine) / 2 || terms < 16 {
+    let Some(split) = split_loop(layout, style) else { return 1 };
+    let form = layout.nest.form;
+    let lanes = layout.groups(style).saturating_mul(style.across * style.beside).max(1);
+    let to_fill = |times: i64| times * busy_lanes(&request.machine) / lanes;
+    let terms = form.points(&layout.nest.inner_loops());
+    let rounds = terms / block(layout, style, layout.shared[0]);
+    if rounds < LEAST_ROUNDS {
         return 1;
     }
-    (waves * busy_lanes(machine) / lanes.max(1)).clamp(1, blocks.clamp(1, MOST_PARTS))
+    // More than one wave evens out slow groups, if each still has enough to do.
+    let wanted = to_fill(1).max(to_fill(waves).min(rounds / LEAST_ROUNDS));
+    wanted.min(form.length(split) / block(layout, style, split)).clamp(1, MOST_PARTS)
 }
 
-/// The longest reduced loop, if all reductions run over it and no other loop is inside the results.
-fn split_loop(layout: &Layout) -> Option<Name> {
+/// The reduced loop with the most blocks, if all reductions share their loops and no other loop is
+/// inside the results.
+fn split_loop(layout: &Layout, style: Style) -> Option<Name> {
     let nest = &layout.nest;
     let mut reductions = nest.statements.iter().flat_map(|statement| &statement.reductions);
     let loops: NameSet = reductions.next()?.loops.iter().copied().collect();
-    let is_alone = nest.inner_loops() == loops;
-    loops.iter().max_by_key(|&name| nest.form.length(name)).filter(|_| is_alone)
+    let blocks = |&name: &Name| nest.form.length(name) / block(layout, style, name);
+    loops.iter().max_by_key(blocks).filter(|_| nest.inner_loops() == loops)
+}
+
+/// A matrix product has recipes that reuse its operands.
+fn rank_of(request: &Request, layout: &Layout, parts: i64) -> u32 {
+    let product = request.form.contraction.as_ref();
+    let reuses = product.is_some_and(|it| it.lengths[0].min(it.lengths[1]) > 1);
+    if reuses || !layout.pays(parts) { rank::FALLBACK + 10 } else { rank::USUAL }
 }
 
 /// The iterations of `name` that a group covers in one round.
@@ -74,7 +90,7 @@ fn candidate(
     (style, parts): Choice,
 ) -> Option<Candidate> {
     let mut reason = layout.describe(style);
-    let steps = match split_loop(layout).filter(|_| parts > 1) {
+    let steps = match split_loop(layout, style).filter(|_| parts > 1) {
         None => draft.finish(|steps| layout.map(style, draft.kernel(), steps)),
         Some(iname) => {
             let (inner_length, num_parts) = (block(layout, style, iname), Some(parts));
@@ -90,27 +106,14 @@ fn candidate(
         (false, true) => "row_reduction",
         (false, false) => "column_reduction",
     };
-    // A matrix product has recipes that reuse its operands.
-    let reuses =
-        request.form.contraction.as_ref().is_some_and(|it| it.lengths[0].min(it.lengths[1]) > 1);
-    let rank = if reuses || !layout.pays(style, parts) { rank::FALLBACK + 10 } else { rank::USUAL };
-    let candidate = Candidate::new(name, rank, reason, steps).with("lanes", style.across);
-    Some(
-        candidate
-            .with("beside", style.beside)
-            .with("vector", style.vector)
-            .with("copies", style.copies)
-            .with("parts", parts),
-    )
+    let candidate = Candidate::new(name, rank_of(request, layout, parts), reason, steps);
+    let Style { across, beside, vector, copies } = style;
+    let candidate = candidate.with("lanes", across).with("beside", beside).with("parts", parts);
+    Some(candidate.with("vector", vector).with("copies", copies))
 }
 
 /// Maps the statements that compute partial results as `whole` would be, and then the others.
-fn in_two_stages(
-    request: &Request,
-    whole: &Layout,
-    style: Style,
-    draft: &Draft,
-) -> Option<crate::Steps> {
+fn in_two_stages(request: &Request, whole: &Layout, style: Style, draft: &Draft) -> Option<Steps> {
     let form = &draft.form;
     let is_old = |id| whole.nest.statements.iter().any(|statement| statement.id == id);
     let working = form.statements.iter().filter(|it| is_old(it.id) || !it.reductions.is_empty());

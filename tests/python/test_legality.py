@@ -267,7 +267,7 @@ def on_all_lanes(domain: str, body: str) -> Any:
     ],
 )
 def test_a_ragged_lane_may_not_skip_a_store_that_it_needs(limit: str, body: str) -> None:
-    with pytest.raises(lp.LoopyError, match="needs `t` from iterations of .*j.* would skip"):
+    with pytest.raises(lp.LoopyError, match=r"needs `t` from iterations of .*j.* would skip"):
         on_all_lanes(f"{{[j, i]: 0 <= j, i < 4 and {limit}}}", body)
 
 

@@ -133,3 +133,9 @@ def test_the_guard_of_a_select_does_not_overflow(device: str) -> None:
     assert_array_equal(output(knl, device, x=POINTS[:3]), [7, 1, 2])
     with pytest.raises(lp.LoopyError, match="index_dtype"):
         output(knl, device, x=POINTS)
+
+
+def test_a_sum_too_long_to_optimize_still_wraps() -> None:
+    knl = kernel(ROW, "y[i] = " + " + ".join(["x[i]"] * 9000))
+    x = np.array([3, 2**30 + 1], np.int32)
+    assert_array_equal(output(knl, "cpu", x=x), 9000 * x)

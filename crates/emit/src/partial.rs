@@ -12,10 +12,10 @@ use crate::value::own_variable;
 const MOST_TERMS: usize = 512;
 const MOST_NESTED_CALLS: usize = 48;
 
-/// gcc's time grows faster than the length of a sum. Past this length it is told to optimize little.
+/// gcc's time grows faster than the length of a sum. Past this length it is told not to optimize.
 const MOST_OPTIMIZED_TERMS: usize = 8192;
-const OPTIMIZE_LITTLE: &str = "#if defined __GNUC__ && !defined __clang__
-#pragma GCC optimize (\"Og\", \"wrapv\", \"no-strict-aliasing\")
+const DO_NOT_OPTIMIZE: &str = "#if defined __GNUC__ && !defined __clang__
+#pragma GCC optimize (\"O0\", \"wrapv\", \"no-strict-aliasing\")
 #endif
 ";
 
@@ -37,7 +37,7 @@ impl Printer<'_> {
     #[cold]
     pub fn in_pieces(&mut self, chain: &Value) {
         if chain.args.len() > MOST_OPTIMIZED_TERMS && self.program.target == Target::C {
-            self.directive(OPTIMIZE_LITTLE);
+            self.directive(DO_NOT_OPTIMIZE);
         }
         let name = self.new_partial(chain.ty);
         self.put("(");

@@ -33,10 +33,11 @@ pub struct Report {
 #[derive(Default)]
 pub struct Tally(BTreeMap<String, (usize, u64)>);
 
-/// Tries the case of each seed on `device`. In case the process dies, `progress` hears of each seed
+/// Tries the case that `generate` gives for each seed on `device`. In case the process dies, `progress` hears of each seed
 /// as it starts, and again with its verdict.
 pub fn campaign(
     device: &Arc<dyn Device>,
+    generate: fn(u64) -> Case,
     seeds: Range<u64>,
     threads: usize,
     progress: impl Fn(u64, Option<&Verdict>) + Sync,
@@ -46,7 +47,7 @@ pub fn campaign(
     let work = || {
         for seed in std::iter::from_fn(|| locked().0.next()) {
             progress(seed, None);
-            let mut case = Case::generate(seed);
+            let mut case = generate(seed);
             let mut verdict = case.trial(device);
             progress(seed, Some(&verdict));
             if verdict.is_failure()

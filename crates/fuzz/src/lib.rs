@@ -4,6 +4,7 @@
 //! written, a device runs it after the steps, and they must agree unless the compiler refuses.
 
 mod arrays;
+mod automatic;
 mod campaign;
 mod case;
 mod kernels;

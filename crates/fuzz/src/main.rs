@@ -20,6 +20,9 @@ struct Options {
     /// How many cases at once.
     #[arg(long, default_value_t = 1)]
     threads: usize,
+    /// Take the steps from the recipes of `auto_schedule`.
+    #[arg(long)]
+    auto: bool,
     /// Name each seed as it starts and ends, and list the refusals and the steps that ran.
     #[arg(long)]
     verbose: bool,
@@ -33,12 +36,13 @@ struct Options {
 
 fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
     let options = Options::parse();
+    let generate = if options.auto { Case::automatic } else { Case::generate };
     if options.show {
-        print!("{}", Case::generate(options.seed));
+        print!("{}", generate(options.seed));
         return Ok(ExitCode::SUCCESS);
     }
     if options.show_dropped {
-        let case = Case::generate(options.seed);
+        let case = generate(options.seed);
         for dropped in &case.dropped {
             println!("{}{}\n", case.with(dropped), dropped.reason);
         }
@@ -55,8 +59,13 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
         };
         eprintln!("seed {seed} {state}");
     };
-    let report =
-        campaign(&device, options.seed..options.seed + options.count, options.threads, announce);
+    let report = campaign(
+        &device,
+        generate,
+        options.seed..options.seed + options.count,
+        options.threads,
+        announce,
+    );
     if options.verbose {
         print!("cases refused:\n{}proposals dropped:\n{}", report.refused, report.dropped);
         println!("steps that ran: {:?}", report.steps);

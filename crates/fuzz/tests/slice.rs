@@ -17,7 +17,8 @@ const CHANGE_RESULTS: &[&str] = &[
 ];
 
 fn agrees_on(device: &str, seeds: Range<u64>) {
-    let report = campaign(&warpwright::open_device(device).unwrap(), seeds, 2, |_, _| ());
+    let report =
+        campaign(&warpwright::open_device(device).unwrap(), Case::generate, seeds, 2, |_, _| ());
     assert!(report.failures.is_empty(), "{report}");
     assert!(report.agreed > 3 * report.refused.total(), "most cases must run: {report}");
 }
@@ -30,6 +31,14 @@ fn the_cpu_agrees_with_the_interpreter() {
 #[test]
 fn opencl_agrees_with_the_interpreter() {
     agrees_on("opencl", 400..430);
+}
+
+#[test]
+fn automatic_schedules_agree_with_the_interpreter() {
+    let cpu = warpwright::open_device("cpu").unwrap();
+    let report = campaign(&cpu, Case::automatic, 0..80, 2, |_, _| ());
+    assert!(report.failures.is_empty() && report.refused.total() == 0, "{report}");
+    assert!(report.steps["split_iname"] > 40, "most cases must be parallel: {:?}", report.steps);
 }
 
 #[test]

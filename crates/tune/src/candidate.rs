@@ -58,6 +58,11 @@ impl Candidate {
         self.steps.iter().try_fold(unit.clone(), |unit, step| step.apply(&unit))
     }
 
+    /// A text that is the same for the same steps of the same recipe.
+    pub(crate) fn identity(&self) -> String {
+        serde_json::to_string(&(&self.recipe, &self.steps)).unwrap_or_default()
+    }
+
     /// All but its steps, for reports.
     pub fn describe(&self) -> Alternative {
         let Candidate { recipe, parameters, reason, .. } = self;

@@ -9,6 +9,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use warpwright_ir::{Diagnostic, Result, Unit, Warning, WarningKind};
 use warpwright_runtime::device::setting;
@@ -31,6 +32,8 @@ pub struct Record {
     pub sizes: SizeValues,
     /// What was tried.
     pub candidate: Candidate,
+    /// The error that its floats were allowed, if the user chose that.
+    pub tolerance: Option<f64>,
     /// What came of it.
     pub outcome: Outcome,
 }
@@ -75,7 +78,7 @@ impl Store {
         &self.folder
     }
 
-    /// Every trial of the kernel on the machine, at any sizes, oldest first.
+    /// The latest trial of each candidate for the kernel on the machine, at any sizes.
     /// `unit` is a request's [`written`](crate::Request::written) one.
     pub fn records(&self, unit: &Unit, machine: &Machine) -> Vec<Record> {
         // Naming the file takes time that grows with the kernel, and most users have no store.
@@ -98,7 +101,9 @@ impl Store {
                 "`{path}` has results of version {version}; this release reads only {VERSION}"
             ));
         }
-        records
+        let latest =
+            records.into_iter().map(|it| ((it.sizes.clone(), it.candidate.identity()), it));
+        latest.collect::<IndexMap<_, _>>().into_values().collect()
     }
 
     /// Adds a trial, and returns once it is on the disk.

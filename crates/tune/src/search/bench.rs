@@ -4,7 +4,7 @@ use std::io::Write;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use warpwright_ir::{Diagnostic, Result};
+use warpwright_ir::{Diagnostic, ErrorKind, Result};
 use warpwright_runtime::worker::{Failure, Worker};
 
 use super::TuneOptions;
@@ -26,6 +26,11 @@ pub struct Job {
 impl Job {
     pub(super) fn new(request: &Request, device: &str, options: TuneOptions) -> Result<Job> {
         let TuneOptions { budget, timeout, mut inputs, tolerance, .. } = options;
+        if let Some(tolerance) = tolerance.filter(|it| !(0.0..f64::INFINITY).contains(it)) {
+            let message =
+                format!("`tolerance` must be finite and not negative, but is {tolerance}");
+            return Err(Diagnostic::new(ErrorKind::Value, message));
+        }
         inputs.retain(|name, _| request.kernel().args.contains(*name));
         let usual = (budget / 3).clamp(Duration::from_secs(10), Duration::from_secs(60));
         let (unit, machine) = (request.written.clone(), request.machine.clone());

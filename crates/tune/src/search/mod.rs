@@ -10,6 +10,7 @@ mod trial;
 
 use std::time::{Duration, Instant};
 
+use rustc_hash::FxHashMap;
 use warpwright_interpret::Arguments;
 use warpwright_ir::{Diagnostic, ErrorKind, Result};
 
@@ -78,6 +79,7 @@ pub struct Search {
     next: usize,
     start: Instant,
     budget: Duration,
+    tolerance: Option<f64>,
 }
 
 /// Searches on the device called `device`, which must be the request's machine.
@@ -108,20 +110,27 @@ impl Search {
         request.require_sizes()?;
         let store = request.store.clone().map_or_else(Store::from_environment, Ok)?;
         let space = options.space.take().unwrap_or_else(|| candidates(&request));
-        let budget = options.budget;
+        let TuneOptions { budget, tolerance, .. } = options;
         let job = Job::new(&request, device, options)?;
 
-        let key =
-            |candidate: &Candidate| serde_json::to_string(&candidate.steps).unwrap_or_default();
-        let stored =
-            request.records(&store).into_iter().filter(|it| it.outcome.stands(job.timeout));
-        let known: rustc_hash::FxHashMap<_, _> =
-            stored.map(|it| ((key(&it.candidate), it.candidate.recipe), it.outcome)).collect();
+        let stands = |it: &Record| it.tolerance == tolerance && it.outcome.stands(job.timeout);
+        let stored = request.records(&store).into_iter().filter(stands);
+        let known: FxHashMap<_, _> =
+            stored.map(|it| (it.candidate.identity(), it.outcome)).collect();
         let trials = space.into_iter().map(|candidate| {
-            let outcome = known.get(&(key(&candidate), candidate.recipe.clone())).cloned();
+            let outcome = known.get(&candidate.identity()).cloned();
             Trial { is_resumed: outcome.is_some(), candidate, outcome }
         });
-        Ok(Search { trials: trials.collect(), request, store, job, next: 0, start, budget })
+        Ok(Search {
+            trials: trials.collect(),
+            request,
+            store,
+            job,
+            next: 0,
+            start,
+            budget,
+            tolerance,
+        })
     }
 
     /// All that a [`Bench`] needs, on this machine or on another.
@@ -149,15 +158,15 @@ impl Search {
         self.budget.saturating_add(grace).saturating_sub(self.start.elapsed())
     }
 
-    /// Notes what came of a candidate, and stores it unless the candidate is not to blame.
+    /// Notes what came of a candidate, and stores what a later search need not find again.
     pub fn record(&mut self, position: usize, outcome: Outcome) -> Result<()> {
         let (request, trial) = (&self.request, &mut self.trials[position]);
         trial.outcome = Some(outcome.clone());
-        if matches!(outcome, Outcome::Lost(_)) {
+        if !outcome.stands(Duration::ZERO) {
             return Ok(());
         }
-        let record =
-            Record { sizes: request.open_sizes(), candidate: trial.candidate.clone(), outcome };
+        let (sizes, candidate) = (request.open_sizes(), trial.candidate.clone());
+        let record = Record { sizes, candidate, tolerance: self.tolerance, outcome };
         self.store.add(&request.written, &request.machine, &record)
     }
 

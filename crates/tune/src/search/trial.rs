@@ -43,7 +43,7 @@ pub enum Outcome {
     Crashed(String),
     /// It was stopped after this many seconds.
     TimedOut(f64),
-    /// The machine that had it went away. This is never stored.
+    /// The machine that had it went away.
     Lost(String),
 }
 

@@ -1,5 +1,5 @@
-/* Times begin and end pairs: `trace CHAIN...` prints the nanoseconds of a pair for each chain of
-   tools. With -DTOOL it is a tool that does nothing, and with -DCOUNTS too, one that only counts. */
+/* Times begin and end pairs: `trace CHAIN...` prints the median nanoseconds of a pair for each chain.
+   With -DTOOL it is a tool that does nothing, and with -DCOUNTS too, one that only counts. */
 #include "../tests/tools/kokkos_tools.h"
 
 #ifdef TOOL
@@ -41,9 +41,14 @@ static double time_pair(void *tool) {
     return (now() - start) / PAIRS;
 }
 
+static int compare(const void *first, const void *second) {
+    double a = *(const double *)first, b = *(const double *)second;
+    return (a > b) - (a < b);
+}
+
 int main(int count, char **chains) {
     void *tools[count];
-    double best[count];
+    double times[count][ROUNDS];
     for (int k = 1; k < count; k++) {
         bool wants_fences;
         setenv("KOKKOS_TOOLS_LIBS", chains[k], 1);
@@ -51,11 +56,11 @@ int main(int count, char **chains) {
     }
     /* The tools take turns, so that they meet the same noise. */
     for (int round = 0; round < ROUNDS; round++) {
-        for (int k = 1; k < count; k++) {
-            double time = time_pair(tools[k]);
-            if (round == 0 || time < best[k]) best[k] = time;
-        }
+        for (int k = 1; k < count; k++) times[k][round] = time_pair(tools[k]);
     }
-    for (int k = 1; k < count; k++) printf("%f\n", best[k]);
+    for (int k = 1; k < count; k++) {
+        qsort(times[k], ROUNDS, sizeof(double), compare);
+        printf("%f\n", times[k][ROUNDS / 2]);
+    }
 }
 #endif

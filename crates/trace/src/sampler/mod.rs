@@ -5,19 +5,21 @@ mod lanes;
 mod rate;
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, Once};
+use std::sync::{Once, OnceLock};
 
 use counters::Counters;
 use lanes::Lanes;
 pub use rate::Rate;
-use smallvec::SmallVec;
 
-use crate::abi::{Fence, Greeting, Kind, Span, VERSION};
+use crate::abi::{Fence, Greeting, Interface, Kind, Span, VERSION};
 use crate::console::{complain, give_up, say};
 use crate::library::Library;
 use crate::open_spans::OpenSpans;
 use crate::settings::{self, BY_NAME, FENCES, LIBRARIES, VERBOSE};
-use crate::{Error, Event, Result, Tool, device, lock};
+use crate::{Error, Event, Result, Tool, device};
+
+/// Kokkos, the Python package and each BLAS library are hosts of their own.
+const MOST_HOSTS: usize = 16;
 
 /// The countdowns of the sampler that [`open`] makes.
 static LANES: Lanes = Lanes::new();
@@ -85,7 +87,7 @@ struct Sampler {
     counters: Counters,
     must_fence: bool,
     /// One for each host in the process. An event does not say whose it is.
-    host_fences: Mutex<SmallVec<[Fence; 2]>>,
+    host_fences: [OnceLock<Fence>; MOST_HOSTS],
     missing_fence: Once,
     /// The kernels so far, if messages need their numbers.
     kernels: AtomicU64,
@@ -109,7 +111,7 @@ impl Sampler {
             must_fence: options.fences.unwrap_or_else(|| child.needs_fences()),
             options,
             child,
-            host_fences: Mutex::default(),
+            host_fences: Default::default(),
             missing_fence: Once::new(),
             kernels: AtomicU64::new(0),
             open: OpenSpans::default(),
@@ -131,8 +133,7 @@ impl Sampler {
     }
 
     fn fence(&self, number: u64, device: u32) {
-        let fences = SmallVec::<[Fence; 2]>::from_slice(&lock(&self.host_fences));
-        if fences.is_empty() {
+        if self.host_fences[0].get().is_none() {
             return self.missing_fence.call_once(|| match self.options.fences {
                 Some(_) => give_up(format_args!("{FENCES} is set, but the host offers no fence")),
                 None => complain(format_args!(
@@ -145,7 +146,7 @@ impl Sampler {
             let device = device::describe(device, self.options.host_version);
             say(format_args!("KokkosP: sample {number} fencing {device}"));
         }
-        fences.iter().for_each(|fence| fence(device));
+        self.host_fences.iter().map_while(OnceLock::get).for_each(|fence| fence(device));
     }
 }
 
@@ -188,12 +189,13 @@ impl Tool for Sampler {
 
     fn notice(&self, event: &Event<'_>) {
         match event {
-            Event::Interface(1.., interface) => {
-                let mut known = lock(&self.host_fences);
-                let is_new =
-                    |&new: &Fence| !known.iter().any(|&old| std::ptr::fn_addr_eq(old, new));
-                let new = interface.fence.filter(is_new);
-                known.extend(new);
+            &Event::Interface(1.., &Interface { fence: Some(fence), .. }) => {
+                let takes = |slot: &OnceLock<Fence>| {
+                    std::ptr::fn_addr_eq(*slot.get_or_init(|| fence), fence)
+                };
+                if !self.host_fences.iter().any(takes) {
+                    complain(format_args!("the sampler fences only its first {MOST_HOSTS} hosts"));
+                }
             }
             Event::Finalize => self.counters.report_calls(&*self.child),
             _ => {}

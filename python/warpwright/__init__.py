@@ -90,7 +90,7 @@ _LAZY = {
     "transform.buffer": "buffer_array",
     "transform.concatenate": "concatenate_arrays",
     "transform.matrix": "map_contraction",
-    "transform.gpu": "shuffle_reduction split_reduction_across_groups swizzle_array",
+    "transform.gpu": "pipeline_prefetch shuffle_reduction split_reduction_across_groups swizzle_array",
     "transform.padding": """add_padding find_padding_multiple
         split_arg_axis split_array_axis split_array_dim""",
     "transform.privatize": """privatize_temporaries_with_inames
@@ -200,6 +200,7 @@ if TYPE_CHECKING:
     from warpwright.transform.buffer import buffer_array
     from warpwright.transform.concatenate import concatenate_arrays
     from warpwright.transform.gpu import (
+        pipeline_prefetch,
         shuffle_reduction,
         split_reduction_across_groups,
         swizzle_array,
@@ -430,6 +431,7 @@ __all__ = [
     "set_temporary_address_space",
     "set_temporary_scope",
     "show_dependency_graph",
+    "pipeline_prefetch",
     "shuffle_reduction",
     "simplify_indices",
     "split_arg_axis",

@@ -28,10 +28,20 @@ impl Printer<'_> {
 
     /// `*(words *) (array + position)`
     fn as_words(&mut self, elements: &Value, qualifier: &str) {
+        let words = self.words_type(elements.ty);
+        self.through_pointer(&format!("{qualifier}{words}"), elements);
+    }
+
+    /// The integer of type `ty` whose bits start at `element`.
+    pub fn load_bits(&mut self, ty: Type, element: &Value) {
+        let ty = self.type_text(ty);
+        self.through_pointer(&format!("const {ty}"), element);
+    }
+
+    fn through_pointer(&mut self, ty: &str, elements: &Value) {
         let Some(array) = elements.own_name() else { return };
         let space = self.declared.get(&array).map_or(AddressSpace::Global, |&(_, space)| space);
-        let words = self.words_type(elements.ty);
-        self.put_all(["*(", self.pointer_qualifier(space), qualifier, &words, " *) ("]);
+        self.put_all(["*(", self.pointer_qualifier(space), ty, " *) ("]);
         self.address(array, &elements.args[0]);
         self.put(")");
     }

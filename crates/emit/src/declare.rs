@@ -112,7 +112,8 @@ impl Printer<'_> {
                 self.put_all([
                     &ty,
                     " *",
-                    self.dialect.restrict,
+                    // On a GPU, other lanes write to it too.
+                    if self.is_on_cpu() { self.dialect.restrict } else { "const " },
                     name,
                     " = (",
                     &ty,

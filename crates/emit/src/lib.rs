@@ -12,6 +12,7 @@ mod gang;
 mod halves;
 mod host;
 mod image;
+mod instruction;
 mod literal;
 mod names;
 mod partial;
@@ -28,6 +29,9 @@ use warpwright_ir::{Diagnostic, Linkage, Result, Target};
 use warpwright_lower::Program;
 
 use crate::printer::Printer;
+
+/// The line by which CUDA code says that it uses instructions of one architecture alone.
+pub const NEEDS_SM_90A: &str = "/* Compile for sm_90a. */\n";
 
 /// What the code is for. It matters only where the host's part is generated too: on C and ISPC.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

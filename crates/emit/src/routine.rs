@@ -26,6 +26,7 @@ impl Printer<'_> {
             if printer.is_on_cpu() && !printer.is_task() {
                 printer.group_parameters(routine);
             }
+            printer.tile_map_parameters(routine);
             printer.close_parameters();
         });
         let body = self.text(|printer| {
@@ -120,6 +121,10 @@ impl Printer<'_> {
     }
 
     fn body(&mut self, routine: &Routine) {
+        if has_scratch(routine) && !self.is_on_cpu() {
+            let remark = format!("/* Launch with {} bytes. */", routine.scratch_bytes);
+            self.line(["extern __shared__ __align__(1024) unsigned char ww_scratch[]; ", &remark]);
+        }
         self.declarations(&routine.declarations);
         let start = self.out.len();
         self.put(if routine.declarations.is_empty() { "" } else { "\n" });

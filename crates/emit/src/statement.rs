@@ -48,6 +48,7 @@ impl Printer<'_> {
                 self.put("\n");
             }
             Stmt::Code { text, uses } => self.users_code(text, uses),
+            Stmt::Instruction(instruction) => self.instruction(instruction),
             Stmt::Print { text, values } => self.print(text, values),
             Stmt::Comment(text) => {
                 self.indent();

@@ -47,6 +47,9 @@ impl Printer<'_> {
                 self.widened(&args[0], Any);
                 self.put("]");
             }
+            Operation::Aligned if value.ty.as_scalar().is_some() => {
+                self.grouped(Unary, context, |printer| printer.load_bits(value.ty, &args[0]))
+            }
             Operation::Aligned => self.load_aligned(&args[0]),
             Operation::Address => self.grouped(Unary, context, |printer| {
                 printer.put_cast(value.ty);

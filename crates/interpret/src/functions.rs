@@ -86,6 +86,7 @@ fn of_real(builtin: Builtin, x: f64) -> Option<f64> {
         Trunc => x.trunc(),
         Rint => x.round_ties_even(),
         Round => x.round(),
+        Tf32 => tf32(x as f32).into(),
         Abs | Fabs => x.abs(),
         Sign if x == 0.0 => 0.0,
         Sign => x.signum(),
@@ -96,6 +97,12 @@ fn of_real(builtin: Builtin, x: f64) -> Option<f64> {
         IsFinite => x.is_finite().into(),
         _ => return None,
     })
+}
+
+/// `x` without its last 13 bits, rounded to the nearest and to even.
+fn tf32(x: f32) -> f32 {
+    let bits = x.to_bits();
+    if x.is_nan() { f32::NAN } else { f32::from_bits((bits + 0xfff + (bits >> 13 & 1)) & !0x1fff) }
 }
 
 fn of_two_reals(builtin: Builtin, x: f64, y: f64) -> Option<f64> {

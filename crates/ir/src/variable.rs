@@ -86,6 +86,9 @@ pub struct Temporary {
     pub read_only: bool,
     /// How its positions are permuted in memory.
     pub swizzle: Option<Swizzle>,
+    /// How many copies a GPU keeps, so that it can fill those of later iterations ahead of time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stages: Option<u8>,
 }
 
 /// The element at position `p` is stored at `p ^ (p // period % phases)*unit`.
@@ -97,6 +100,15 @@ pub struct Swizzle {
     pub phases: i64,
     /// How many elements share an order; a multiple of `unit*phases`.
     pub period: i64,
+}
+
+impl Swizzle {
+    /// The one that bulk copies and `wgmma` know, for elements of this size: rows of 128 bytes, in
+    /// units of 16.
+    pub fn of_hardware(element_bytes: usize) -> Swizzle {
+        let size = element_bytes as i64;
+        Swizzle { unit: 16 / size, phases: 8, period: 128 / size }
+    }
 }
 
 /// What is known of an array's shape.

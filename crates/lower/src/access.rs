@@ -31,6 +31,12 @@ pub(crate) struct Position {
     pub others: Vec<Value>,
 }
 
+impl From<Aff> for Position {
+    fn from(affine: Aff) -> Position {
+        Position { affine, others: Vec::new() }
+    }
+}
+
 static NO_LOOPS: NameSet = NameSet::new();
 
 impl<'a> Lowerer<'a> {
@@ -84,7 +90,7 @@ impl At<'_> {
     }
 
     /// `expr` as a form in the counters, if it is affine.
-    fn affine(&self, expr: &Expr) -> Result<Option<Aff>> {
+    pub fn affine(&self, expr: &Expr) -> Result<Option<Aff>> {
         let kernel = self.kernel();
         let is_integer = |name| match kernel.variable(name) {
             Some(variable) => variable.rank() == Some(0) && is_index_type(variable.dtype),
@@ -149,8 +155,23 @@ impl At<'_> {
         Ok(self.operation(Operation::Sum, others))
     }
 
+    /// Where the element with these `indices` is, counted from the array's start.
+    pub fn position(&self, variable: &Variable, indices: &[Expr]) -> Result<Position> {
+        let mut position = Position::default();
+        for (axis, (index, stride)) in
+            indices.iter().zip(self.lowerer.strides(variable)?.iter()).enumerate()
+        {
+            let index = match variable.base_index(axis) {
+                Some(base) => self.position_of(variable, &(index.clone() - base.clone()))?,
+                None => self.position_of(variable, index)?,
+            };
+            self.step(variable, &mut position, stride, index)?;
+        }
+        Ok(position)
+    }
+
     /// The element at `position` from the array's start, in this lane's copy.
-    fn stored(&self, variable: &Variable, mut position: Position) -> Result<Value> {
+    pub fn stored(&self, variable: &Variable, mut position: Position) -> Result<Value> {
         if let Some(swizzle) = variable.as_temporary().and_then(|temporary| temporary.swizzle) {
             variable.check_swizzle()?;
             position = self.swizzled(position, swizzle)?;
@@ -229,17 +250,7 @@ impl Scope for At<'_> {
                 indices?,
             ));
         }
-        let mut position = Position::default();
-        for (axis, (index, stride)) in
-            indices.iter().zip(self.lowerer.strides(variable)?.iter()).enumerate()
-        {
-            let index = match variable.base_index(axis) {
-                Some(base) => self.position_of(variable, &(index.clone() - base.clone()))?,
-                None => self.position_of(variable, index)?,
-            };
-            self.step(variable, &mut position, stride, index)?;
-        }
-        self.stored(variable, position)
+        self.stored(variable, self.position(variable, indices)?)
     }
 
     fn flat_element(&self, variable: &Variable, position: &Expr) -> Result<Value> {

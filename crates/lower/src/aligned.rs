@@ -22,6 +22,12 @@ pub(crate) fn mark_aligned(routine: &mut Routine) {
     }
 }
 
+/// Whether the integer `value` is plainly a multiple of `divisor`, which is a power of two.
+pub(crate) fn is_always_multiple(value: &Value, divisor: i64) -> bool {
+    Marker::default().multiple_of(value, divisor).is_some_and(|tests| tests.is_empty())
+}
+
+#[derive(Default)]
 struct Marker {
     /// The shared arrays of scalars, and whether the routine chooses where each lies.
     arrays: NameMap<bool>,
@@ -178,8 +184,10 @@ fn has_mask(value: &Value) -> bool {
     value.any(&mut |part| part.op == Operation::Select && part.args[0].ty != Type::BOOL)
 }
 
+/// Matrix and copy instructions count too: they are not worth compiling twice.
 fn has_barrier(stmt: &Stmt) -> bool {
-    matches!(stmt, Stmt::Barrier { .. }) || stmt.blocks().flatten().any(has_barrier)
+    matches!(stmt, Stmt::Barrier { .. } | Stmt::Instruction(_))
+        || stmt.blocks().flatten().any(has_barrier)
 }
 
 /// `(value & (divisor - 1)) == 0`

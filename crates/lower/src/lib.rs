@@ -5,16 +5,22 @@
 //! and whatever the bounds leave unsaid becomes a guard, as far out as it can stand.
 
 mod access;
+mod additions;
 mod aligned;
 mod bounds;
 mod cpu;
+mod cube;
+mod dynamic_local;
 mod grid;
 mod guards;
 mod host;
 mod index;
+mod instruction;
 mod legality;
 mod loops;
+mod matrix;
 mod outline;
+mod pipeline;
 mod preambles;
 mod program;
 mod rejoin;
@@ -29,9 +35,12 @@ mod vector;
 mod work;
 mod wrapping;
 
+pub use instruction::{GroupProduct, Instruction, MappedAxis, Opcode, TileLayout, TileMap};
 pub use legality::{OpenBound, check_temporaries_are_written};
 pub use program::*;
-use warpwright_ir::{Callable, Callables, Diagnostic, Kernel, Result, Shuffle, Space, Target};
+use warpwright_ir::{
+    Callable, Callables, Diagnostic, Kernel, NameMap, Result, Shuffle, Space, Target,
+};
 pub use wrapping::is_guard;
 
 /// What every part of lowering reads.
@@ -42,6 +51,8 @@ struct Input<'k> {
     space: Space<'k>,
     /// Whether `vec` loops become vector code. On the CPU, lanes then do not become SIMD.
     has_vectors: bool,
+    /// The tiles that a GPU keeps in several stages.
+    staged: NameMap<u8>,
 }
 
 /// Whether lanes become loops.
@@ -52,6 +63,11 @@ fn runs_on_cpu(target: Target) -> bool {
 impl Input<'_> {
     fn on_cpu(&self) -> bool {
         runs_on_cpu(self.target)
+    }
+
+    /// That of the NVIDIA GPU whose instructions the code may use.
+    fn compute_capability(&self) -> Option<u32> {
+        self.kernel.settings.options.compute_capability.filter(|_| !self.on_cpu())
     }
 
     /// Whether the kernel may call functions of the user's.
@@ -75,7 +91,9 @@ pub fn lower(kernel: &Kernel, callables: &Callables, target: Target) -> Result<P
     let space = forwarded.as_ref().map_or(space, Space::new);
     let kernel = space.kernel();
     let has_vectors = vector::has_vectors(kernel, items, target);
-    let input = Input { kernel, callables, target, space, has_vectors };
+    let staged =
+        if runs_on_cpu(target) { NameMap::default() } else { pipeline::staged_tiles(kernel) };
+    let input = Input { kernel, callables, target, space, staged, has_vectors };
     let globals = storage::Globals::new(&input)?;
     let (plan, mut routines) = host::plan(&input, &globals, items)?;
     if has_vectors {

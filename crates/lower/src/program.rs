@@ -6,7 +6,7 @@ use warpwright_ir::{
     Target, Type,
 };
 
-use crate::OpenBound;
+use crate::{Instruction, OpenBound, TileMap};
 
 /// A kernel, lowered for one target.
 ///
@@ -96,8 +96,10 @@ pub struct Routine {
     pub lanes: Vec<Expr>,
     /// Roughly how many statements one launch runs, to tell short launches from long ones.
     pub work: Expr,
-    /// CPU: the bytes of working memory that each thread needs.
+    /// The bytes of working memory that each CPU thread needs, or each CUDA group from its launch.
     pub scratch_bytes: Expr,
+    /// CUDA: the arrays from which it copies whole boxes.
+    pub tile_maps: Vec<TileMap>,
     /// Its private and local variables.
     pub declarations: Vec<Declaration>,
     /// Its code.
@@ -130,7 +132,7 @@ pub enum Storage {
     Initialized(Shared<HostArray>),
     /// It is a pointer to the start of this earlier declaration or parameter, in the same space.
     Alias(Name),
-    /// CPU: it is a pointer this many bytes into the thread's working memory.
+    /// It is a pointer this many bytes into the routine's working memory.
     Scratch(Expr),
 }
 
@@ -157,6 +159,8 @@ pub enum Stmt {
     Code { text: String, uses: Vec<Name> },
     /// Prints `text` and then `values` as one line, from the running kernel.
     Print { text: String, values: Vec<Value> },
+    /// An instruction that only some GPUs have.
+    Instruction(Instruction),
     /// A remark for the reader. It may hold any of the user's text.
     Comment(String),
 }
@@ -201,6 +205,11 @@ pub enum LoopHint {
 }
 
 impl Stmt {
+    /// `place = value`, in the ordinary way.
+    pub(crate) fn store(place: Value, value: Value) -> Stmt {
+        Stmt::Store { place, value, mode: StoreMode::Plain }
+    }
+
     /// The values in this statement itself, leaving out those in its blocks.
     pub fn values(&self) -> impl Iterator<Item = &Value> {
         let (first, second, more): (_, _, &[Value]) = match self {
@@ -209,6 +218,7 @@ impl Stmt {
             Stmt::Call { places, call } => (Some(call), None, places),
             Stmt::For(nest) => (Some(&nest.first), Some(&nest.last), &[]),
             Stmt::Print { values, .. } => (None, None, values),
+            Stmt::Instruction(instruction) => (None, None, &instruction.operands),
             Stmt::Block(_) | Stmt::Barrier { .. } | Stmt::Code { .. } | Stmt::Comment(_) => {
                 (None, None, &[])
             }
@@ -254,6 +264,7 @@ impl Stmt {
             Stmt::If { condition, then, otherwise } => (vec![condition], vec![then, otherwise]),
             Stmt::Block(body) => (vec![], vec![body]),
             Stmt::Print { values, .. } => (values.iter_mut().collect(), vec![]),
+            Stmt::Instruction(instruction) => (instruction.operands.iter_mut().collect(), vec![]),
             Stmt::Barrier { .. } | Stmt::Code { .. } | Stmt::Comment(_) => return,
         };
         values.into_iter().for_each(|value| value.rewrite(change));

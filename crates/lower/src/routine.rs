@@ -7,6 +7,7 @@ use warpwright_ir::{Expr, Item, LoopTag, Name, NameMap, Result, Scalar, Target};
 use warpwright_poly::{Aff, Conj, Constraint};
 
 use crate::access::Layouts;
+use crate::additions::Additions;
 use crate::aligned::mark_aligned;
 use crate::bounds::without_floor;
 use crate::cpu::{self, LaneCopies};
@@ -15,7 +16,7 @@ use crate::guards::Needs;
 use crate::outline::{Node, Outline, Shape};
 use crate::rejoin::rejoin_lanes;
 use crate::storage::{self, Globals};
-use crate::{Input, Parameter, Routine, Stmt, work};
+use crate::{Input, Parameter, Routine, Stmt, dynamic_local, matrix, pipeline, work};
 
 /// A sub-kernel in the linearization, and what holds when the host launches it.
 pub(crate) struct Launch<'a, 'k> {
@@ -36,6 +37,7 @@ pub(crate) struct Lowerer<'a> {
     /// The type of loop counters and positions in memory.
     pub counter: Scalar,
     pub layouts: RefCell<Layouts>,
+    pub additions: RefCell<Additions>,
     /// How many statements unrolling has made so far.
     pub unrolled: std::cell::Cell<usize>,
 }
@@ -99,6 +101,7 @@ pub(crate) fn lower<'k>(
         copies: &copies,
         counter: counter_type(input, &shapes),
         layouts: RefCell::default(),
+        additions: RefCell::default(),
         unrolled: 0.into(),
     };
     let body = lowerer.body(&body, &place)?;
@@ -119,14 +122,24 @@ pub(crate) fn lower<'k>(
         lanes: if on_cpu { Vec::new() } else { grid.lanes.clone() },
         work,
         scratch_bytes: locals.scratch_bytes,
+        tile_maps: Vec::new(),
         declarations: locals.declarations,
         body,
     };
+    let mut additions = lowerer.additions.take();
+    additions.add_to(&mut routine);
     if input.target == Target::C {
         cpu::gather_atomic_sums(&lowerer.at(&place), &mut routine)?;
     }
     if !on_cpu && input.kernel.loops.values().any(|entry| entry.tag == Some(LoopTag::Vector)) {
         mark_aligned(&mut routine);
+    }
+    if input.compute_capability() >= Some(80) {
+        pipeline::copy_asynchronously(&mut routine, &additions.staged);
+        matrix::publish_stores(&mut routine.body);
+    }
+    if input.target == Target::Cuda {
+        dynamic_local::move_to_launch(&mut routine);
     }
     Ok(routine)
 }

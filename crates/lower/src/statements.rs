@@ -26,6 +26,7 @@ impl Lowerer<'_> {
         for group in run.statements.chunk_by(can_share_test) {
             let start = code.len();
             for statement in group {
+                self.warn_of_unused_mark(statement);
                 at.statement(statement, &mut code).map_err(|error| statement.blame(error))?;
             }
             let mut tests = group[0]

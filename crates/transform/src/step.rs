@@ -103,6 +103,7 @@ steps! {
     kernel BufferArray => buffer_array,
     kernel AddPadding => add_padding,
     kernel AddPaddingToAvoidBankConflicts => add_padding_to_avoid_bank_conflicts,
+    kernel PipelinePrefetch => pipeline_prefetch,
     kernel SwizzleArray => swizzle_array,
     kernel SplitArrayAxis => split_array_axis,
     kernel SplitArrayDim => split_array_dim,

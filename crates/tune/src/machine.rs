@@ -63,7 +63,7 @@ impl Machine {
             groups: if is_cuda { [most, 65535, 65535] } else { [most; 3] },
             lanes: [1024, 1024, 64],
             lane_count: 1024,
-            local_bytes: 48 << 10,
+            local_bytes: if is_cuda { 227 << 10 } else { 48 << 10 },
             private_bytes: 64 << 10,
             group_private_bytes: u64::MAX,
             allocation_bytes: 16 << 30,
@@ -86,7 +86,8 @@ impl Machine {
         (self.vector_bytes / element_bytes.max(1)).max(1) as i64
     }
 
-    pub(crate) fn info(&self) -> DeviceInfo {
+    /// The machine as the runtime describes a device.
+    pub fn info(&self) -> DeviceInfo {
         let Machine { name, compute_units, limits, hardware, .. } = self.clone();
         let (kind, driver) = (self.kind(), self.target.to_string());
         DeviceInfo { kind, name, driver, compute_units, limits, hardware }

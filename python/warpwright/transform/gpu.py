@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
     from warpwright.typing import KernelOrUnit, Names
 
-__all__ = ["shuffle_reduction", "split_reduction_across_groups", "swizzle_array"]
+__all__ = ["pipeline_prefetch", "shuffle_reduction", "split_reduction_across_groups", "swizzle_array"]
 
 
 def split_reduction_across_groups(
@@ -33,6 +33,19 @@ def split_reduction_across_groups(
         inner_length=inner_length,
         num_parts=num_parts,
         outer_tag=outer_tag,
+    )
+
+
+def pipeline_prefetch(
+    kernel: KernelOrUnit, stages: int, temporaries: Names = (), *, align_sources: bool = False
+) -> KernelOrUnit:
+    """Fetches local tiles `stages - 1` iterations ahead, asynchronously where a GPU can.
+
+    By default it takes every tile that the lanes fill from global memory in a loop. With
+    `align_sources`, the arrays that they copy are declared to start at a multiple of 16 bytes.
+    """
+    return apply_step(
+        kernel, "pipeline_prefetch", stages=stages, temporaries=temporaries, align_sources=align_sources
     )
 
 

@@ -25,12 +25,14 @@ def map_contraction(
     left: str = "local",
     right: str = "local",
     group_axes: Sequence[int] = (1, 0),
+    precision: str = "full",
 ) -> KernelOrUnit:
     """Computes a sum of products tile by tile, with a group for each tile of the results.
 
     `tile` gives a group's rows and columns, and the terms that it takes at a time. `registers`
     gives the rows and columns that one lane holds. `left` and `right` say where each operand is
-    read from: "direct", "local" or "packed".
+    read from: "direct", "local" or "packed". The units "mma" and "wgmma" take float32 with the
+    `precision` "split" or "tf32".
     """
     return apply_step(
         kernel,
@@ -44,4 +46,5 @@ def map_contraction(
         left=left,
         right=right,
         group_axes=group_axes,
+        precision=precision,
     )

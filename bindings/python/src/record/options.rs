@@ -37,6 +37,7 @@ impl Fields for Options {
             "build_options" | "cl_build_options" => {
                 return object(py, &self.build_options).map(Some);
             }
+            "compute_capability" => return object(py, self.compute_capability).map(Some),
             "annotate_inames" => self.annotate_inames,
             "trace_assignments" => self.trace_assignments,
             "trace_assignment_values" => self.trace_assignment_values,

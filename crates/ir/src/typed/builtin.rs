@@ -33,6 +33,7 @@ macro_rules! builtins {
     ($($class:ident $arity:literal: $($variant:ident $name:literal)+;)+) => {
         /// A built-in function. It gives numpy's result where numpy has it, or else C's: `min` and
         /// `max` pass a NaN on, `fmin` and `fmax` skip it, and `round` takes halves away from zero.
+        /// `tf32` rounds a `float32` to the nearest one with 11 significant bits.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[allow(missing_docs)]
         pub enum Builtin { $($($variant,)+)+ }
@@ -78,6 +79,7 @@ builtins! {
     Real 2: Atan2 "atan2" Hypot "hypot" Copysign "copysign" Fmod "fmod" Fmin "fmin" Fmax "fmax" Fdim "fdim"
         Nextafter "nextafter";
     Real 3: Fma "fma";
+    Real 1: Tf32 "tf32";
     Analytic 2: Pow "power";
     Ordered 1: Sign "sign";
     Ordered 2: Min "min" Max "max";
@@ -102,6 +104,7 @@ impl Builtin {
         let number =
             if element == Scalar::Bool { common.with_element(Scalar::Int32) } else { common };
         match self.class() {
+            _ if self == Builtin::Tf32 && element != Scalar::Float32 => None,
             _ if self == Builtin::Nextafter && element.is_half() => None,
             Class::Real | Class::Ordered | Class::Dot | Class::Bessel if element.is_complex() => {
                 None

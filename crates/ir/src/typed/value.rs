@@ -77,6 +77,7 @@ pub enum Operation {
     /// The number of this lane along an axis. Only lowering makes these.
     LaneId(u8),
     /// A vector of elements whose address is a multiple of its size. Only lowering makes these.
+    /// With an unsigned scalar type, it is the bits that start at an element.
     Aligned,
     /// The address of an element, as a `uint64`. Only lowering makes these.
     Address,

@@ -54,6 +54,11 @@ impl Cell {
         self.is_pointer = matches!(address, Address::Pointer(_));
     }
 
+    /// The pointer or the `cl_mem` that it holds.
+    pub(super) fn memory(&self) -> usize {
+        self.bytes.first_chunk().map_or(0, |word| usize::from_ne_bytes(*word))
+    }
+
     /// Stands for a struct or a vector at `address`.
     pub(super) fn refer_to(&mut self, address: usize) {
         self.elsewhere = address;

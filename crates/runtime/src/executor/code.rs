@@ -4,7 +4,7 @@ use std::{env, fs};
 
 use warpwright_emit::{Form, emit};
 use warpwright_ir::{Diagnostic, Name, NameMap, Result, Switch};
-use warpwright_lower::{HostStep, Parameter, Program, Routine};
+use warpwright_lower::{HostStep, Parameter, Program, Routine, TileMap};
 
 use super::{Choice, Variant};
 use crate::device::{DeviceKind, Function, Passing, Source};
@@ -22,6 +22,8 @@ pub(super) struct LoadedRoutine {
     /// The cell that holds each argument, and how it is passed.
     pub(super) cells: Vec<usize>,
     pub(super) passing: Vec<Passing>,
+    /// The maps that follow the arguments, each with the cell of its array.
+    pub(super) tile_maps: Vec<(TileMap, usize)>,
     /// The routine, if index checks give it more scratch memory than the plan has measured.
     pub(super) resized: Option<Routine>,
 }
@@ -42,12 +44,11 @@ impl Code {
         }
         let module = variant.device.build(&source)?;
         let load = |(routine, symbol): (&Routine, String)| {
-            let cell = |parameter: &Parameter| {
-                let cell = cells.get(&parameter.name).copied();
-                cell.ok_or_else(|| {
-                    Diagnostic::bug(format_args!("nothing supplies `{}`", parameter.name))
-                })
+            let cell = |name: Name| {
+                let cell = cells.get(&name).copied();
+                cell.ok_or_else(|| Diagnostic::bug(format_args!("nothing supplies `{name}`")))
             };
+            let with_cell = |map: &TileMap| Ok((map.clone(), cell(map.array)?));
             let is_planned = |planned: &Routine| {
                 planned.name == routine.name && planned.scratch_bytes == routine.scratch_bytes
             };
@@ -56,7 +57,8 @@ impl Code {
                     .then(|| routine.clone()),
                 function: module.clone().function(&symbol)?,
                 symbol,
-                cells: routine.parameters.iter().map(cell).collect::<Result<_>>()?,
+                cells: routine.parameters.iter().map(|it| cell(it.name)).collect::<Result<_>>()?,
+                tile_maps: routine.tile_maps.iter().map(with_cell).collect::<Result<_>>()?,
                 passing: routine.parameters.iter().map(passing).collect(),
             })
         };

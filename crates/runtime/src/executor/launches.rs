@@ -83,6 +83,9 @@ impl LaunchSize {
             *total = total
                 .saturating_add(length.saturating_mul(declaration.ty.size().unwrap_or(0) as u64));
         }
+        if device.kind == DeviceKind::Cuda {
+            local_bytes = local_bytes.saturating_add(count(&routine.scratch_bytes)?);
+        }
         let limits = &device.limits;
         let allowed = limits
             .check_group(grid.lanes, local_bytes, private_bytes)

@@ -1,7 +1,8 @@
 //! Runs a planned call.
 
+use std::any::Any;
 use std::borrow::Cow;
-use std::slice;
+use std::{ptr, slice};
 
 use warpwright_ir::{Constant, Diagnostic, Name, Result, Sizes};
 use warpwright_lower::HostStep;
@@ -13,6 +14,7 @@ use super::index_checks::Table;
 use super::launches::{LaunchSize, check_indexable, past_index_type, refusal};
 use super::staging::{Placements, Staged};
 use super::{Call, Place, Plan, PlannedArray};
+use crate::device::cuda::Cuda;
 use crate::device::{Address, Buffer, DeviceError, DeviceKind, Launch, Passing, Queue};
 use crate::trace::{self, labelled};
 
@@ -257,6 +259,15 @@ impl Run<'_> {
             (&mut *self.frame, Cow::Borrowed(&routine.passing[..]));
         values.clear();
         values.extend(routine.cells.iter().map(|&cell| cells[cell].address()));
+        let mut maps = Vec::new();
+        for (map, cell) in &routine.tile_maps {
+            let device: &dyn Any = &*variant.device;
+            let cuda = device
+                .downcast_ref::<Cuda>()
+                .ok_or_else(|| Diagnostic::bug("only CUDA has tile maps"))?;
+            maps.push(cuda.encode(map, cells[*cell].memory(), sizes)?);
+        }
+        values.extend(maps.iter().map(|map| ptr::from_ref(map) as usize));
         if self.plan.kind == DeviceKind::OpenCl {
             for (parameter, _) in
                 routine.cells.iter().enumerate().filter(|&(_, &cell)| cells[cell].is_pointer)

@@ -54,7 +54,8 @@ impl Variant {
         let Executor { unit, signature, device, environment, .. } = executor;
         let has_shuffles = device.info().hardware.compute_capability.is_some();
         let typed = with_types(unit, signature, types).with_shuffles(has_shuffles);
-        let kernel = warpwright_prepare::prepare(&typed, signature.kernel()).map_err(advise)?;
+        let mut kernel = warpwright_prepare::prepare(&typed, signature.kernel()).map_err(advise)?;
+        kernel.settings.options.compute_capability = device.info().hardware.compute_capability;
         warpwright_lower::check_temporaries_are_written(&kernel)?;
         let program = warpwright_lower::lower(&kernel, &unit.callables, device.target())?;
         let formal = |parameter: &Parameter| {

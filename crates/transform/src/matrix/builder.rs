@@ -159,6 +159,14 @@ impl<'a> Builder<'a> {
         digit
     }
 
+    /// A loop that runs as often as the variable `count` says.
+    pub fn up_to(&mut self, name: &str, count: Name) -> Name {
+        let name = self.names.fresh(name);
+        let range = Conj::from_iter([Constraint::ge(name, 0), Constraint::lt(name, count)]);
+        self.declare(name, range.into(), None);
+        name
+    }
+
     /// A loop over those pieces of `step` values from `start` on in which `points` has a value of
     /// `old`. There are at most `most` pieces.
     pub fn pieces(
@@ -243,8 +251,13 @@ impl<'a> Builder<'a> {
         let points = factor.points.intersect(&self.contraction.depth_points).project_out(&batch)?;
         let points =
             points.substitute(&|name| values(name).or((name == factor.own).then(|| own.clone())));
-        let known = Space::new(&self.kernel).points(&loops.iter().copied().collect())?;
-        Ok(points.gist(&known.intersect(&self.kernel.assumptions).hull()?)?)
+        Ok(points.gist(&self.known(loops)?)?)
+    }
+
+    /// What holds inside `loops`.
+    pub fn known(&self, loops: &[Name]) -> Result<Conj> {
+        let points = Space::new(&self.kernel).points(&loops.iter().copied().collect())?;
+        Ok(points.intersect(&self.kernel.assumptions).hull()?)
     }
 
     /// The operand where it exists, and zero elsewhere.
@@ -256,13 +269,13 @@ impl<'a> Builder<'a> {
         loops: &[Name],
     ) -> Result<Expr> {
         let value = self.operand(side, &Expr::from_aff(own), at.0, at.1);
-        let mask = self.mask(side, own, at, loops)?;
+        Ok(self.masked(side, value, &self.mask(side, own, at, loops)?))
+    }
+
+    /// `value` within `mask`, and the zero of the operand of `side` elsewhere.
+    pub fn masked(&self, side: usize, value: Expr, mask: &Set) -> Expr {
         let zero = Expr::node(Op::Cast(self.factor(side).ty), [Expr::Int(0)]);
-        Ok(if mask.is_universe() {
-            value
-        } else {
-            Expr::select(Expr::from_set(&mask), value, zero)
-        })
+        if mask.is_universe() { value } else { Expr::select(Expr::from_set(mask), value, zero) }
     }
 
     /// `sum + left*right`, with the product in its own type.
@@ -305,6 +318,17 @@ impl<'a> Builder<'a> {
     /// Starts the sub-kernel that copies the operand of `side` into tiles of `length` rows or
     /// columns, each of this `shape`. [`Builder::end_subkernel`] follows its statements.
     pub fn pack(&mut self, side: usize, length: i64, shape: &[i64]) -> Result<(Packed, Packing)> {
+        self.pack_as(side, self.factor(side).ty, length, shape)
+    }
+
+    /// The same, for a copy whose elements have the type `ty`.
+    pub fn pack_as(
+        &mut self,
+        side: usize,
+        ty: Type,
+        length: i64,
+        shape: &[i64],
+    ) -> Result<(Packed, Packing)> {
         let (factor, label) = (self.factor(side), self.label(side));
         let unused = self.unused_batch_loops(side);
         let mut loops = self.contraction.outer.difference(&unused).to_vec();
@@ -329,8 +353,7 @@ impl<'a> Builder<'a> {
             lengths.push(&extent.first + &extent.length);
         }
         lengths.extend(shape.iter().copied().map(Aff::constant));
-        let array =
-            self.temporary(&format!("{label}_packed"), factor.ty, AddressSpace::Global, &lengths);
+        let array = self.temporary(&format!("{label}_packed"), ty, AddressSpace::Global, &lengths);
         loops.extend([number].iter().chain(&depth.loops));
         let (number, start) = (Aff::var(number), Aff::var(number) * length + &first);
         Ok((Packed { array, batch }, Packing { loops, number, start, depth }))

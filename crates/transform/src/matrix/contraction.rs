@@ -3,7 +3,7 @@
 use warpwright_ir::typed::{KernelScope, Literals, Operation, elaborate};
 use warpwright_ir::{
     Action, AxisLayout, Callables, Diagnostic, ErrorKind, Expr, Kernel, Name, NameSet, Op,
-    ReductionOp, Result, Space, Statement, Type, expand_rules, infer_kernel_types,
+    ReductionOp, Result, Scalar, Space, Statement, Type, expand_rules, infer_kernel_types,
 };
 use warpwright_poly::Set;
 use warpwright_prepare::access::storage_of;
@@ -69,6 +69,14 @@ impl Contraction {
     /// The statement that holds the sum.
     pub fn statement(&self) -> &Statement {
         &self.kernel.statements[self.position]
+    }
+
+    /// The real type that holds both operands and in which a matrix unit could take them.
+    pub fn operand_type(&self) -> Option<Scalar> {
+        let sum = self.accumulator_type.as_scalar().filter(|ty| ty.is_float())?;
+        let [left, right] = self.factors.each_ref().map(|factor| factor.ty.as_scalar());
+        let half = left.filter(|ty| ty.is_half() && left == right && ty.widened() == sum);
+        (self.product_type == self.accumulator_type).then_some(half.unwrap_or(sum))
     }
 
     /// Whether `statement` lies in the row or the column loop.

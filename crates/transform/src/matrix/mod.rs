@@ -5,13 +5,14 @@
 
 mod builder;
 mod contraction;
-mod lanes;
+mod gpu;
 mod simd;
 
 use serde::{Deserialize, Serialize};
 use warpwright_ir::{Callables, Diagnostic, ErrorKind, Kernel, Name, Result};
 
 pub use contraction::{Contraction, Factor};
+pub use gpu::LEAST_SPLIT_TERMS;
 
 /// The longest side of a tile.
 const LONGEST_TILE: i64 = 1 << 16;
@@ -45,6 +46,9 @@ pub struct MapContraction {
     /// The group axes of the rows and of the columns.
     #[serde(default = "columns_first")]
     pub group_axes: [u8; 2],
+    /// How matrix instructions take `float32` operands.
+    #[serde(default)]
+    pub precision: Precision,
 }
 
 /// What computes a block of a contraction.
@@ -55,6 +59,23 @@ pub enum MatrixUnit {
     Simd,
     /// The lanes of a group, each with a tile in registers.
     Lanes,
+    /// NVIDIA's `mma.sync`, from compute capability 8.0 on. Other devices run it as `lanes`.
+    Mma,
+    /// NVIDIA's `wgmma`, on compute capability 9.0 through CUDA. Other devices run it as `lanes`.
+    Wgmma,
+}
+
+/// How matrix instructions take `float32` operands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Precision {
+    /// The operands are multiplied as they are.
+    #[default]
+    Full,
+    /// As three `bfloat16` parts each, within the error bound of a plain product on every input.
+    Split,
+    /// Rounded to 11 significant bits, which changes the result.
+    Tf32,
 }
 
 /// Where the products read an operand.
@@ -96,6 +117,7 @@ impl MapContraction {
             left: Staging::default(),
             right: Staging::default(),
             group_axes: columns_first(),
+            precision: Precision::default(),
         }
     }
 
@@ -112,6 +134,12 @@ impl MapContraction {
         if self.registers[0] * self.registers[1] > MOST_ACCUMULATORS {
             let message = format!("a lane can hold at most {MOST_ACCUMULATORS} results");
             return Err(Diagnostic::new(ErrorKind::Limit, message).help("lower `registers`"));
+        }
+        if self.precision != Precision::Full
+            && matches!(self.unit, MatrixUnit::Simd | MatrixUnit::Lanes)
+        {
+            let message = "only the units \"mma\" and \"wgmma\" have a choice of `precision`";
+            return Err(Diagnostic::new(ErrorKind::Value, message));
         }
         if self.group_axes[0] == self.group_axes[1] {
             return Err(Diagnostic::new(ErrorKind::Value, "the two `group_axes` must differ"));
@@ -133,7 +161,7 @@ pub fn map_contraction(
     let builder = builder::Builder::new(&contraction, step)?;
     match step.unit {
         MatrixUnit::Simd => simd::build(builder),
-        MatrixUnit::Lanes => lanes::build(builder),
+        MatrixUnit::Lanes | MatrixUnit::Mma | MatrixUnit::Wgmma => gpu::build(builder),
     }
 }
 

@@ -95,6 +95,7 @@ const SETTERS: &[(&str, Setter)] = &[
     ("insert_gbarriers", |o, v| v.flag().map(|on| o.insert_gbarriers = on)),
     ("enforce_variable_access_ordered", |o, v| v.check().map(|on| o.skip_access_order_check = !on)),
     ("enforce_array_accesses_within_bounds", |o, v| v.check().map(|on| o.skip_bounds_check = !on)),
+    ("compute_capability", |o, v| v.number().map(|number| o.compute_capability = Some(number))),
     // These two waive work that costs nothing here, and is always done.
     ("check_dep_resolution", |_, v| v.flag().map(drop)),
     ("cl_exec_manage_array_events", |_, v| v.flag().map(drop)),
@@ -113,6 +114,12 @@ impl Setting {
             Setting::Number(number) => Ok(*number != 0),
             _ => Err("is true or false"),
         }
+    }
+
+    fn number(&self) -> Parsed<u32> {
+        let number =
+            if let Setting::Number(number) = self { u32::try_from(*number).ok() } else { None };
+        number.ok_or("is a whole number, such as 90")
     }
 
     fn check(&self) -> Parsed<bool> {

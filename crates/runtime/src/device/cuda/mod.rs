@@ -3,6 +3,8 @@
 mod context;
 mod module;
 mod nvrtc;
+mod stopwatch;
+mod tile_map;
 
 use std::ffi::{CStr, c_void};
 use std::sync::{Arc, OnceLock};
@@ -11,6 +13,7 @@ use std::{mem, ptr};
 use context::{Context, check, device_count};
 use cudarc::driver::sys::{self as cu, CUdevice_attribute as Attribute};
 pub use nvrtc::{Nvrtc, add_package_folder};
+pub use stopwatch::Stopwatch;
 use warpwright_trace::Backend;
 use warpwright_trace::host::{QueueKey, queue_id};
 
@@ -23,7 +26,7 @@ use super::{
 use crate::trace::{self, Copying, host_side};
 
 /// Freed memory that the pool keeps for the next call, instead of returning it to the driver.
-const POOLED_BYTES: u64 = 256 << 20;
+const POOLED_BYTES: u64 = 1 << 30;
 
 /// One GPU. Its own queue is CUDA's default stream.
 pub struct Cuda {
@@ -100,7 +103,8 @@ impl Device for Cuda {
     fn build(&self, source: &Source) -> DeviceResult<Arc<dyn Module>> {
         let nvrtc = Nvrtc::load()?;
         let identity = format!("{nvrtc}\n{}", self.info);
-        let load = |binary: &[u8]| module::Loaded::new(self.context, binary);
+        let load =
+            |binary: &[u8]| module::Loaded::new(self.context, binary, self.info.limits.local_bytes);
         let compile = |_| {
             let binary = nvrtc.compile(source, self.architecture)?;
             Ok((load(&binary)?, Some(binary)))
@@ -272,7 +276,7 @@ fn describe(number: usize) -> DeviceResult<(DeviceInfo, u32)> {
             ask(Attribute::CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)?,
         ],
         lane_count: ask(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
-        local_bytes: ask(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?,
+        local_bytes: ask(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
         private_bytes: private_bytes(memory as u64 / 2, compute_units),
         group_private_bytes: u64::MAX,
         allocation_bytes: memory as u64,

@@ -13,17 +13,19 @@ use crate::device::{DeviceError, DeviceResult, Function, Launch, Module, Queue, 
 pub(super) struct Loaded {
     context: Context,
     handle: usize,
+    /// The local memory that the device can give a group.
+    local_bytes: u64,
 }
 
 impl Loaded {
-    pub(super) fn new(context: Context, binary: &[u8]) -> DeviceResult<Self> {
+    pub(super) fn new(context: Context, binary: &[u8], local_bytes: u64) -> DeviceResult<Self> {
         let _current = context.enter()?;
         let mut handle = ptr::null_mut();
         // SAFETY: the binary is NVRTC's whole output.
         check("cuModuleLoadData", unsafe {
             cu::cuModuleLoadData(&mut handle, binary.as_ptr().cast())
         })?;
-        Ok(Self { context, handle: handle as usize })
+        Ok(Self { context, handle: handle as usize, local_bytes })
     }
 }
 
@@ -58,7 +60,9 @@ impl Module for Loaded {
             let attribute = cu::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
             check("cuFuncGetAttribute", cu::cuFuncGetAttribute(&mut max_lanes, attribute, handle))?;
         }
-        Ok(Box::new(Kernel { handle: handle as usize, max_lanes: max_lanes as u64, module: self }))
+        let kernel = Kernel { handle: handle as usize, max_lanes: max_lanes as u64, module: self };
+        kernel.allow_all_local_memory()?;
+        Ok(Box::new(kernel))
     }
 }
 
@@ -66,6 +70,19 @@ struct Kernel {
     handle: usize,
     max_lanes: u64,
     module: Arc<Loaded>,
+}
+
+impl Kernel {
+    /// Without this, a launch can give a group only 48 KiB. The context must be current.
+    fn allow_all_local_memory(&self) -> DeviceResult<()> {
+        let spare =
+            self.module.local_bytes.saturating_sub(self.resources().local_bytes.unwrap_or(0));
+        let attribute = cu::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        // SAFETY: the module is loaded.
+        check("cuFuncSetAttribute", unsafe {
+            cu::cuFuncSetAttribute(self.handle as cu::CUfunction, attribute, spare as i32)
+        })
+    }
 }
 
 impl Function for Kernel {

@@ -6,6 +6,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use std::{env, fmt, fs, mem, ptr};
 
 use cudarc::nvrtc::sys as rtc;
+use warpwright_emit::NEEDS_SM_90A;
 
 use crate::device::source::setting;
 use crate::device::{DeviceError, DeviceResult, Source};
@@ -104,6 +105,9 @@ impl Nvrtc {
     pub(super) fn options(&self, source: &Source, architecture: u32) -> Vec<String> {
         let target = match self.older_architecture(architecture) {
             Some(older) => format!("--gpu-architecture=compute_{older}"),
+            None if architecture == 90 && source.text.contains(NEEDS_SM_90A) => {
+                "--gpu-architecture=sm_90a".into()
+            }
             None => format!("--gpu-architecture=sm_{architecture}"),
         };
         [&[target], &source.options[..]].concat()

@@ -25,6 +25,18 @@ pub struct RealizeReduction {
     pub force_outer_iname_for_scan: Option<Name>,
 }
 
+impl Default for RealizeReduction {
+    fn default() -> Self {
+        Self {
+            insn_id_filter: None,
+            unknown_types_ok: true,
+            automagic_scans_ok: false,
+            force_scan: false,
+            force_outer_iname_for_scan: None,
+        }
+    }
+}
+
 /// The options of [`inline_callable_kernel`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -145,7 +145,27 @@ fn shared_indices_pin(space: &Space, name: Name, uses: &[&Use]) -> bool {
     };
     let shared = first.indices.iter().enumerate().filter(is_shared);
     let digits: Vec<Expr> = shared.flat_map(|(_, index)| digits::of(space, index, uses)).collect();
-    pinned_loops(space, &digits).contains(name)
+    let pinned = pinned_loops(space, &digits);
+    let shifted = || digits.iter().map(|index| without_settled_terms(space, index, &pinned));
+    pinned.contains(name) || pinned_loops(space, &shifted().collect::<Vec<_>>()).contains(name)
+}
+
+/// A sum without the terms that the `pinned` loops and the sizes settle, such as `j*(j + 1)//2`.
+fn without_settled_terms(space: &Space, index: &Expr, pinned: &NameSet) -> Expr {
+    let is_settled = |name| match space.kernel().is_loop(name) {
+        true => pinned.contains(name),
+        false => space.is_affine_name(name) && space.kernel().args.contains(name),
+    };
+    let varies = |term: &&Expr| {
+        term.any(&mut |part| {
+            matches!(part.op(), Some(Op::Call(_)))
+                || part.own_name().is_some_and(|it| !is_settled(it))
+        })
+    };
+    match index.op() {
+        Some(Op::Sum) => Expr::node(Op::Sum, index.args().iter().filter(varies).cloned()),
+        _ => index.clone(),
+    }
 }
 
 /// Whether all uses are atomic updates by one operation, whose order does not matter.

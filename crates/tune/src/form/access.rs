@@ -1,6 +1,6 @@
 //! How far each loop moves an access through memory.
 
-use warpwright_ir::{Access, AxisLayout, AxisTag, Expr, Kernel, Name, Sizes, Type, Variable};
+use warpwright_ir::{Access, AxisLayout, AxisTag, Expr, Kernel, Name, Op, Sizes, Type, Variable};
 
 /// One use of an array element.
 #[derive(Clone, Debug)]
@@ -128,6 +128,10 @@ fn slope(kernel: &Kernel, sizes: &Sizes, index: &Expr, along: Name) -> Option<St
     if !index.mentions(along) {
         return Some(STILL);
     }
+    // Terms that the loop does not change may be anything.
+    let moving = index.args().iter().filter(|term| term.mentions(along)).cloned();
+    let index =
+        &if index.op() == Some(&Op::Sum) { Expr::node(Op::Sum, moving) } else { index.clone() };
     let exact = index.to_aff();
     let is_fixed = exact.is_some();
     let aff =

@@ -6,6 +6,7 @@
 mod cpu;
 mod general;
 mod gpu;
+mod sink;
 
 pub(crate) use self::general::general as general_candidates;
 use crate::{Candidate, Request};

@@ -2,6 +2,7 @@
 //!
 //! No choice that orders the terms of a sum depends on the number of threads, so results do not either.
 
+mod bands;
 mod contraction;
 mod groups;
 mod vectors;
@@ -9,7 +10,7 @@ mod vectors;
 use super::Recipe;
 use crate::Machine;
 
-pub(super) const RECIPES: &[Recipe] = &[contraction::contraction, vectors::vectors];
+pub(super) const RECIPES: &[Recipe] = &[contraction::contraction, bands::bands, vectors::vectors];
 
 /// The most lanes of a `vec` loop.
 const MOST_LANES: i64 = 16;

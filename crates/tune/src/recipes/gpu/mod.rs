@@ -2,6 +2,7 @@
 
 mod batched;
 mod grid;
+mod lock_step;
 mod nest;
 mod pointwise;
 mod reduction;
@@ -10,8 +11,13 @@ mod transpose;
 use super::Recipe;
 use crate::{Candidate, Request};
 
-pub(super) const RECIPES: &[Recipe] =
-    &[batched::batched, transpose::transpose, reduction::reduction, pointwise::pointwise];
+pub(super) const RECIPES: &[Recipe] = &[
+    batched::batched,
+    transpose::transpose,
+    reduction::reduction,
+    pointwise::pointwise,
+    lock_step::lock_step,
+];
 
 /// What a lane should ask of each array before it waits, so that the lanes of a compute unit cover
 /// the latency of memory.

@@ -218,3 +218,47 @@ fn in_parallel<T: Sync, R: Send>(
         Ok(shares.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Precision;
+    use crate::catalog::Family;
+
+    /// A folder with both sets of two kernels, and the first of those.
+    fn folder() -> (tempfile::TempDir, KernelId) {
+        let is_axpy =
+            |id: &KernelId| id.family == Family::Axpy && id.precision == Precision::Double;
+        let kernels: Vec<_> = KernelId::all(Processor::Host).filter(is_axpy).take(2).collect();
+        let folder = tempfile::tempdir().unwrap();
+        write_set(
+            &folder.path().join(SCHEDULED),
+            instruction_sets(),
+            None,
+            kernels.chunks(1).collect(),
+        )
+        .unwrap();
+        write_set(&folder.path().join(PORTABLE), Vec::new(), Some(Spread::Plain), vec![&kernels])
+            .unwrap();
+        (folder, kernels[0])
+    }
+
+    #[test]
+    fn a_set_for_another_processor_or_build_gives_way_to_the_portable_one() {
+        let (folder, id) = folder();
+        assert!(Precompiled::in_folder(folder.path()).load_scheduled(id).unwrap().is_some());
+        let index = folder.path().join(SCHEDULED).join(INDEX);
+        let whole = fs::read_to_string(&index).unwrap();
+        let changes = [
+            ("\"instruction_sets\":[", "\"instruction_sets\":[\"avx1024\","),
+            ("\"version\":1", "\"version\":2"),
+            (&format!("\"definition\":{}", fingerprint(id)), "\"definition\":7"),
+        ];
+        for (old, new) in changes {
+            fs::write(&index, whole.replace(old, new).replace(",]", "]")).unwrap();
+            let precompiled = Precompiled::in_folder(folder.path());
+            assert!(precompiled.load_scheduled(id).unwrap().is_none(), "{new}");
+            assert!(precompiled.load_any(id).unwrap().is_some());
+        }
+    }
+}

@@ -141,7 +141,7 @@ pub(crate) static ASUM: Formula = formula("asum", |id, _| {
 });
 
 /// netlib starts from the first element and takes each that is greater, so only a first NaN wins.
-pub(crate) static IAMAX: Formula = formula("iamax", |id, processor| {
+pub(crate) static IAMAX: Formula = formula("amax", |id, processor| {
     if id.has(NARROW) && processor == Processor::Host {
         return None;
     }

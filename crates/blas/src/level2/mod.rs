@@ -3,15 +3,22 @@
 //! Every matrix becomes a column-major [`Band`], so that one kernel serves all three storages.
 
 mod band;
-mod formulas;
+mod classes;
 mod product;
+mod scale;
 mod solve;
+mod symmetric;
+mod text;
 mod update;
 
 use band::Band;
-pub(crate) use formulas::{GATHER, PRODUCT, SCALE, SOLVE, SYMMETRIC_PRODUCT, UPDATE};
+pub(crate) use product::PRODUCT;
 use product::Product;
-pub(crate) use update::scale_output;
+pub(crate) use scale::{SCALE, scale_output};
+pub(crate) use solve::SOLVE;
+pub(crate) use symmetric::{GATHER, SYMMETRIC_PRODUCT};
+pub(crate) use text::{conjugated, scaled};
+pub(crate) use update::UPDATE;
 
 use crate::catalog::Processor;
 use crate::select::{ONE, Sink, Vector, ZERO};

@@ -1,17 +1,23 @@
 //! Products of a band and a vector.
 
-use super::formulas::{
-    BANDED, CONJUGATED, IN_PARTS, LARGE, MEDIUM, MIRRORED, PART_COLUMNS, TINY, TRANSPOSED, UPPER,
-};
-use super::{Band, Op, along_columns};
-use crate::catalog::{Family, KernelId, Processor, flag};
-use crate::select::{Sink, Vector, ZERO};
+use super::classes::{CLASSES, HUGE, LARGE, MEDIUM, NARROW, SMALL, TALL, TINY, WIDE, class_of};
+use super::text::{SIZES, column_stride, conjugated, on_matrix, scaled, stored};
+use super::{Op, along_columns};
+use crate::catalog::{Definition, Family, Formula, KernelId, Processor, flag};
+use crate::select::{Sink, Vector};
 use crate::{Complex64, Result};
 
-/// On the CPU, columns up to this length are over before a vectorized loop has begun.
-pub(super) const LONGEST_TINY: i64 = 6;
-/// The largest matrix for one thread of a CPU.
-const MOST_BYTES_FOR_A_THREAD: i64 = 256 << 10;
+pub(super) const CONJUGATED: u8 = 1;
+const TRANSPOSED: u8 = 2;
+/// The matrix may lack elements, and may be packed.
+const BANDED: u8 = 4;
+/// The band is a triangle, each of whose elements also stands for its conjugate across the diagonal.
+pub(super) const MIRRORED: u8 = 8;
+/// That triangle is the upper one.
+pub(super) const UPPER: u8 = 16;
+
+/// On the CPU, sums up to this length are over before a vectorized loop has begun.
+const LONGEST_TINY: i64 = 6;
 
 /// `y = alpha op(A) x + beta y`
 #[derive(Clone, Copy)]
@@ -23,16 +29,6 @@ pub(super) struct Product {
     pub y: Vector,
 }
 
-/// The class of a kernel that visits each element of `band` once.
-#[inline]
-pub(super) fn class_of(band: Band, processor: Processor) -> u8 {
-    match processor {
-        Processor::Host if band.column_length() <= LONGEST_TINY => TINY,
-        Processor::Host if band.bytes() <= MOST_BYTES_FOR_A_THREAD => MEDIUM,
-        _ => LARGE,
-    }
-}
-
 impl Product {
     /// The product with the elements that are stored.
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -41,69 +37,38 @@ impl Product {
         let variant = flag(TRANSPOSED, is_transposed)
             | flag(CONJUGATED, is_conjugated)
             | flag(BANDED, !band.is_full());
-        let kernel = KernelId::new(
-            Family::Product,
-            band.precision,
-            variant,
-            class_of(band, sink.processor()),
-        );
-        if kernel.class == TINY || !is_transposed || self.x.stride == 1 {
-            return self.launch(kernel, sink);
+        let kernel = KernelId::new(Family::Product, band.precision, variant, TINY);
+        let is_tiny = band.column_length() <= LONGEST_TINY
+            && (is_transposed || band.row_length() <= LONGEST_TINY);
+        if is_tiny && sink.processor() == Processor::Host {
+            self.launch(kernel, sink)
+        } else {
+            self.in_its_class(kernel, sink)
         }
-        self.launch_without_gaps(kernel, sink)
     }
 
-    /// The product with a triangle and its mirror image.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn symmetric(self, sink: &mut impl Sink) -> Result {
-        let Op { band, is_conjugated, .. } = self.matrix;
-        let (conjugated, class) =
-            (flag(CONJUGATED, is_conjugated), class_of(band, sink.processor()));
-        if sink.processor() == Processor::Gpu {
-            let variant = conjugated | MIRRORED | flag(UPPER, band.is_upper());
-            return self
-                .launch(KernelId::new(Family::Product, band.precision, variant, class), sink);
+    /// Launches the variant of `kernel` in the class of the band, which is not tiny.
+    #[inline(never)]
+    pub fn in_its_class(self, kernel: KernelId, sink: &mut impl Sink) -> Result {
+        let (band, processor) = (self.matrix.band, sink.processor());
+        let terms = if kernel.has(TRANSPOSED) { band.column_length() } else { band.row_length() };
+        let class = match class_of(band, processor) {
+            LARGE | HUGE if processor == Processor::Gpu && terms <= 512 => SMALL,
+            class => class,
+        };
+        let kernel = merged(KernelId { class, ..kernel }, processor);
+        match kernel.has(TRANSPOSED) {
+            true => along_columns(self.x, false, sink, |sink, x| {
+                Product { x, ..self }.launch(kernel, sink)
+            }),
+            false => along_columns(self.y, true, sink, |sink, y| {
+                Product { y, ..self }.launch(kernel, sink)
+            }),
         }
-        let strict =
-            Product { matrix: Op { band: band.without_diagonal(), ..self.matrix }, ..self };
-        let kernel = KernelId::new(Family::SymmetricProduct, band.precision, conjugated, class);
-        if class == TINY { strict.launch(kernel, sink) } else { strict.sweep_columns(kernel, sink) }
-    }
-
-    /// A CPU reads each column once, and adds to all of `y` meanwhile. So threads each sum a part of the
-    /// columns in a vector of their own, which pays only if the columns are nearly as long as that.
-    #[inline(never)]
-    fn sweep_columns(self, kernel: KernelId, sink: &mut impl Sink) -> Result {
-        let (band, n) = (self.matrix.band, self.y.length);
-        along_columns(self.x, false, sink, |sink, x| {
-            if kernel.class == MEDIUM || n < 4 * PART_COLUMNS || band.column_length() < n / 4 {
-                return along_columns(self.y, true, sink, |sink, y| {
-                    Product { x, y, ..self }.launch(KernelId { class: MEDIUM, ..kernel }, sink)
-                });
-            }
-            let parts = (n + PART_COLUMNS - 1) / PART_COLUMNS;
-            sink.with_temporary(self.y.bytes().saturating_mul(parts as usize), |sink, address| {
-                let in_parts = KernelId { variant: kernel.variant | IN_PARTS, ..kernel };
-                Product { x, y: Vector { address, stride: 1, ..self.y }, beta: ZERO, ..self }
-                    .launch(in_parts, sink)?;
-                let gather = KernelId::new(Family::Gather, band.precision, 0, 0);
-                sink.launch(
-                    gather,
-                    [n, parts, self.y.stride],
-                    [self.beta],
-                    [address, self.y.address],
-                )
-            })
-        })
-    }
-
-    #[inline(never)]
-    fn launch_without_gaps(self, kernel: KernelId, sink: &mut impl Sink) -> Result {
-        along_columns(self.x, false, sink, |sink, x| Product { x, ..self }.launch(kernel, sink))
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn launch(self, kernel: KernelId, sink: &mut impl Sink) -> Result {
+    pub fn launch(self, kernel: KernelId, sink: &mut impl Sink) -> Result {
         let Product { matrix: Op { band, .. }, alpha, x, beta, y } = self;
         sink.launch(
             kernel,
@@ -112,4 +77,61 @@ impl Product {
             [band.address, x.address, y.address],
         )
     }
+}
+
+/// The kernel that serves `id`. On a CPU, many classes would get the same schedule.
+#[inline]
+fn merged(id: KernelId, processor: Processor) -> KernelId {
+    let class = match (id.class, id.has(TRANSPOSED), id.has(BANDED)) {
+        _ if processor == Processor::Gpu => id.class,
+        (TINY | MEDIUM, ..)
+        | (TALL, true, false)
+        | (WIDE, false, false)
+        | (NARROW, false, true) => id.class,
+        (HUGE | TALL, false, _) => HUGE,
+        _ => LARGE,
+    };
+    KernelId { class, ..id }
+}
+
+pub(crate) static PRODUCT: Formula = Formula {
+    name: "mv",
+    flags: &["conj", "transposed", "band", "mirrored", "upper"],
+    classes: CLASSES,
+    define: |id, processor| {
+        let is_mirrored =
+            id.variant & !(CONJUGATED | UPPER) == MIRRORED && processor == Processor::Gpu;
+        let (limits, element) = match id.variant & !(CONJUGATED | TRANSPOSED) {
+            _ if merged(id, processor) != id => return None,
+            0 => ("", conjugated(id.has(CONJUGATED), "a[i, j]")),
+            BANDED => {
+                (" and -ku <= i - j <= kl", conjugated(id.has(CONJUGATED), &stored("i", "j")))
+            }
+            _ if is_mirrored => (" and -kl - ku <= i - j <= kl + ku", mirrored(id)),
+            _ => return None,
+        };
+        let [output, term, outputs, terms, incx, incy] = match id.has(TRANSPOSED) {
+            true => ["j", "i", "n", "m", column_stride(id, processor, "incx"), "incy"],
+            false => ["i", "j", "m", "n", "incx", column_stride(id, processor, "incy")],
+        };
+        let (y, dtype) = (format!("y[{output}]"), id.precision.scalar());
+        let domain = format!("{{[i, j]: 0 <= i < m and 0 <= j < n{limits}}}");
+        let body = format!("{y} = alpha*sum({term}, {element}*x[{term}]) + {}", scaled(&y));
+        let definition =
+            on_matrix(id, CONJUGATED, Definition::new(&[&domain], &body, SIZES), "m, n")?;
+        let definition = definition.numbers("alpha beta", dtype).array("x", dtype, terms, incx);
+        Some(definition.array("y", dtype, outputs, incy))
+    },
+};
+
+/// The element `(i, j)` of a Hermitian matrix of which one triangle is stored.
+fn mirrored(id: KernelId) -> String {
+    let (row, column) =
+        if id.has(UPPER) { ("min(i, j)", "max(i, j)") } else { ("max(i, j)", "min(i, j)") };
+    let element = stored(row, column);
+    if !id.precision.is_complex() {
+        return element;
+    }
+    let is_plain = if id.has(UPPER) != id.has(CONJUGATED) { "i < j" } else { "i > j" };
+    format!("(real({element}) if i == j else {element} if {is_plain} else conj({element}))")
 }

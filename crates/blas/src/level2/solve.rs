@@ -2,22 +2,55 @@
 
 use std::ops::Range;
 
-use super::formulas::{CONJUGATED, MEDIUM, TINY, TRANSPOSED, UPPER, gpu_block};
-use super::product::{LONGEST_TINY, Product};
+use super::product::Product;
+use super::text::{column_stride, conjugated, on_matrix, stored};
 use super::{Op, along_columns};
-use crate::catalog::{Family, KernelId, Processor, flag};
+use crate::catalog::{Class, Definition, Family, Formula, KernelId, Processor, Spread, flag};
 use crate::select::{ONE, Sink, Vector};
 use crate::{Diag, Result};
 
-/// The order of a block on the CPU, where products are faster than the solving kernel, and behind
-/// OpenCL, where a launch costs as much as a small block.
+const CONJUGATED: u8 = 1;
+const TRANSPOSED: u8 = 2;
+const UPPER: u8 = 4;
+
+const TINY: u8 = super::classes::TINY;
+const DENSE: u8 = 1;
+const BLOCK: u8 = 2;
+const CLASSES: &[Class] = &[
+    Class {
+        name: "tiny",
+        rule: "the columns are too short to vectorize",
+        spread: Spread::Plain,
+        sizes: &[],
+    },
+    Class {
+        name: "dense",
+        rule: "each column waits for the one before it, and masked stores would stall it",
+        spread: Spread::Plain,
+        sizes: &[],
+    },
+    Class {
+        name: "block",
+        rule: "one group solves a block on the diagonal",
+        spread: Spread::OneGroup,
+        sizes: &[("n", GPU_BLOCK), ("k", GPU_BLOCK), ("lda", GPU_BLOCK)],
+    },
+];
+
+/// The longest columns that the CPU solves as they are stored, and as rows, whose sums are not vectorized.
+const LONGEST_TINY: i64 = 8;
+const LONGEST_TINY_ROW: i64 = 32;
+/// The order of a block on the CPU, where products are faster than the solving kernel; behind OpenCL,
+/// where a launch costs as much as a small block; and on a GPU, where each row has a lane.
 const HOST_BLOCK: i64 = 128;
-const OPENCL_CPU_BLOCK: i64 = 1024;
+const OPENCL_CPU_BLOCK: i64 = 2048;
+const GPU_BLOCK: i64 = 128;
 
 /// `x = op(A)⁻¹ x`
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn solve(matrix: Op, diag: Diag, x: Vector, sink: &mut impl Sink) -> Result {
-    if sink.processor() == Processor::Host && matrix.band.column_length() <= LONGEST_TINY {
+    let longest = if matrix.is_transposed { LONGEST_TINY_ROW + 1 } else { LONGEST_TINY };
+    if sink.processor() == Processor::Host && matrix.band.column_length() <= longest {
         return launch(matrix, diag, x, TINY, sink);
     }
     solve_in_blocks(matrix, diag, x, sink)
@@ -26,11 +59,15 @@ pub(super) fn solve(matrix: Op, diag: Diag, x: Vector, sink: &mut impl Sink) -> 
 #[inline(never)]
 fn solve_in_blocks(matrix: Op, diag: Diag, x: Vector, sink: &mut impl Sink) -> Result {
     let (band, n) = (matrix.band, x.length);
-    let order = match sink.processor() {
-        Processor::Gpu => gpu_block(band.precision),
-        Processor::Host if band.column_length() > 2 * HOST_BLOCK && band.curve == 0 => HOST_BLOCK,
-        Processor::OpenClCpu if band.column_length() > OPENCL_CPU_BLOCK => OPENCL_CPU_BLOCK,
-        _ => n,
+    let (order, class) = match sink.processor() {
+        Processor::Host if matrix.is_transposed => (LONGEST_TINY_ROW / 2, TINY),
+        Processor::Host if band.column_length() > 2 * HOST_BLOCK => (HOST_BLOCK, DENSE),
+        Processor::Host => (n, DENSE),
+        Processor::OpenClCpu if band.column_length() > OPENCL_CPU_BLOCK => {
+            (OPENCL_CPU_BLOCK / 4, BLOCK)
+        }
+        Processor::OpenClCpu => (n, BLOCK),
+        Processor::Gpu => (GPU_BLOCK, BLOCK),
     };
     along_columns(x, true, sink, |sink, x| {
         let (count, is_backward) =
@@ -43,7 +80,7 @@ fn solve_in_blocks(matrix: Op, diag: Diag, x: Vector, sink: &mut impl Sink) -> R
                 subtract_columns(matrix, block.clone(), x, sink)?;
             }
             let diagonal = Op { band: band.block(block.clone(), block.clone()), ..matrix };
-            launch(diagonal, diag, x.part(block.clone()), MEDIUM, sink)?;
+            launch(diagonal, diag, x.part(block.clone()), class, sink)?;
             if !matrix.is_transposed {
                 subtract_columns(matrix, block, x, sink)?;
             }
@@ -73,18 +110,91 @@ fn launch(matrix: Op, diag: Diag, x: Vector, class: u8, sink: &mut impl Sink) ->
     let variant = flag(TRANSPOSED, is_transposed)
         | flag(CONJUGATED, is_conjugated)
         | flag(UPPER, band.is_upper());
-    let sizes = [
-        x.length,
-        band.below + band.above,
-        band.stride,
-        band.curve,
-        x.stride,
-        (diag == Diag::Unit).into(),
-    ];
+    let kernel = KernelId::new(Family::Solve, band.precision, variant, class);
+    let (diagonals, unit) = (band.below + band.above, (diag == Diag::Unit).into());
     sink.launch(
-        KernelId::new(Family::Solve, band.precision, variant, class),
-        sizes,
+        kernel,
+        [x.length, diagonals, band.stride, band.curve, x.stride, unit],
         [],
         [band.address, x.address],
     )
+}
+
+/// The triangle has `k` diagonals beside the main one, which is all ones unless `unit` is zero.
+pub(crate) static SOLVE: Formula = Formula {
+    name: "trsv",
+    flags: &["conj", "transposed", "upper"],
+    classes: CLASSES,
+    define: |id, processor| {
+        let definition = match (processor, id.class) {
+            (Processor::Host, TINY) | (Processor::OpenClCpu, BLOCK) => by_columns(id),
+            (Processor::Host, DENSE) if !id.has(TRANSPOSED) => by_columns(id),
+            (Processor::Gpu, BLOCK) => by_eliminating(id),
+            _ => return None,
+        };
+        let (dtype, incx) = (id.precision.scalar(), column_stride(id, processor, "incx"));
+        // A random triangle is too near to singular for the results of trials to be compared.
+        Some(
+            on_matrix(id, CONJUGATED, definition, "n, n")?
+                .array("x", dtype, "n", incx)
+                .in_trials(None),
+        )
+    },
+};
+
+const SIZES: &str = "n k lda curve incx unit";
+
+/// The unknown that is found in step number `step`.
+fn unknown(id: KernelId, step: &str) -> String {
+    if id.has(UPPER) == id.has(TRANSPOSED) { step.into() } else { format!("(n - 1 - {step})") }
+}
+
+/// Each step reads one stored column, as a CPU likes.
+fn by_columns(id: KernelId) -> Definition {
+    let j = unknown(id, "step");
+    let (rows, i) = match (id.has(TRANSPOSED) && id.class == TINY, id.has(UPPER)) {
+        // A plain sum takes the latest unknown last, so that the others need not wait for it.
+        (true, _) => ("0 <= i and step - k <= i < step".into(), unknown(id, "i")),
+        (false, true) => (format!("0 <= i and {j} - k <= i < {j}"), "i".into()),
+        (false, false) => (format!("i < n and {j} < i <= {j} + k"), "i".into()),
+    };
+    let [element, diagonal] = [&i, &j].map(|row| conjugated(id.has(CONJUGATED), &stored(row, &j)));
+    let body = match id.has(TRANSPOSED) {
+        true => format!(
+            "for step
+                <> rest = x[{j}] - sum(i, {element}*x[{i}])
+                x[{j}] = rest if unit != 0 else rest/{diagonal}
+            end"
+        ),
+        false => format!(
+            "for step
+                <> solved = x[{j}] if unit != 0 else x[{j}]/{diagonal}
+                x[{j}] = solved
+                x[i] = x[i] - solved*{element}
+            end"
+        ),
+    };
+    Definition::new(&["{[step]: 0 <= step < n}", &format!("{{[i]: {rows}}}")], &body, SIZES)
+}
+
+/// Each step takes one unknown out of all later equations at once, and no division lies between two steps.
+fn by_eliminating(id: KernelId) -> Definition {
+    let [first, i, j, last] = ["first", "i", "step", "last"].map(|step| unknown(id, step));
+    let element = if id.has(TRANSPOSED) { stored(&j, &i) } else { stored(&i, &j) };
+    let [element, diagonal] =
+        [element, stored(&first, &first)].map(|it| conjugated(id.has(CONJUGATED), &it));
+    let body = format!(
+        "<> rest[first] = x[{first}]
+        <> inverse[first] = 1 if unit != 0 else 1/{diagonal}
+        for step
+            <> element = {element}
+            rest[i] = rest[i] - element*(rest[step]*inverse[step])
+        end
+        x[{last}] = rest[last]*inverse[last]"
+    );
+    let domains = [
+        "{[first, last]: 0 <= first, last < n}",
+        "{[step, i]: 0 <= step < i < n and i <= step + k}",
+    ];
+    Definition::new(&domains, &body, SIZES).assuming(&format!("n <= {GPU_BLOCK}"))
 }

@@ -1,0 +1,124 @@
+//! Products of a Hermitian matrix and a vector.
+//!
+//! A GPU computes each result from the triangle and its mirror image. A CPU reads each column once, and adds
+//! to all of `y` meanwhile, so threads each sum a part of the columns in a vector of their own.
+
+use super::classes::{CLASSES, LARGE, MEDIUM, TINY};
+use super::product::{CONJUGATED, MIRRORED, Product, UPPER};
+use super::text::{SIZES, column_stride, conjugated, on_matrix, scaled, stored};
+use super::{Op, along_columns};
+use crate::Result;
+use crate::catalog::{Class, Definition, Family, Formula, KernelId, Processor, Spread, flag};
+use crate::select::{Sink, Vector, ZERO};
+
+/// The columns in a part.
+const PART: i64 = 128;
+/// On the CPU, columns up to this length are over before a vectorized loop has begun.
+const LONGEST_TINY: i64 = 8;
+
+impl Product {
+    /// The product with a triangle and its mirror image.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn symmetric(self, sink: &mut impl Sink) -> Result {
+        let Op { band, is_conjugated, .. } = self.matrix;
+        let conjugated = flag(CONJUGATED, is_conjugated);
+        if sink.processor() == Processor::Gpu {
+            let variant = conjugated | MIRRORED | flag(UPPER, band.is_upper());
+            return self
+                .in_its_class(KernelId::new(Family::Product, band.precision, variant, TINY), sink);
+        }
+        let strict =
+            Product { matrix: Op { band: band.without_diagonal(), ..self.matrix }, ..self };
+        let kernel = KernelId::new(Family::SymmetricProduct, band.precision, conjugated, TINY);
+        let is_tiny = sink.processor() == Processor::Host && band.column_length() <= LONGEST_TINY;
+        if is_tiny { strict.launch(kernel, sink) } else { strict.sweep_columns(kernel, sink) }
+    }
+
+    #[inline(never)]
+    fn sweep_columns(self, kernel: KernelId, sink: &mut impl Sink) -> Result {
+        let (band, n) = (self.matrix.band, self.y.length);
+        along_columns(self.x, false, sink, |sink, x| {
+            // Parts pay only if their columns are nearly as long as their vectors.
+            if n <= 2 * PART || band.column_length() < n / 4 {
+                return along_columns(self.y, true, sink, |sink, y| {
+                    Product { x, y, ..self }.launch(KernelId { class: MEDIUM, ..kernel }, sink)
+                });
+            }
+            let parts = (n + PART - 1) / PART;
+            sink.with_temporary(self.y.bytes().saturating_mul(parts as usize), |sink, address| {
+                let y = Vector { address, stride: 1, ..self.y };
+                Product { x, y, beta: ZERO, ..self }
+                    .launch(KernelId { class: LARGE, ..kernel }, sink)?;
+                along_columns(self.y, true, sink, |sink, y| {
+                    let gather = KernelId::new(Family::Gather, band.precision, 0, 0);
+                    sink.launch(gather, [n, parts], [self.beta], [address, y.address])
+                })
+            })
+        })
+    }
+}
+
+/// The band leaves out the diagonal. In the class `large`, `y` has a column for each part.
+pub(crate) static SYMMETRIC_PRODUCT: Formula = Formula {
+    name: "symv",
+    flags: &["conj"],
+    classes: CLASSES,
+    define: |id, processor| {
+        if processor == Processor::Gpu || ![TINY, MEDIUM, LARGE].contains(&id.class) {
+            return None;
+        }
+        let (element, diagonal, dtype) =
+            (stored("i", "j"), stored("j", "j"), id.precision.scalar());
+        let own = conjugated(id.has(CONJUGATED), &element);
+        let across = conjugated(id.precision.is_complex() && !id.has(CONJUGATED), &element);
+        let (part, start, open, close) = match id.class {
+            LARGE => (", p", "0".into(), "for p", "end"),
+            _ => ("", scaled("y[r]"), "", ""),
+        };
+        let body = format!(
+            "{open}
+            y[r{part}] = {start}
+            for j
+                <> factor = alpha*x[j]
+                y[i{part}] = y[i{part}] + factor*{own}
+                <> total = simul_reduce(sum, i, {across}*x[i])
+                y[j{part}] = y[j{part}] + (factor*real({diagonal}) + alpha*total)
+            end
+            {close}"
+        );
+        let parts = format!("{{[p]: 0 <= p and {PART}*p < n}}");
+        let columns = format!("{{[j]: 0 <= j < n and {PART}*p <= j < {PART}*p + {PART}}}");
+        let [rows, all] = ["{[i]: 0 <= i < n and -ku <= i - j <= kl}", "{[r]: 0 <= r < n}"];
+        let [incx, incy] = ["incx", "incy"].map(|name| column_stride(id, processor, name));
+        let (domains, shape, strides) = match id.class {
+            LARGE => {
+                (vec![&*parts, &columns, rows, all], format!("n, (n + {PART} - 1)//{PART}"), "1, n")
+            }
+            _ => (vec!["{[j]: 0 <= j < n}", rows, all], "n".into(), incy),
+        };
+        let definition =
+            on_matrix(id, CONJUGATED, Definition::new(&domains, &body, SIZES), "n, n")?;
+        let definition = definition.numbers("alpha beta", dtype).array("x", dtype, "n", incx);
+        Some(definition.array("y", dtype, &shape, strides))
+    },
+};
+
+/// Adds up the parts.
+pub(crate) static GATHER: Formula = Formula {
+    name: "gather",
+    flags: &[],
+    classes: &[Class {
+        name: "parts",
+        rule: "threads have summed parts of a symmetric product apart",
+        spread: Spread::Device,
+        sizes: &[("n", 1024), ("parts", 8)],
+    }],
+    define: |id, processor| {
+        let (dtype, body) =
+            (id.precision.scalar(), format!("y[i] = sum(p, sums[i, p]) + {}", scaled("y[i]")));
+        let definition =
+            Definition::new(&["{[i, p]: 0 <= i < n and 0 <= p < parts}"], &body, "n parts");
+        let definition = definition.numbers("beta", dtype).array("sums", dtype, "n, parts", "1, n");
+        (processor != Processor::Gpu).then(|| definition.array("y", dtype, "n", "1"))
+    },
+};

@@ -42,7 +42,7 @@ pub(crate) fn select(call: &Call, sink: &mut impl Sink) -> Result {
         Effect::Scales => level2::scale_output(*call, sink),
         Effect::Full if call.routine.level() == 1 => level1::plan(call, sink),
         Effect::Full if call.routine.level() == 2 => level2::plan(call, sink),
-        Effect::Full => level3::plan(*call, sink),
+        Effect::Full => level3::plan(call, sink),
     }
 }
 

@@ -9,7 +9,7 @@ pub(crate) use definition::Definition;
 use warpwright_runtime::DeviceKind;
 use warpwright_runtime::device::Hardware;
 
-use crate::{Precision, level1, level2};
+use crate::{Precision, level1, level2, level3};
 
 /// The sorts of device, for which the selector has different rules.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,11 +98,17 @@ families! {
     Solve => level2::SOLVE,
     Update => level2::UPDATE,
     Scale => level2::SCALE,
+    Gemm => level3::GEMM,
+    BatchedGemm => level3::BATCHED_GEMM,
+    RankUpdate => level3::RANK_UPDATE,
+    Mirror => level3::MIRROR,
+    CopyMatrix => level3::COPY_MATRIX,
+    Triangle => level3::TRIANGLE,
 }
 
 /// A family has at most this many variants, and this many classes.
 const VARIANTS: usize = 64;
-const CLASSES: usize = 8;
+const CLASSES: usize = 16;
 
 /// One kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

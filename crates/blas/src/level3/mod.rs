@@ -1,12 +1,91 @@
 //! Level 3: which kernels do each routine on matrices.
+//!
+//! A row-major call becomes the column-major one on the transposes. Nearly all of each routine's
+//! work is then done by `gemm`.
 
-use warpwright_ir::Diagnostic;
+mod formulas;
+mod gemm;
+mod symmetric;
+mod triangular;
 
-use crate::select::Sink;
-use crate::{Call, Result};
+pub(crate) use formulas::{BATCHED_GEMM, COPY_MATRIX, GEMM, MIRROR, RANK_UPDATE, TRIANGLE};
+
+use crate::catalog::flag;
+use crate::select::{Sink, advanced};
+use crate::{Address, Call, Operand, Order, Precision, Result, Routine, Side, Transpose};
 
 /// The launches of a call that has products to add: no size is zero, and neither is `alpha`.
-#[inline(never)]
-pub(crate) fn plan(call: Call, _: &mut impl Sink) -> Result {
-    Err(Diagnostic::error(format!("`{}` is not implemented", call.name())).into())
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(crate) fn plan(call: &Call, sink: &mut impl Sink) -> Result {
+    use Routine::*;
+    match call.routine {
+        Gemm | GemmBatched => gemm::Gemm::of(call).run(sink),
+        Syrk | Herk | Syr2k | Her2k => symmetric::update(call, sink),
+        Symm | Hemm => symmetric::multiply(&on_columns(call), sink),
+        _ => triangular::plan(&on_columns(call), sink),
+    }
+}
+
+/// A call whose square `A` multiplies from one side, in column-major order.
+#[inline]
+fn on_columns(call: &Call) -> Call {
+    if call.order == Order::ColumnMajor {
+        return *call;
+    }
+    let side = if call.side == Side::Left { Side::Right } else { Side::Left };
+    Call { side, uplo: call.uplo.flipped(), m: call.n, n: call.m, ..*call }
+}
+
+/// `op` of a column-major matrix, or of each in a batch.
+#[derive(Clone, Copy)]
+struct Matrix {
+    address: Address,
+    stride: i64,
+    batch_stride: i64,
+    op: Transpose,
+    precision: Precision,
+}
+
+impl Matrix {
+    #[inline]
+    fn of(operand: Operand, op: Transpose, precision: Precision) -> Matrix {
+        let Operand { stride, batch_stride, .. } = operand;
+        let op = if op == Transpose::Conjugate && !precision.is_complex() {
+            Transpose::Plain
+        } else {
+            op
+        };
+        Matrix { address: operand.start(precision.bytes()), stride, batch_stride, op, precision }
+    }
+
+    /// A matrix of the library's own.
+    #[inline]
+    fn dense(address: Address, rows: i64, precision: Precision) -> Matrix {
+        Matrix { address, stride: rows, batch_stride: 0, op: Transpose::None, precision }
+    }
+
+    /// The distances to the next row and to the next column.
+    #[inline]
+    fn steps(self) -> [i64; 2] {
+        if self.op == Transpose::None { [1, self.stride] } else { [self.stride, 1] }
+    }
+
+    /// The part from this row and this column on.
+    #[inline]
+    fn from(self, row: i64, column: i64) -> Matrix {
+        let [down, across] = self.steps();
+        self.advanced(row * down + column * across)
+    }
+
+    #[inline]
+    fn advanced(self, count: i64) -> Matrix {
+        Matrix { address: advanced(self.address, count, self.precision), ..self }
+    }
+
+    /// Its two bits of a product's variant.
+    #[inline]
+    fn flags(self) -> u8 {
+        flag(formulas::TRANSPOSED, self.op != Transpose::None)
+            | flag(formulas::CONJUGATED, self.op == Transpose::Conjugate)
+    }
 }

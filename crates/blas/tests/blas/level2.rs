@@ -6,7 +6,9 @@ use warpwright_blas::{
     Argument, Blas, Call, Complex64, Diag, Order, Precision, Routine, Transpose, Uplo,
 };
 
-use crate::support::{Memory, ONE, ZERO, blas, calls, opencl, padded, stepping};
+use crate::support::{
+    Memory, ONE, ZERO, blas, calls, opencl, padded, sized, stepping, with_options,
+};
 
 /// The place of the element `(i, j)` of `A` by CBLAS's rules, if it is stored.
 fn place(call: &Call, i: i64, j: i64) -> Option<i64> {
@@ -105,29 +107,6 @@ fn check(blas: &Blas, call: Call) {
     }
     reference(&mut memory);
     memory.verify(blas, 16.0 + longest / if is_solve { 8.0 } else { 2.0 });
-}
-
-/// `call` with each combination of the options that its routine takes.
-fn with_options(call: Call) -> Vec<Call> {
-    let mut all = vec![call, Call { order: Order::RowMajor, ..call }];
-    let mut vary = |argument, changes: &[fn(Call) -> Call]| {
-        let others: Vec<Call> =
-            changes.iter().flat_map(|change| all.iter().map(|&it| change(it))).collect();
-        all.extend(others.into_iter().filter(|_| call.routine.position(argument).is_some()));
-    };
-    vary(Argument::Uplo, &[|call| Call { uplo: Uplo::Lower, ..call }]);
-    vary(Argument::Diag, &[|call| Call { diag: Diag::Unit, ..call }]);
-    let plain = |call| Call { transa: Transpose::Plain, ..call };
-    vary(Argument::TransA, &[plain, |call| Call { transa: Transpose::Conjugate, ..call }]);
-    all
-}
-
-/// `call` with those of the sizes that its routine takes.
-fn sized(call: Call, [m, n, below, above]: [i64; 4]) -> Call {
-    let taken = |argument, size| if call.routine.position(argument).is_some() { size } else { 0 };
-    let (k, kl, ku) =
-        (taken(Argument::K, below), taken(Argument::Kl, below), taken(Argument::Ku, above));
-    Call { m: taken(Argument::M, m), n, k, kl, ku, ..call }
 }
 
 fn check_family(routines: &[Routine]) {

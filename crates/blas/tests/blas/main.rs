@@ -4,6 +4,8 @@
 //! runs every routine in all four precisions.
 
 mod arguments;
+mod explain;
 mod level1;
 mod level2;
+mod level3;
 mod support;

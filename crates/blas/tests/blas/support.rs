@@ -4,7 +4,8 @@ use std::cell::Cell;
 use std::sync::LazyLock;
 
 use warpwright_blas::{
-    Argument, Blas, Call, Complex64, Extent, Operands, Precision, Routine, Slot,
+    Argument, Blas, Call, Complex64, Diag, Extent, Operands, Order, Precision, Routine, Side, Slot,
+    Transpose, Uplo,
 };
 use warpwright_ir::Scalar;
 
@@ -65,6 +66,32 @@ pub fn stepping(mut call: Call, [incx, incy]: [i64; 2]) -> Call {
         }
     }
     call
+}
+
+/// `call` with each combination of the options that its routine takes.
+pub fn with_options(call: Call) -> Vec<Call> {
+    let mut all = vec![call, Call { order: Order::RowMajor, ..call }];
+    let mut vary = |argument, changes: &[fn(Call) -> Call]| {
+        let others: Vec<Call> =
+            changes.iter().flat_map(|change| all.iter().map(|&it| change(it))).collect();
+        all.extend(others.into_iter().filter(|_| call.routine.position(argument).is_some()));
+    };
+    vary(Argument::Uplo, &[|call| Call { uplo: Uplo::Lower, ..call }]);
+    vary(Argument::Diag, &[|call| Call { diag: Diag::Unit, ..call }]);
+    vary(Argument::Side, &[|call| Call { side: Side::Right, ..call }]);
+    let plain = |call| Call { transb: Transpose::Plain, ..call };
+    vary(Argument::TransB, &[plain, |call| Call { transb: Transpose::Conjugate, ..call }]);
+    let plain = |call| Call { transa: Transpose::Plain, ..call };
+    vary(Argument::TransA, &[plain, |call| Call { transa: Transpose::Conjugate, ..call }]);
+    all
+}
+
+/// `call` with those of the sizes that its routine takes.
+pub fn sized(call: Call, [m, n, below, above]: [i64; 4]) -> Call {
+    let taken = |argument, size| if call.routine.position(argument).is_some() { size } else { 0 };
+    let (k, kl, ku) =
+        (taken(Argument::K, below), taken(Argument::Kl, below), taken(Argument::Ku, above));
+    Call { m: taken(Argument::M, m), n, k, kl, ku, ..call }
 }
 
 /// The memory of a call's operands, as a reference sees it.

@@ -1,0 +1,304 @@
+//! The kernels on matrices.
+
+use crate::catalog::{Class, Definition, Formula, KernelId, Processor, Spread};
+use crate::level2::{conjugated, scaled};
+
+/// The bits of `A` in a product's variant. Those of `B` are [`OF_B`] times as much.
+pub(super) const CONJUGATED: u8 = 1;
+pub(super) const TRANSPOSED: u8 = 2;
+pub(super) const OF_B: u8 = 4;
+const PRODUCT_FLAGS: &[&str] = &["conja", "transa", "conjb", "transb"];
+
+pub(super) const SOLVES: u8 = 2;
+/// The vectors lie side by side, because they are rows.
+pub(super) const ADJACENT: u8 = 4;
+
+pub(super) const TINY: u8 = 0;
+pub(super) const SMALL: u8 = 1;
+pub(super) const MEDIUM: u8 = 2;
+pub(super) const LARGE: u8 = 3;
+pub(super) const HUGE: u8 = 4;
+pub(super) const BATCH: u8 = 5;
+pub(super) const DEEP: u8 = 6;
+pub(super) const THIN: u8 = 7;
+pub(super) const SHORT: u8 = 8;
+pub(super) const TALL: u8 = 9;
+pub(super) const WIDE: u8 = 10;
+
+/// A class of products with these typical sizes, and dense matrices.
+macro_rules! shape {
+    ($name:literal, $spread:ident, [$m:expr, $n:expr, $k:expr], $batch:expr, $rule:literal) => {
+        Class {
+            name: $name,
+            rule: $rule,
+            spread: Spread::$spread,
+            sizes: &[
+                ("m", $m),
+                ("n", $n),
+                ("k", $k),
+                ("lda", $m),
+                ("ldb", $k),
+                ("ldc", $m),
+                ("kl", $m),
+                ("ku", 0),
+                ("batch", $batch),
+                ("stridea", $m * $k),
+                ("strideb", $k * $n),
+                ("stridec", $m * $n),
+            ],
+        }
+    };
+}
+
+const SHAPES: &[Class] = &[
+    shape!("tiny", OneGroup, [8, 4, 8], 1, "the results fit a few vector registers"),
+    shape!("small", OneGroup, [64, 64, 64], 1, "the work is too little for more than one thread"),
+    shape!("medium", Device, [256, 256, 256], 8, "it takes small tiles to fill the device"),
+    shape!("large", Device, [1024, 1024, 1024], 2, "tiles of a middle size fill the device"),
+    shape!("huge", Device, [4096, 4096, 4096], 2, "the largest tiles fill the device"),
+    shape!(
+        "batch",
+        Device,
+        [32, 32, 32],
+        4096,
+        "the products are small, so the batch fills the device"
+    ),
+    shape!("deep", Device, [32, 32, 1 << 20], 1, "a few results have very many terms"),
+    shape!("thin", Device, [4096, 32, 4096], 1, "the results have few columns"),
+    shape!("short", Device, [32, 4096, 4096], 1, "the results have few rows"),
+    shape!("tall", Device, [1 << 20, 16, 16], 1, "a small matrix multiplies very many rows"),
+    shape!("wide", Device, [16, 1 << 20, 16], 1, "a small matrix multiplies very many columns"),
+];
+
+const RESULTS: &str = "0 <= j < n and 0 <= i < m and 0 <= l < k";
+
+/// `C = alpha op(A) op(B) + beta C`
+pub(crate) static GEMM: Formula = Formula {
+    name: "gemm",
+    flags: PRODUCT_FLAGS,
+    classes: SHAPES,
+    define: |id, processor| {
+        let body = format!("c[i, j] = {}", updated(id, "", "c[i, j]"));
+        let definition =
+            Definition::new(&[&format!("{{[j, i, l]: {RESULTS}}}")], &body, "m n k lda ldb ldc");
+        on_matrices(id, processor, definition, false).filter(|_| id.class != BATCH)
+    },
+};
+
+/// The same for each product of a batch.
+pub(crate) static BATCHED_GEMM: Formula = Formula {
+    name: "gemm_batched",
+    flags: PRODUCT_FLAGS,
+    classes: SHAPES.split_at(DEEP as usize).0,
+    define: |id, processor| {
+        let domain = format!("{{[p, j, i, l]: 0 <= p < batch and {RESULTS}}}");
+        let body = format!("c[i, j, p] = {}", updated(id, ", p", "c[i, j, p]"));
+        let sizes = "m n k lda ldb ldc batch stridea strideb stridec";
+        on_matrices(id, processor, Definition::new(&[&domain], &body, sizes), true)
+            .filter(|_| id.class == BATCH || processor != Processor::Host)
+    },
+};
+
+/// The same on a band of `C`, where one operand is transposed. If it is conjugated, `C` is Hermitian.
+pub(crate) static RANK_UPDATE: Formula = Formula {
+    name: "syrk",
+    flags: PRODUCT_FLAGS,
+    classes: SHAPES.split_at(BATCH as usize).0,
+    define: |id, processor| {
+        let body = match id.has(CONJUGATED | (CONJUGATED * OF_B)) {
+            true => format!(
+                "for j, i\n <> new = {}\n c[i, j] = real(new) if i == j else new\n end",
+                updated(id, "", "(real(c[i, j]) if i == j else c[i, j])")
+            ),
+            false => format!("c[i, j] = {}", updated(id, "", "c[i, j]")),
+        };
+        let domain = format!("{{[j, i, l]: {RESULTS} and -ku <= i - j <= kl}}");
+        let definition = Definition::new(&[&domain], &body, "m n k lda ldb ldc kl ku");
+        on_matrices(id, processor, definition, false)
+            .filter(|_| id.has(TRANSPOSED) != id.has(TRANSPOSED * OF_B))
+    },
+};
+
+/// The new value of a result whose old one is `old`.
+fn updated(id: KernelId, batch: &str, old: &str) -> String {
+    let [a, b] = [(1, "a[i, l"), (OF_B, "b[l, j")]
+        .map(|(bits, start)| conjugated(id.has(CONJUGATED * bits), &format!("{start}{batch}]")));
+    format!("alpha*sum(l, {a}*{b}) + {}", scaled(old))
+}
+
+/// Adds the numbers and matrices of a product, unless no call has the variant or the class.
+fn on_matrices(
+    id: KernelId,
+    processor: Processor,
+    definition: Definition,
+    is_batch: bool,
+) -> Option<Definition> {
+    let is_possible =
+        |bits| !id.has(CONJUGATED * bits) || id.has(TRANSPOSED * bits) && id.precision.is_complex();
+    let has_class = match id.class {
+        TINY | SMALL => processor == Processor::Host,
+        MEDIUM | LARGE | BATCH => true,
+        _ => processor == Processor::Gpu,
+    };
+    if !is_possible(1) || !is_possible(OF_B) || !has_class {
+        return None;
+    }
+    let dtype = id.precision.scalar();
+    let matrices = [
+        ("a", "m, k", id.has(TRANSPOSED)),
+        ("b", "k, n", id.has(TRANSPOSED * OF_B)),
+        ("c", "m, n", false),
+    ];
+    let with_matrix = |definition: Definition, (name, shape, is_transposed): (_, &str, _)| {
+        let strides = if is_transposed { format!("ld{name}, 1") } else { format!("1, ld{name}") };
+        match is_batch {
+            true => definition.array(
+                name,
+                dtype,
+                &format!("{shape}, batch"),
+                &format!("{strides}, stride{name}"),
+            ),
+            false => definition.array(name, dtype, shape, &strides),
+        }
+    };
+    Some(
+        matrices
+            .into_iter()
+            .fold(definition.assuming("m, n, k >= 1").numbers("alpha beta", dtype), with_matrix),
+    )
+}
+
+const COPY_CLASSES: &[Class] = &[
+    Class {
+        name: "tiny",
+        rule: "the matrix is too small to vectorize",
+        spread: Spread::Plain,
+        sizes: &[],
+    },
+    Class {
+        name: "large",
+        rule: "the matrix is copied before it is multiplied",
+        spread: Spread::Device,
+        sizes: &[("m", 1024), ("n", 1024), ("first", 0), ("lda", 1024)],
+    },
+];
+
+/// The class of a copy of so many elements.
+#[inline]
+pub(super) fn copy_class(elements: i64, processor: Processor) -> u8 {
+    (processor != Processor::Host || elements > 32 * 32).into()
+}
+
+/// `n` columns of a symmetric or Hermitian matrix, from the column `first` on.
+pub(crate) static MIRROR: Formula = Formula {
+    name: "mirror",
+    flags: &["upper", "hermitian"],
+    classes: COPY_CLASSES,
+    define: |id, _| {
+        let (stored, is_hermitian) = (if id.has(1) { "<" } else { ">" }, id.has(2));
+        let across = conjugated(is_hermitian, "a[first + j, i]");
+        let mut value = format!("a[i, first + j] if i {stored} first + j else {across}");
+        if is_hermitian {
+            value = format!("real(a[i, first + j]) if i == first + j else {value}");
+        }
+        let (domain, dtype) = ("{[j, i]: 0 <= j < n and 0 <= i < m}", id.precision.scalar());
+        let definition =
+            Definition::new(&[domain], &format!("panel[i, j] = {value}"), "m n first lda")
+                .assuming("0 <= first and first + n <= m")
+                .array("a", dtype, "m, m", "1, lda")
+                .array("panel", dtype, "m, n", "1, m");
+        (id.precision.is_complex() || !is_hermitian).then_some(definition)
+    },
+};
+
+/// A dense copy of a matrix.
+pub(crate) static COPY_MATRIX: Formula = Formula {
+    name: "copy_matrix",
+    flags: &[],
+    classes: COPY_CLASSES,
+    define: |id, processor| {
+        let (domain, dtype) = ("{[j, i]: 0 <= j < n and 0 <= i < m}", id.precision.scalar());
+        let definition = Definition::new(&[domain], "copy[i, j] = a[i, j]", "m n lda")
+            .array("a", dtype, "m, n", "1, lda")
+            .array("copy", dtype, "m, n", "1, m");
+        (processor != Processor::Host).then_some(definition)
+    },
+};
+
+/// The order of the blocks on a triangle's diagonal.
+pub(super) fn block_order(processor: Processor) -> i64 {
+    if processor == Processor::Gpu { 32 } else { 64 }
+}
+
+/// Each of `vectors` vectors becomes `alpha` times its product with the blocks on the diagonal of a
+/// lower triangle, or with their inverses.
+pub(crate) static TRIANGLE: Formula = Formula {
+    name: "triangle",
+    flags: &["conj", "solve", "adjacent"],
+    classes: &[
+        Class {
+            name: "tiny",
+            rule: "the vectors are too few to vectorize",
+            spread: Spread::Plain,
+            sizes: &[],
+        },
+        Class {
+            name: "small",
+            rule: "the blocks on the diagonal are too little work for more than one thread",
+            spread: Spread::OneGroup,
+            sizes: &[("n", 64), ("vectors", 64), ("across", 64), ("along", 64), ("between", 64)],
+        },
+        Class {
+            name: "medium",
+            rule: "the vectors are spread over the device, for the blocks on the diagonal",
+            spread: Spread::Device,
+            sizes: &[
+                ("n", 64),
+                ("vectors", 4096),
+                ("across", 4096),
+                ("along", 4096),
+                ("between", 4096),
+            ],
+        },
+    ],
+    define: |id, processor| {
+        let is_needed = (id.precision.is_complex() || !id.has(CONJUGATED))
+            && !(id.class == TINY && id.has(ADJACENT));
+        let (order, dtype) = (block_order(processor), id.precision.scalar());
+        let own = |name| format!("{{[{name}]: 0 <= {name} < {order} and {order}*p + {name} < n}}");
+        let blocks = format!("{{[p, v]: 0 <= p and {order}*p < n and 0 <= v < vectors}}");
+        let [element, diagonal] = ["r", "s"].map(|at| {
+            conjugated(id.has(CONJUGATED), &format!("a[{order}*p + s, {order}*p + {at}]"))
+        });
+        let (earlier, result) = (format!("sum(r, {element}*x[r])"), format!("b[{order}*p + s, v]"));
+        let step = match id.has(SOLVES) {
+            true => {
+                // A complex quotient costs many products, and this one serves all vectors.
+                let divided = if id.precision.is_complex() {
+                    format!("*(1/{diagonal})")
+                } else {
+                    format!("/{diagonal}")
+                };
+                format!(
+                    "<> rest = x[s] - {earlier}\n x[s] = rest if unit != 0 else rest{divided}\n {result} = x[s]"
+                )
+            }
+            false => format!("{result} = {earlier} + (x[s] if unit != 0 else {diagonal}*x[s])"),
+        };
+        let body =
+            format!("for p, v\n <> x[t] = alpha*b[{order}*p + t, v]\n for s\n {step}\n end\n end");
+        let domains = [&*blocks, &own("t"), &own("s"), "{[r]: 0 <= r < s}"];
+        let definition =
+            Definition::new(&domains, &body, "n vectors down across along between unit")
+                .numbers("alpha", dtype)
+                .array("a", dtype, "n, n", "down, across")
+                .array(
+                    "b",
+                    dtype,
+                    "n, vectors",
+                    if id.has(ADJACENT) { "along, 1" } else { "along, between" },
+                );
+        // A random triangle is too near to singular for results to be compared.
+        is_needed.then(|| definition.in_trials(None))
+    },
+};

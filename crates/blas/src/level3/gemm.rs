@@ -1,0 +1,124 @@
+//! General products, and the class of each shape.
+
+use super::Matrix;
+use super::formulas::{
+    BATCH, DEEP, HUGE, LARGE, MEDIUM, OF_B, SHORT, SMALL, TALL, THIN, TINY, WIDE,
+};
+use crate::catalog::{Family, KernelId, Processor};
+use crate::select::Sink;
+use crate::{Call, Complex64, Order, Result, Transpose};
+
+/// No side of a tiny product is longer.
+const LONGEST_TINY: i64 = 8;
+/// The most multiplications for one thread of a CPU.
+const MOST_FOR_A_THREAD: i64 = 96 * 96 * 96;
+/// No side of a product in a batch is longer, if the batch is what fills the device.
+const LONGEST_IN_BATCH: i64 = 32;
+/// A side that covers only a part of a GPU's usual tile.
+const NARROW: i64 = 48;
+/// The most products in one launch, which is the shortest group axis of a GPU.
+const MOST_IN_A_LAUNCH: i64 = 65_535;
+
+/// `C = alpha A B + beta C`, where `A` has `m` rows and `B` has `n` columns.
+#[derive(Clone, Copy)]
+pub(super) struct Gemm {
+    pub sizes: [i64; 3],
+    pub batch: i64,
+    pub alpha: Complex64,
+    pub beta: Complex64,
+    pub a: Matrix,
+    pub b: Matrix,
+    pub c: Matrix,
+}
+
+impl Gemm {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn of(call: &Call) -> Gemm {
+        let Call { m, n, k, batch, alpha, beta, precision, .. } = *call;
+        let a = Matrix::of(call.a, call.transa, precision);
+        let b = Matrix::of(call.b, call.transb, precision);
+        let c = Matrix::of(call.c, Transpose::None, precision);
+        let (sizes, a, b) =
+            if call.order == Order::RowMajor { ([n, m, k], b, a) } else { ([m, n, k], a, b) };
+        Gemm { sizes, batch, alpha, beta, a, b, c }
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn run(self, sink: &mut impl Sink) -> Result {
+        if self.batch > 1 {
+            return self.run_batch(sink);
+        }
+        let (Gemm { sizes: [m, n, k], a, b, c, .. }, class) = (self, self.class(sink.processor()));
+        self.launch(Family::Gemm, class, [m, n, k, a.stride, b.stride, c.stride], sink)
+    }
+
+    /// Launches a kernel of `family`, which takes a product's numbers and matrices.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn launch<const S: usize>(
+        &self,
+        family: Family,
+        class: u8,
+        sizes: [i64; S],
+        sink: &mut impl Sink,
+    ) -> Result {
+        let Gemm { a, b, c, alpha, beta, .. } = *self;
+        let kernel = KernelId::new(family, c.precision, a.flags() | (b.flags() * OF_B), class);
+        sink.launch(kernel, sizes, [alpha, beta], [a.address, b.address, c.address])
+    }
+
+    /// The class of one product with about as many rows as columns.
+    #[inline]
+    pub fn square_class(&self, processor: Processor) -> u8 {
+        let [m, n, k] = self.sizes;
+        let results = m.saturating_mul(n).saturating_mul(self.batch);
+        match processor {
+            Processor::Host if m.max(n) <= LONGEST_TINY && k <= 4 * LONGEST_TINY => TINY,
+            Processor::Host if results.saturating_mul(k) <= MOST_FOR_A_THREAD => SMALL,
+            Processor::Gpu if results <= 512 * 512 => MEDIUM,
+            Processor::Gpu if results <= 1536 * 1536 => LARGE,
+            Processor::Gpu => HUGE,
+            _ if m.min(n) < 768 => MEDIUM,
+            _ => LARGE,
+        }
+    }
+
+    #[inline]
+    fn class(&self, processor: Processor) -> u8 {
+        let [m, n, k] = self.sizes;
+        match processor {
+            Processor::Gpu if m.max(n) <= 4 * NARROW && k >= 1 << 14 => DEEP,
+            Processor::Gpu if n.max(k) <= LONGEST_IN_BATCH && m >= 1 << 14 => TALL,
+            Processor::Gpu if m.max(k) <= LONGEST_IN_BATCH && n >= 1 << 14 => WIDE,
+            Processor::Gpu if n <= NARROW && m.min(k) >= 1024 => THIN,
+            Processor::Gpu if m <= NARROW && n.min(k) >= 1024 => SHORT,
+            _ => self.square_class(processor),
+        }
+    }
+
+    #[inline(never)]
+    fn run_batch(self, sink: &mut impl Sink) -> Result {
+        let (Gemm { sizes: [m, n, k], a, b, c, .. }, processor) = (self, sink.processor());
+        let (class, at_once) = match processor {
+            _ if m.max(n).max(k) <= LONGEST_IN_BATCH => (BATCH, self.batch),
+            // A CPU's threads share the products of a batch, until each alone keeps them busy.
+            Processor::Host if m.saturating_mul(n).saturating_mul(k) <= MOST_FOR_A_THREAD => {
+                (BATCH, self.batch)
+            }
+            Processor::Host => (BATCH, 1),
+            _ if m.min(n) < 128 && processor == Processor::Gpu => (MEDIUM, MOST_IN_A_LAUNCH),
+            _ => (self.square_class(processor), MOST_IN_A_LAUNCH),
+        };
+        for first in (0..self.batch).step_by(at_once as usize) {
+            let [a, b, c] = [a, b, c].map(|matrix| matrix.advanced(first * matrix.batch_stride));
+            let part = Gemm { a, b, c, batch: at_once.min(self.batch - first), ..self };
+            if part.batch == 1 {
+                part.run(sink)?;
+                continue;
+            }
+            let [sa, sb, sc] = [a, b, c].map(|matrix| matrix.batch_stride);
+            let sizes = [m, n, k, a.stride, b.stride, c.stride, part.batch, sa, sb, sc];
+            part.launch(Family::BatchedGemm, class, sizes, sink)?;
+        }
+        Ok(())
+    }
+}

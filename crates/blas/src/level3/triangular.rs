@@ -1,0 +1,181 @@
+//! `trmm` and `trsm`: one kernel for small blocks on the diagonal, and products for the rest.
+//!
+//! Each of the 24 forms applies a triangle to independent vectors, the columns or the rows of `B`.
+//! Their elements are numbered here so that each depends on earlier ones only.
+
+use std::ops::Range;
+
+use super::Matrix;
+use super::formulas::{ADJACENT, CONJUGATED, MEDIUM, SMALL, SOLVES, TINY, block_order, copy_class};
+use super::gemm::Gemm;
+use crate::catalog::{Family, KernelId, Processor, flag};
+use crate::select::{ONE, Sink};
+use crate::{Call, Complex64, Diag, Result, Routine, Side, Transpose, Uplo};
+
+/// The most multiplications on the diagonal for one thread of a CPU.
+const MOST_FOR_A_THREAD: i64 = 1 << 18;
+/// So few vectors are not worth a SIMD register.
+const MOST_TINY: i64 = 4;
+
+struct Triangle<'c> {
+    call: &'c Call,
+    a: Matrix,
+    b: Matrix,
+    order: i64,
+    vectors: i64,
+    /// Whether element zero is the last in memory.
+    is_backward: bool,
+    /// The order of the blocks on the diagonal.
+    block: i64,
+}
+
+#[inline(never)]
+pub(super) fn plan(call: &Call, sink: &mut impl Sink) -> Result {
+    let Call { m, n, precision, alpha, .. } = *call;
+    let (is_left, is_lower) =
+        (call.side == Side::Left, (call.uplo == Uplo::Lower) == (call.transa == Transpose::None));
+    let (order, vectors) = if is_left { (m, n) } else { (n, m) };
+    let triangle = Triangle {
+        call,
+        a: Matrix::of(call.a, call.transa, precision),
+        b: Matrix::of(call.b, Transpose::None, precision),
+        order,
+        vectors,
+        is_backward: is_left != is_lower,
+        block: block_order(sink.processor()),
+    };
+    match call.routine {
+        Routine::Trsm => triangle.solve(0..order, alpha, sink),
+        _ if sink.processor() == Processor::Host => triangle.multiply(0..order, sink),
+        _ => triangle.multiply_from_copy(sink),
+    }
+}
+
+impl Triangle<'_> {
+    fn solve(&self, range: Range<i64>, alpha: Complex64, sink: &mut impl Sink) -> Result {
+        let Some((first, second)) = self.halves(&range) else {
+            return self.diagonal(range, alpha, sink);
+        };
+        self.solve(first.clone(), alpha, sink)?;
+        Gemm { alpha: -ONE, beta: alpha, ..self.coupling(&second, &first, self.b) }.run(sink)?;
+        self.solve(second, ONE, sink)
+    }
+
+    /// In place, the later elements go first.
+    fn multiply(&self, range: Range<i64>, sink: &mut impl Sink) -> Result {
+        let Some((first, second)) = self.halves(&range) else {
+            return self.diagonal(range, self.call.alpha, sink);
+        };
+        self.multiply(second.clone(), sink)?;
+        self.coupling(&second, &first, self.b).run(sink)?;
+        self.multiply(first, sink)
+    }
+
+    /// With a copy to read, no block waits for another. So all blocks of one size share a launch.
+    fn multiply_from_copy(&self, sink: &mut impl Sink) -> Result {
+        let Call { m, n, precision, alpha, .. } = *self.call;
+        if self.order <= self.block {
+            return self.diagonal(0..self.order, alpha, sink);
+        }
+        sink.with_temporary((m * n) as usize * precision.bytes(), |sink, address| {
+            let kernel = KernelId::new(
+                Family::CopyMatrix,
+                precision,
+                0,
+                copy_class(m * n, sink.processor()),
+            );
+            sink.launch(kernel, [m, n, self.b.stride], [], [self.b.address, address])?;
+            self.diagonal(0..self.order, alpha, sink)?;
+            let copy = Matrix::dense(address, m, precision);
+            let sizes = std::iter::successors(Some(self.block), |size| Some(2 * size));
+            sizes
+                .take_while(|&size| size < self.order)
+                .try_for_each(|size| self.add_level(size, copy, sink))
+        })
+    }
+
+    /// Adds what the first half of each run of `2*size` elements gives the second.
+    fn add_level(&self, size: i64, source: Matrix, sink: &mut impl Sink) -> Result {
+        let (batch, run) =
+            (self.order / (2 * size), if self.is_backward { -2 * size } else { 2 * size });
+        let pair = |start: i64| {
+            let second = start + size..self.order.min(start + 2 * size);
+            self.coupling(&second, &(start..start + size), source)
+        };
+        if batch > 0 {
+            let mut product = Gemm { batch, ..pair(0) };
+            let (triangle, vectors, axis) = match self.call.side {
+                Side::Left => (&mut product.a, &mut product.b, 0),
+                Side::Right => (&mut product.b, &mut product.a, 1),
+            };
+            triangle.batch_stride = run * (triangle.stride + 1);
+            vectors.batch_stride = run * vectors.steps()[axis];
+            product.c.batch_stride = run * product.c.steps()[axis];
+            product.run(sink)?;
+        }
+        let rest = batch * 2 * size;
+        if rest + size < self.order { pair(rest).run(sink) } else { Ok(()) }
+    }
+
+    /// Two parts, of which the first holds whole blocks, unless `range` is one block.
+    fn halves(&self, range: &Range<i64>) -> Option<(Range<i64>, Range<i64>)> {
+        let blocks = (range.end - range.start + self.block - 1) / self.block;
+        let middle = range.start + (blocks + 1) / 2 * self.block;
+        (blocks > 1).then_some((range.start..middle, middle..range.end))
+    }
+
+    /// The product that adds `alpha` times what the elements `sources` of `from` give to `targets`.
+    fn coupling(&self, targets: &Range<i64>, sources: &Range<i64>, from: Matrix) -> Gemm {
+        let lowest = |range: &Range<i64>| {
+            if self.is_backward { self.order - range.end } else { range.start }
+        };
+        let (target, source) = (lowest(targets), lowest(sources));
+        let (results, terms) = (targets.end - targets.start, sources.end - sources.start);
+        let (sizes, a, b, c) = match self.call.side {
+            Side::Left => (
+                [results, self.vectors, terms],
+                self.a.from(target, source),
+                from.from(source, 0),
+                self.b.from(target, 0),
+            ),
+            Side::Right => (
+                [self.vectors, results, terms],
+                from.from(0, source),
+                self.a.from(source, target),
+                self.b.from(0, target),
+            ),
+        };
+        Gemm { sizes, batch: 1, alpha: self.call.alpha, beta: ONE, a, b, c }
+    }
+
+    /// Applies each block on the diagonal in `range` to its own elements.
+    fn diagonal(&self, range: Range<i64>, alpha: Complex64, sink: &mut impl Sink) -> Result {
+        let (call, order) = (self.call, range.end - range.start);
+        let (first, sign) =
+            if self.is_backward { (self.order - 1 - range.start, -1) } else { (range.start, 1) };
+        let ([down, across], is_left) = (self.a.steps(), call.side == Side::Left);
+        let (steps, [along, between]) = match is_left {
+            true => ([down, across], [1, self.b.stride]),
+            false => ([across, down], [self.b.stride, 1]),
+        };
+        let class = match sink.processor() {
+            Processor::Host if self.vectors <= MOST_TINY => TINY,
+            Processor::Host
+                if (order * order).saturating_mul(self.vectors) <= 2 * MOST_FOR_A_THREAD =>
+            {
+                SMALL
+            }
+            _ => MEDIUM,
+        };
+        let variant = flag(CONJUGATED, self.a.op == Transpose::Conjugate)
+            | flag(SOLVES, call.routine == Routine::Trsm)
+            | flag(ADJACENT, !is_left && class != TINY);
+        let is_unit = (call.diag == Diag::Unit).into();
+        sink.launch(
+            KernelId::new(Family::Triangle, call.precision, variant, class),
+            [order, self.vectors, sign * steps[0], sign * steps[1], sign * along, between, is_unit],
+            [alpha],
+            [self.a.from(first, first).address, self.b.advanced(first * along).address],
+        )
+    }
+}

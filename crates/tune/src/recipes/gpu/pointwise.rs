@@ -152,7 +152,11 @@ impl Pointwise<'_> {
         let is_long = spans[0].length % style.copies == 0 || spans[0].length >= 8 * style.copies;
         let longest = (0..spans.len()).max_by_key(|&at| spans[at].length).filter(|_| !is_long);
         let copied = sweep.or(longest).unwrap_or(0);
-        let tag = if self.nest.inner_loops().is_empty() { Unroll } else { Ilp };
+        // Copies share their inner loops, unless each reads its own bounds for them.
+        let inner = self.nest.inner_loops();
+        let shares =
+            !inner.is_empty() && inner.iter().all(|it| self.nest.form.loop_form(it).is_bounded);
+        let tag = if shares { Ilp } else { Unroll };
         if sweep.is_some() {
             spans[copied].cut(steps, style.copies, tag);
         }

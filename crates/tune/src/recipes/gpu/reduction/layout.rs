@@ -74,15 +74,15 @@ impl<'f> Layout<'f> {
         layout.is_sound().then_some(layout)
     }
 
-    /// Whether lanes can share the loops: those that hold statements are parallel, and none lies in
-    /// another.
+    /// Whether lanes can share the loops: those that hold statements are parallel, and lie directly
+    /// in the loops over results.
     fn is_sound(&self) -> bool {
         let is_shared = |name: &Name| self.shared.contains(*name);
         let fits = |statement: &&StatementForm| {
             let around: Vec<Name> = statement.loops.iter().copied().filter(is_shared).collect();
             let in_reduction = |it: &Reduction| it.loops.iter().copied().filter(is_shared).count();
-            around.iter().all(|&name| self.nest.form.loop_form(name).is_parallel)
-                && around.len() <= 1
+            statement.loops.len() <= self.nest.parallel.len() + 1
+                && around.iter().all(|&name| self.nest.form.loop_form(name).is_parallel)
                 && statement.reductions.iter().all(|it| around.len() + in_reduction(it) <= 1)
         };
         !self.shared.is_empty() && self.nest.statements.iter().all(fits)

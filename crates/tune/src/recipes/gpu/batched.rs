@@ -62,6 +62,9 @@ impl<'r> Batched<'r> {
         let applies = [product.rows, product.columns, depth].into_iter().all(is_small)
             && form.length(*batch.first()?) > 1
             && !has_arrays(request)
+            && form.accesses().all(|it| {
+                it.fastest_loop() != Some(batch[0]) || it.is_invariant(depth) && !it.is_write
+            })
             && operands.iter().all(|access| access.is_regular());
         applies.then_some(Batched { request, product, batch, operands })
     }

@@ -10,6 +10,9 @@ use super::nest::Nest;
 use super::{SECTOR_BYTES, best_first, has_arrays};
 use crate::{AccessForm, Candidate, Request, Steps, rank};
 
+/// Neighbouring lanes read all of a matrix up to this size, so the cache turns it.
+const LARGEST_CACHED: i64 = 512;
+
 /// A tile's length along the loop that is written, and along the loop that is read.
 type Tile = [i64; 2];
 
@@ -68,7 +71,8 @@ impl<'r> Transpose<'r> {
             && !has_arrays(request)
             && others.len() + 2 == nest.parallel.len()
             && nest.inner_loops().is_empty()
-            && [written, read].iter().all(|&name| request.form.length(name) > 1);
+            && [written, read].iter().all(|&name| request.form.length(name) > 1)
+            && request.form.points([written, read]) > LARGEST_CACHED;
         let row_bytes = store.stride(read)?.saturating_mul(store.element_bytes() as i64);
         let has_ragged_stores = row_bytes % SECTOR_BYTES != 0;
         applies.then_some(Transpose {

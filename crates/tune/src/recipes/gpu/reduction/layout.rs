@@ -211,10 +211,12 @@ impl<'f> Layout<'f> {
         let is_streamed = |access: &&AccessForm| {
             !access.is_invariant(result) && self.shared.iter().any(|it| !access.is_invariant(it))
         };
-        if self.is_by_row && nest.heavy_accesses().iter().any(is_streamed) {
-            return self.terms() * nest.element_bytes() > SECTOR_BYTES;
+        let busy = busy_lanes(self.machine);
+        match (nest.heavy_accesses().iter().any(is_streamed), self.is_by_row) {
+            (true, true) => self.terms() * nest.element_bytes() > SECTOR_BYTES,
+            (true, false) => self.terms() > 16 && self.result_count() < 2 * busy,
+            (false, _) => self.terms() > 16 && self.result_count() < busy / 2,
         }
-        self.terms() > 16 && self.result_count() < 2 * busy_lanes(self.machine)
     }
 
     pub fn describe(&self, style: Style) -> String {

@@ -89,6 +89,9 @@ fn candidate(
     layout: &Layout,
     (style, parts): Choice,
 ) -> Option<Candidate> {
+    if layout.nest.parallel.is_empty() && !layout.pays(parts) {
+        return None;
+    }
     let mut reason = layout.describe(style);
     let steps = match split_loop(layout, style).filter(|_| parts > 1) {
         None => draft.finish(|steps| layout.map(style, draft.kernel(), steps)),

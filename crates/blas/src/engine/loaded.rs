@@ -122,7 +122,7 @@ impl Loaded {
             let buffer = if is_host {
                 workspace::borrow(device, bytes)
             } else {
-                device.allocate(queue, bytes)
+                device.allocate_temporary(queue, bytes)
             }?;
             values.push_array(buffer.address());
             temporaries.push(buffer);

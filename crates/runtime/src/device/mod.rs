@@ -20,7 +20,7 @@ use std::ffi::c_void;
 use std::fmt;
 use std::sync::Arc;
 
-pub use cache::{recall, remember};
+pub use cache::{forget_files, recall, recall_file, remember, remember_file};
 pub use error::{DeviceError, DeviceResult};
 pub use find::{list_devices, open_device};
 pub use hardware::Hardware;
@@ -53,6 +53,11 @@ pub trait Device: Any + Send + Sync {
 
     /// Allocates memory with unspecified contents, for use on `queue`.
     fn allocate(&self, queue: &mut Queue, bytes: usize) -> DeviceResult<Buffer>;
+
+    /// The same for the temporaries of one call, whose address nothing keeps once they are dropped.
+    fn allocate_temporary(&self, queue: &mut Queue, bytes: usize) -> DeviceResult<Buffer> {
+        self.allocate(queue, bytes)
+    }
 
     /// Copies host memory to the device. `from` may be reused as soon as this returns.
     ///

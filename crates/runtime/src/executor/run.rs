@@ -162,7 +162,8 @@ impl Run<'_> {
                 _ if bytes == 0 => continue,
                 Some(address) => address,
                 None => {
-                    let buffer = labelled(name, || variant.device.allocate(self.queue, bytes))?;
+                    let buffer =
+                        labelled(name, || variant.device.allocate_temporary(self.queue, bytes))?;
                     self.temporaries.push_mut(buffer).address()
                 }
             };

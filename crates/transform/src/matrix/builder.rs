@@ -129,7 +129,7 @@ impl<'a> Builder<'a> {
 
     /// What the names of an operand's loops and copies start with.
     pub fn label(&self, side: usize) -> &'static str {
-        self.factor(side).array.map_or(["left", "right"][side], Name::as_str)
+        self.contraction.label(side)
     }
 
     /// The loop of the sum that is cut into tiles.

@@ -71,6 +71,11 @@ impl Contraction {
         &self.kernel.statements[self.position]
     }
 
+    /// What the names of an operand's loops and copies start with.
+    pub fn label(&self, side: usize) -> &'static str {
+        self.factors[side].array.map_or(["left", "right"][side], Name::as_str)
+    }
+
     /// The real type that holds both operands and in which a matrix unit could take them.
     pub fn operand_type(&self) -> Option<Scalar> {
         let sum = self.accumulator_type.as_scalar().filter(|ty| ty.is_float())?;

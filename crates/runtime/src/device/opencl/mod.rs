@@ -2,7 +2,9 @@
 
 mod handles;
 mod info;
+mod profiling;
 mod program;
+mod spares;
 
 use std::ffi::c_void;
 use std::ptr;
@@ -14,6 +16,7 @@ use cl3::types::{
 use cl3::{command_queue as commands, context, memory};
 pub use handles::Event;
 use handles::{CommandQueue, Context, Memory};
+pub use profiling::{KernelInfo, NdRange, ParameterInfo, ProfilingQueue};
 use warpwright_trace::Backend;
 use warpwright_trace::host::{HOST_QUEUE, QueueKey, queue_id};
 
@@ -30,6 +33,7 @@ use crate::trace::{self, Copying, host_side};
 pub struct OpenCl(Arc<Shared>);
 
 struct Shared {
+    spares: spares::Spares,
     own_queue: OnceLock<CommandQueue>,
     context: Context,
     device: usize,
@@ -119,6 +123,7 @@ impl OpenCl {
     fn new(context: Context, device: cl_device_id) -> DeviceResult<Self> {
         let (info, identity) = (info::describe(device)?, info::identity(device)?);
         Ok(Self(Arc::new(Shared {
+            spares: Default::default(),
             own_queue: OnceLock::new(),
             context,
             device: device as usize,
@@ -142,6 +147,23 @@ impl OpenCl {
         // SAFETY: a command's event comes with one reference.
         pending.push(unsafe { Event::owning(event) });
         Ok(())
+    }
+
+    fn create_buffer(&self, bytes: usize) -> DeviceResult<Memory> {
+        require_driver()?;
+        if bytes as u64 > self.0.info.limits.allocation_bytes {
+            return Err(DeviceError::OutOfMemory(bytes));
+        }
+        // SAFETY: no host memory is lent, and a new buffer comes with one reference.
+        unsafe {
+            let buffer = memory::create_buffer(
+                self.place().0,
+                memory::CL_MEM_READ_WRITE,
+                bytes.max(1),
+                ptr::null_mut(),
+            );
+            Ok(Memory::owning(buffer.map_err(failed("clCreateBuffer"))?))
+        }
     }
 
     fn command_queue(&self, queue: &Queue) -> DeviceResult<cl_command_queue> {
@@ -174,22 +196,21 @@ impl Device for OpenCl {
     }
 
     fn allocate(&self, _: &mut Queue, bytes: usize) -> DeviceResult<Buffer> {
-        require_driver()?;
-        if bytes as u64 > self.0.info.limits.allocation_bytes {
-            return Err(DeviceError::OutOfMemory(bytes));
-        }
-        // SAFETY: no host memory is lent, and a new buffer comes with one reference.
-        let buffer = unsafe {
-            let buffer = memory::create_buffer(
-                self.place().0,
-                memory::CL_MEM_READ_WRITE,
-                bytes.max(1),
-                ptr::null_mut(),
-            );
-            Memory::owning(buffer.map_err(failed("clCreateBuffer"))?)
-        };
+        let buffer = self.create_buffer(bytes)?;
         let address = Address::Object { handle: buffer.raw() as usize, offset: 0 };
         Ok(trace::allocated(DeviceKind::OpenCl, Buffer::new(address, bytes, move || drop(buffer))))
+    }
+
+    fn allocate_temporary(&self, queue: &mut Queue, bytes: usize) -> DeviceResult<Buffer> {
+        if bytes < spares::SMALLEST_SPARE {
+            return self.allocate(queue, bytes);
+        }
+        let (spares, on) = (&self.0.spares, self.command_queue(queue)? as usize);
+        let memory = match spares.take(queue, on, bytes) {
+            Some(spare) => spare,
+            None => (self.create_buffer(bytes)?, bytes),
+        };
+        Ok(trace::allocated(DeviceKind::OpenCl, spares.lend(memory, on, bytes)))
     }
 
     unsafe fn upload(&self, queue: &mut Queue, to: Address, from: &[u8]) -> DeviceResult<()> {

@@ -1,6 +1,7 @@
 //! Recipes for GPUs.
 
 mod batched;
+mod contraction;
 mod grid;
 mod lock_step;
 mod nest;
@@ -13,6 +14,7 @@ use crate::{Candidate, Request};
 
 pub(super) const RECIPES: &[Recipe] = &[
     batched::batched,
+    contraction::contraction,
     transpose::transpose,
     reduction::reduction,
     pointwise::pointwise,

@@ -1,0 +1,167 @@
+//! The steps of one style, and the words that explain it.
+
+use warpwright_ir::LoopTag::{Group, Lane};
+use warpwright_ir::Name;
+use warpwright_transform::options::Names;
+use warpwright_transform::{
+    LEAST_SPLIT_TERMS, MapContraction, MatrixUnit, PipelinePrefetch, Precision,
+    SplitReductionAcrossGroups, Staging,
+};
+
+use super::super::grid::{Span, covering, divided_up, filling, group_size, on_groups};
+use super::{Product, Style, VECTOR_BYTES};
+use crate::{Candidate, Steps, rank};
+
+/// With fewer rows, columns or terms, a tile is mostly padding.
+const SHORTEST_SIDE: i64 = 8;
+
+/// How many partial results one lane adds up, before lanes share them.
+const MOST_FOLDED: i64 = 16;
+
+impl Product<'_> {
+    pub(super) fn candidate(&self, style: &Style) -> Candidate {
+        let (mut steps, block) = (self.request.steps(), &style.block);
+        let mut loops = [self.form.rows, self.form.columns];
+        if style.parts > 1 {
+            loops = self.share_depth(&mut steps, style);
+        } else {
+            self.spread_batches(&mut steps);
+        }
+        let widest = (0..2).map(|side| self.element_bytes(block, side)).fold(1, i64::max);
+        let [down, across] = self.tile_counts(block);
+        steps.push(MapContraction {
+            vector: match block.unit {
+                MatrixUnit::Lanes => {
+                    filling(VECTOR_BYTES / widest, block.registers[0].min(block.registers[1]))
+                }
+                _ => 2,
+            },
+            left: style.staging[0],
+            right: style.staging[1],
+            // Only the first axis is long on every device.
+            group_axes: if down >= across { [0, 1] } else { [1, 0] },
+            precision: block.precision,
+            ..MapContraction::new(loops, block.unit, block.tile, block.registers)
+        });
+        if style.stages > 1 {
+            let temporaries = Names(self.tile_names(&mut steps));
+            steps.push(PipelinePrefetch {
+                stages: style.stages,
+                temporaries,
+                align_sources: self.copies_boxes(style),
+            });
+        }
+        if style.parts > 1 {
+            self.fold_parts(&mut steps, style.parts);
+        }
+        let recipe = match (block.precision, block.unit) {
+            (Precision::Split, _) => "split_product",
+            (_, MatrixUnit::Lanes) => "register_tiles",
+            _ => "matrix_instructions",
+        };
+        let is_thin = self.form.lengths.iter().any(|&length| length < SHORTEST_SIDE);
+        let packed = style.staging.iter().filter(|&&it| it == Staging::Packed).count();
+        Candidate::new(
+            recipe,
+            if is_thin { rank::FALLBACK } else { rank::USUAL },
+            self.reason(style),
+            steps,
+        )
+        .with("rows", block.tile[0])
+        .with("columns", block.tile[1])
+        .with("terms", block.tile[2])
+        .with("wgmma", (block.unit == MatrixUnit::Wgmma).into())
+        .with("packed", packed as i64)
+        .with("parts", style.parts)
+    }
+
+    /// The names that `map_contraction` gives its local tiles.
+    fn tile_names(&self, steps: &mut Steps) -> Vec<Name> {
+        (0..2).map(|side| steps.fresh(&format!("{}_tile", self.form.found.label(side)))).collect()
+    }
+
+    /// Puts the other parallel loops on the third group axis, as far as they can be joined.
+    fn spread_batches(&self, steps: &mut Steps) {
+        let spans =
+            self.form.other_loops().into_iter().map(|name| Span::of(&self.request.form, name));
+        let (mut joined, others): (Vec<Span>, Vec<Span>) = spans.partition(Span::is_box);
+        joined.extend(
+            others.into_iter().filter(|span| span.is_rectangular).max_by_key(|span| span.length),
+        );
+        if joined.is_empty() {
+            return;
+        }
+        let (batch, most) = (Span::joined(steps, &joined), self.request.machine.limits.groups[2]);
+        if most >= i32::MAX as u64 || batch.is_fixed && batch.length as u64 <= most {
+            steps.tag(batch.name, Group(2));
+        } else {
+            steps.split(batch.name, filling(most as i64, i64::MAX), None, Group(2));
+        }
+    }
+
+    /// Gives each part of the terms groups of its own, and returns their rows and columns.
+    fn share_depth(&self, steps: &mut Steps, style: &Style) -> [Name; 2] {
+        let iname = self.form.found.depth[0];
+        steps.push(SplitReductionAcrossGroups {
+            iname,
+            inner_length: self.part_length(&style.block, style.parts),
+            num_parts: (!self.request.form.loop_form(iname).is_fixed).then_some(style.parts),
+            outer_tag: Group(2).into(),
+        });
+        [self.form.rows, self.form.columns].map(|name| steps.fresh(&format!("{name}_partial")))
+    }
+
+    /// Spreads the statement that adds up the parts.
+    fn fold_parts(&self, steps: &mut Steps, parts: i64) {
+        let (machine, form) = (&self.request.machine, self.form);
+        let [mut rows, mut columns] =
+            [form.rows, form.columns].map(|name| Span::of(&self.request.form, name));
+        let lanes = group_size(machine, 256);
+        let sharing =
+            if parts > MOST_FOLDED { covering(divided_up(parts, 4), lanes / 8) } else { 1 };
+        let across = covering(columns.length, lanes / sharing);
+        columns.cut(steps, across, Lane(0));
+        if sharing > 1 {
+            let fold = steps.fresh(&format!("{}_fold", form.found.depth[0]));
+            steps.split(fold, sharing, None, Lane(1));
+        } else {
+            rows.cut(steps, lanes / across, Lane(1));
+        }
+        on_groups(machine, steps, vec![rows, columns]);
+    }
+
+    fn reason(&self, style: &Style) -> String {
+        let (block, found) = (&style.block, &self.form.found);
+        let instruction = if block.unit == MatrixUnit::Mma { "mma.sync" } else { "wgmma" };
+        let mut parts = vec![match (block.precision, block.unit) {
+            (Precision::Split, _) => format!(
+                "each float32 is split exactly into three bfloat16 parts, and {instruction} adds six of their \
+                 products; sums of under {LEAST_SPLIT_TERMS} terms, or with an operand beyond 2^±50, are computed \
+                 in plain float32 (WARPWRIGHT_NO_SPLIT=1 turns the split off)"
+            ),
+            (_, MatrixUnit::Lanes) => {
+                let [rows, columns] = block.registers;
+                format!(
+                    "each lane keeps {rows} by {columns} sums in registers, in plain {}",
+                    found.accumulator_type
+                )
+            }
+            _ => format!("{instruction} multiplies the operands as they are"),
+        }];
+        let ([rows, columns, _], tiles) = (block.tile, self.tiles(block));
+        let units = self.request.machine.compute_units;
+        parts.push(format!("{tiles} tiles of {rows} by {columns} share {units} compute units"));
+        if style.parts > 1 {
+            parts.push(format!("{} groups share the terms of each", style.parts));
+        }
+        let packed = (0..2).filter(|&side| style.staging[side] == Staging::Packed);
+        let packed: Vec<&str> = packed.map(|side| found.label(side)).collect();
+        if !packed.is_empty() {
+            parts.push(format!("an earlier pass copies {} into whole tiles", packed.join(" and ")));
+        }
+        if style.stages > 1 {
+            parts.push(format!("fetches run through {} stages", style.stages));
+        }
+        parts.join("; ")
+    }
+}

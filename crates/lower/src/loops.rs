@@ -19,6 +19,9 @@ const MOST_NESTED_SLABS: usize = 6;
 impl Lowerer<'_> {
     /// The code of one loop.
     pub fn nest(&self, nest: &Nest, place: &Place, needs: &Needs) -> Result<Vec<Stmt>> {
+        if let Some(block) = self.matrix_block(nest, place, needs)? {
+            return Ok(vec![block]);
+        }
         let Some(condition) = self.whole_tiles(nest, place, needs)? else {
             return self.one_version(nest, place, needs);
         };
@@ -114,6 +117,11 @@ impl Lowerer<'_> {
     ) -> Result<Vec<Stmt>> {
         let (name, (first, last)) = (nest.name, self.slabs(nest.name));
         if (first, last) == (0, 0) {
+            if self.steps_through_vectors(nest, needs)
+                && let Some(code) = self.cut_at_whole_tiles(nest, range, hint, place, needs)?
+            {
+                return Ok(code);
+            }
             return self.counted(nest, range, hint, place, needs);
         }
         if self.nested_slabs(nest) > MOST_NESTED_SLABS {
@@ -181,8 +189,11 @@ impl Lowerer<'_> {
         // What `range` says of outer names alone still holds: slabs rely on it.
         let outer: Vec<Constraint> =
             range.constraints().iter().filter(|c| !c.mentions(name)).cloned().collect();
-        let body = self.block(&nest.body, &inside.given(&outer), needs)?;
-        if body.is_empty() {
+        let inside = inside.given(&outer);
+        let pipeline = self.pipeline(nest, &inside, needs)?;
+        let body =
+            if pipeline.is_some() { Vec::new() } else { self.block(&nest.body, &inside, needs)? };
+        if body.is_empty() && pipeline.is_none() {
             return Ok(body);
         }
         let step = bounds.stride.as_ref().map_or(1, |(step, _)| *step);
@@ -190,17 +201,15 @@ impl Lowerer<'_> {
         bounds.align();
         let at = self.at(place);
         let first = at.extreme(Builtin::Max, &bounds.lower)?;
-        let code = if bounds.lower.len() == 1 && bounds.lower == upper {
+        let code = if bounds.lower.len() == 1 && bounds.lower == upper && pipeline.is_none() {
             Stmt::Block([Stmt::Let { name, value: first }].into_iter().chain(body).collect())
         } else {
-            Stmt::For(Box::new(Loop {
-                name,
-                first,
-                last: at.extreme(Builtin::Min, &upper)?,
-                step,
-                hint,
-                body,
-            }))
+            let counted =
+                Loop { name, first, last: at.extreme(Builtin::Min, &upper)?, step, hint, body };
+            match pipeline {
+                Some(pipeline) => pipeline.into_code(counted),
+                None => Stmt::For(Box::new(counted)),
+            }
         };
         Ok(vec![if outer.is_empty() {
             code
@@ -239,7 +248,10 @@ impl Lowerer<'_> {
         needs: &Needs,
     ) -> Result<Vec<Stmt>> {
         let name = nest.name;
-        let (start, count) = self.iterations(name, range, place)?;
+        let (mut start, mut count) = self.iterations(name, range, place)?;
+        if start.as_constant().is_none() && self.input.kernel.loop_tag(name) == Some(LoopTag::Ilp) {
+            (start, count) = self.short_extent(name).unwrap_or((start, count));
+        }
         let size: i64 = outline::statements(&nest.body).into_iter().map(work::weight).sum();
         let made = self.unrolled.get().saturating_add(count.saturating_mul(size.max(1) as usize));
         if made > MOST_UNROLLED {

@@ -1,6 +1,6 @@
 //! Steps on contractions.
 
-use warpwright_ir::Name;
+use warpwright::ir::Name;
 
 use super::{Chooser, Proposal, one};
 use crate::pick;

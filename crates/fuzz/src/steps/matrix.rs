@@ -1,6 +1,6 @@
 //! Steps on contractions.
 
-use warpwright::ir::Name;
+use warpwright::Name;
 
 use super::{Chooser, Proposal, one};
 use crate::pick;

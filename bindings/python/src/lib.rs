@@ -16,6 +16,7 @@ mod imports;
 mod make;
 mod matching;
 mod pipeline;
+mod profile;
 mod queries;
 mod record;
 mod scheduling;
@@ -46,6 +47,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     make::register(module)?;
     matching::register(module)?;
     pipeline::register(module)?;
+    profile::register(module)?;
     queries::register(module)?;
     record::register(module)?;
     scheduling::register(module)?;

@@ -43,6 +43,12 @@ impl Peaks {
         known.map_or_else(|| Peaks::measure(device), Ok)
     }
 
+    /// The name and the rate of each floating-point type.
+    pub fn ceilings(&self) -> Vec<(String, f64)> {
+        let precisions = [("float32", Some(self.float32)), ("float64", self.float64)];
+        precisions.iter().filter_map(|&(name, peak)| Some((name.to_owned(), peak?))).collect()
+    }
+
     /// Measures the peaks, which takes a few seconds, and puts them in the disk cache.
     pub fn measure(device: &Arc<dyn Device>) -> Result<Peaks> {
         let float64 = match arithmetic_rate(device, Scalar::Float64) {

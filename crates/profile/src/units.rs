@@ -19,6 +19,12 @@ pub fn metric(value: f64, unit: &str) -> String {
     )
 }
 
+/// A size in the largest binary unit that divides it: `64 B`, `4 MiB`.
+pub fn binary(bytes: usize) -> String {
+    let power = (bytes.max(1).trailing_zeros() / 10).min(3);
+    format!("{} {}", bytes >> (10 * power), ["B", "KiB", "MiB", "GiB"][power as usize])
+}
+
 /// Three significant digits, without trailing zeros.
 pub fn significant(value: f64) -> String {
     let decimals = if value > 0.0 { (2.0 - value.log10().floor()).clamp(0.0, 12.0) } else { 0.0 };

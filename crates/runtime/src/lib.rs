@@ -9,6 +9,7 @@
 pub mod device;
 pub mod executor;
 pub mod highlight;
+pub mod npy;
 pub mod trace;
 pub mod worker;
 

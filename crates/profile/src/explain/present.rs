@@ -72,9 +72,7 @@ impl Explanation {
             let remark = if is_cached { ", with the help of caches" } else { "" };
             format!("{}% of the {roof} roof{remark}", significant(100.0 * share))
         });
-        let precisions = [("float32", Some(run.peaks.float32)), ("float64", run.peaks.float64)];
-        let ceilings: Vec<(String, f64)> =
-            precisions.iter().filter_map(|&(name, peak)| Some((name.to_owned(), peak?))).collect();
+        let ceilings = run.peaks.ceilings();
         let peaks =
             ceilings.iter().map(|(name, peak)| format!("{} in {name}", metric(*peak, "FLOP/s")));
         let peaks: Vec<String> = peaks.chain([metric(run.peaks.bandwidth, "B/s")]).collect();

@@ -1,10 +1,11 @@
 //! A report as HTML that needs no other file and runs no script.
 
+use std::collections::HashMap;
 use std::fmt::{self, Display, Formatter};
 
 use warpwright_runtime::highlight::{Token, tokens};
 
-use super::{Block, Content, Report, Table};
+use super::{Block, Content, ListedLine, Report, Table};
 
 const STYLE: &str = include_str!("style.css");
 
@@ -60,6 +61,8 @@ fn write_block(f: &mut Formatter<'_>, block: &Block) -> fmt::Result {
         Block::Lines(lines) => writeln!(f, "<pre>{}</pre>", Escaped(&lines.join("\n"))),
         Block::Code(code) => write_code(f, code),
         Block::Roofline(plot) => plot.write_svg(f),
+        Block::Curves(plot) => plot.write_svg(f),
+        Block::Listing(code, notes) => write_listing(f, code, notes),
     }
 }
 
@@ -83,7 +86,33 @@ fn write_table(f: &mut Formatter<'_>, Table { columns, rows }: &Table) -> fmt::R
 }
 
 fn write_code(f: &mut Formatter<'_>, code: &str) -> fmt::Result {
-    f.write_str("<pre><code>")?;
+    writeln!(f, "<pre><code>{}</code></pre>", fmt::from_fn(|f| write_coloured(f, code)))
+}
+
+fn write_listing(
+    f: &mut Formatter<'_>,
+    code: &str,
+    notes: &HashMap<usize, ListedLine>,
+) -> fmt::Result {
+    writeln!(f, "<div class=\"wide\"><table class=\"listing\">")?;
+    let coloured = fmt::from_fn(|f| write_coloured(f, code)).to_string();
+    for (number, line) in (1..).zip(coloured.lines()) {
+        let ListedLine { figure, weight, remark } = notes.get(&number).cloned().unwrap_or_default();
+        writeln!(
+            f,
+            "<tr><td class=\"number comment\">{number}</td>\
+             <td class=\"number\" style=\"background: rgb(234 88 12 / {:.2})\">{}</td>\
+             <td class=\"code\">{line}</td><td class=\"comment\">{}</td></tr>",
+            0.5 * weight,
+            Escaped(&figure),
+            Escaped(&remark)
+        )?;
+    }
+    writeln!(f, "</table></div>")
+}
+
+/// No element spans two lines.
+fn write_coloured(f: &mut Formatter<'_>, code: &str) -> fmt::Result {
     for (text, token) in tokens(code) {
         let class = token.map(|token| match token {
             Token::Comment => "comment",
@@ -93,12 +122,15 @@ fn write_code(f: &mut Formatter<'_>, code: &str) -> fmt::Result {
             Token::Keyword => "keyword",
             Token::Number => "literal",
         });
-        match class {
-            Some(class) => write!(f, "<span class=\"{class}\">{}</span>", Escaped(text))?,
-            None => Escaped(text).fmt(f)?,
+        for (position, line) in text.split('\n').enumerate() {
+            f.write_str(if position == 0 { "" } else { "\n" })?;
+            match class {
+                Some(class) => write!(f, "<span class=\"{class}\">{}</span>", Escaped(line))?,
+                None => Escaped(line).fmt(f)?,
+            }
         }
     }
-    f.write_str("</code></pre>\n")
+    Ok(())
 }
 
 impl Display for Escaped<'_> {

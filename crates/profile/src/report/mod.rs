@@ -2,10 +2,15 @@
 //!
 //! All strings in a report are plain text. Each form escapes them itself.
 
+mod curves;
 mod html;
+mod plot;
 mod roofline;
 mod terminal;
 
+use std::collections::HashMap;
+
+pub use curves::Curves;
 pub use roofline::{Mark, Roofline};
 
 /// A titled list of sections. It displays as text for a terminal.
@@ -43,6 +48,21 @@ pub enum Block {
     Code(String),
     /// A plot, which only the web page shows.
     Roofline(Roofline),
+    /// A plot, which only the web page shows.
+    Curves(Curves),
+    /// Code with notes beside some lines, by their numbers from 1. Only the web page shows it.
+    Listing(String, HashMap<usize, ListedLine>),
+}
+
+/// What stands beside a line of a listing.
+#[derive(Clone, Debug, Default)]
+pub struct ListedLine {
+    /// A number before the line.
+    pub figure: String,
+    /// How strongly the figure is shaded, from 0 to 1.
+    pub weight: f64,
+    /// Words after the line.
+    pub remark: String,
 }
 
 /// Rows of cells.

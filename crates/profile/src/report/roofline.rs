@@ -2,16 +2,8 @@
 
 use std::fmt::{self, Formatter};
 
-use super::html::Escaped;
+use super::plot::{Axis, BOTTOM, LEFT, RIGHT, TOP, WIDTH, write_frame, write_text};
 use crate::units::{metric, significant};
-
-const WIDTH: f64 = 720.0;
-const HEIGHT: f64 = 400.0;
-/// The edges of the plotting area.
-const LEFT: f64 = 100.0;
-const RIGHT: f64 = WIDTH - 20.0;
-const TOP: f64 = 12.0;
-const BOTTOM: f64 = HEIGHT - 48.0;
 
 /// The rates that a device can reach at each arithmetic intensity, and those that kernels did reach.
 #[derive(Clone, Debug)]
@@ -37,45 +29,18 @@ pub struct Mark {
     pub attainable: f64,
 }
 
-/// A logarithmic axis between two powers of ten.
-struct Axis {
-    powers: std::ops::RangeInclusive<i32>,
-    pixels: (f64, f64),
-}
-
-impl Axis {
-    fn around(values: impl Iterator<Item = f64> + Clone, pixels: (f64, f64)) -> Axis {
-        let logarithms = values.map(|value| value.log10().clamp(-30.0, 30.0));
-        let least = logarithms.clone().fold(30.0, f64::min) - 0.2;
-        let most = logarithms.fold(-30.0, f64::max) + 0.2;
-        Axis { powers: least.floor() as i32..=most.ceil() as i32, pixels }
-    }
-
-    fn at(&self, value: f64) -> f64 {
-        let (least, most) = (f64::from(*self.powers.start()), f64::from(*self.powers.end()));
-        self.pixels.0 + (value.log10() - least) / (most - least) * (self.pixels.1 - self.pixels.0)
-    }
-
-    fn ticks(&self) -> impl Iterator<Item = f64> + use<> {
-        self.powers.clone().map(|power| 10f64.powi(power))
-    }
-}
-
 impl Roofline {
     pub(super) fn write_svg(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let peaks = self.ceilings.iter().map(|ceiling| ceiling.1);
         let ridges = peaks.clone().map(|peak| peak / self.bandwidth);
         let shown = ridges.flat_map(|ridge| [ridge / 10.0, ridge * 10.0]);
         let x = Axis::around(shown.chain(self.marks.iter().map(|it| it.intensity)), (LEFT, RIGHT));
-        let leftmost = 10f64.powi(*x.powers.start());
+        let leftmost = x.least();
         let rates = peaks.chain(self.marks.iter().map(|mark| mark.rate));
         let y = Axis::around(rates.chain([leftmost * self.bandwidth]), (BOTTOM, TOP));
 
-        writeln!(
-            f,
-            "<svg viewBox=\"0 0 {WIDTH} {HEIGHT}\" role=\"img\" aria-label=\"Roofline plot\">"
-        )?;
-        write_axes(f, &x, &y)?;
+        let label = "arithmetic intensity (FLOP per byte)";
+        write_frame(f, "Roofline plot", (&x, &y), (significant, "FLOP/s"), label)?;
         self.write_roofs(f, &x, &y, leftmost)?;
         for Mark { label, intensity, rate, attainable } in &self.marks {
             let (across, down, roof) = (x.at(*intensity), y.at(*rate), y.at(*attainable));
@@ -109,31 +74,4 @@ impl Roofline {
         write_text(f, "limit", (run.hypot(rise) - 8.0, -8.0), "end", &text)?;
         writeln!(f, "</g>")
     }
-}
-
-fn write_axes(f: &mut Formatter<'_>, x: &Axis, y: &Axis) -> fmt::Result {
-    for tick in x.ticks() {
-        writeln!(f, "<path class=\"grid\" d=\"M{:.1} {TOP}V{BOTTOM}\"/>", x.at(tick))?;
-        write_text(f, "tick", (x.at(tick), BOTTOM + 17.0), "middle", &significant(tick))?;
-    }
-    for tick in y.ticks() {
-        writeln!(f, "<path class=\"grid\" d=\"M{LEFT} {:.1}H{RIGHT}\"/>", y.at(tick))?;
-        write_text(f, "tick", (LEFT - 8.0, y.at(tick) + 4.0), "end", &metric(tick, "FLOP/s"))?;
-    }
-    let middle = (LEFT.midpoint(RIGHT), HEIGHT - 8.0);
-    write_text(f, "tick", middle, "middle", "arithmetic intensity (FLOP per byte)")
-}
-
-fn write_text(
-    f: &mut Formatter<'_>,
-    class: &str,
-    (x, y): (f64, f64),
-    anchor: &str,
-    text: &str,
-) -> fmt::Result {
-    let text = Escaped(text);
-    writeln!(
-        f,
-        "<text class=\"{class}\" x=\"{x:.1}\" y=\"{y:.1}\" text-anchor=\"{anchor}\">{text}</text>"
-    )
 }

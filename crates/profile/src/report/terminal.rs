@@ -32,7 +32,7 @@ fn lines(block: &Block) -> Option<Vec<String>> {
             Some(facts.iter().map(|(label, value)| format!("{label:width$}  {value}")).collect())
         }
         Block::Table(table) => Some(table_lines(table)),
-        Block::Code(_) | Block::Roofline(_) => None,
+        Block::Code(_) | Block::Roofline(_) | Block::Curves(_) | Block::Listing(..) => None,
     }
 }
 

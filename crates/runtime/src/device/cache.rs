@@ -16,6 +16,7 @@ use super::source::setting;
 const DEFAULT_MEGABYTES: u64 = 512;
 /// Entries are spread by the first digit of their key, so that trimming lists a part of them only.
 const SHARDS: u64 = 16;
+const PLAIN_EXTENSION: &str = "cl";
 
 /// What [`remember`] stored under `key`, unless the cache is off or has dropped it.
 pub fn recall(key: &str) -> Option<Vec<u8>> {
@@ -26,6 +27,36 @@ pub fn recall(key: &str) -> Option<Vec<u8>> {
 pub fn remember(key: &str, contents: &[u8]) {
     if let Some(cache) = Cache::from_environment() {
         cache.write(&Key::of([key]), contents);
+    }
+}
+
+/// Keeps source text as a plain file that other programs can read, and returns its path.
+pub fn remember_file(key: &str, contents: &[u8]) -> Option<PathBuf> {
+    let (cache, key) = (Cache::from_environment()?, Key::of([key]));
+    let path = cache.plain_file(&key);
+    cache.try_write(&path, contents).ok()?;
+    cache.write(&key, blake3::hash(contents).as_bytes());
+    path.is_file().then_some(path)
+}
+
+/// The path and contents of what [`remember_file`] kept, unless it has been changed or dropped.
+pub fn recall_file(key: &str) -> Option<(PathBuf, Vec<u8>)> {
+    let (cache, key) = (Cache::from_environment()?, Key::of([key]));
+    let path = cache.plain_file(&key);
+    let (hash, contents) = (cache.read(&key)?, fs::read(&path).ok()?);
+    let _ = File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+    (hash == blake3::hash(&contents).as_bytes()).then_some((path, contents))
+}
+
+/// Removes all that [`remember_file`] kept.
+pub fn forget_files() {
+    let Some(cache) = Cache::from_environment() else { return };
+    let list =
+        |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path());
+    for path in list(cache.folder).flat_map(list) {
+        if path.extension().is_some_and(|extension| extension == PLAIN_EXTENSION) {
+            let _ = fs::remove_file(path);
+        }
     }
 }
 
@@ -91,23 +122,23 @@ impl Cache {
     }
 
     pub(super) fn write(&self, key: &Key, contents: &[u8]) {
-        let _ = self.try_write(key, contents);
+        let entry = [&key.checksum(contents).as_bytes()[..], contents].concat();
+        let _ = self.try_write(&self.shard(key).join(key.hex()), &entry);
     }
 
-    fn try_write(&self, key: &Key, contents: &[u8]) -> io::Result<()> {
-        let shard = self.shard(key);
-        let Some(room) =
-            (self.max_bytes / SHARDS).checked_sub((blake3::OUT_LEN + contents.len()) as u64)
-        else {
-            return Ok(());
-        };
-        make_private_folder(&shard)?;
-        trim(&shard, room)?;
-        let mut file = tempfile::NamedTempFile::new_in(&shard)?;
-        file.write_all(key.checksum(contents).as_bytes())?;
+    fn try_write(&self, path: &Path, contents: &[u8]) -> io::Result<()> {
+        let room = (self.max_bytes / SHARDS).checked_sub(contents.len() as u64);
+        let (Some(shard), Some(room)) = (path.parent(), room) else { return Ok(()) };
+        make_private_folder(shard)?;
+        trim(shard, room)?;
+        let mut file = tempfile::NamedTempFile::new_in(shard)?;
         file.write_all(contents)?;
-        file.persist(shard.join(key.hex()))?;
+        file.persist(path)?;
         Ok(())
+    }
+
+    fn plain_file(&self, key: &Key) -> PathBuf {
+        self.shard(key).join(key.hex()).with_extension(PLAIN_EXTENSION)
     }
 
     fn shard(&self, key: &Key) -> PathBuf {

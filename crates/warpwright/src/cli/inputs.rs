@@ -63,12 +63,12 @@ pub(super) fn scheduled(unit: &Unit, device: &dyn Device, given: &Arguments) -> 
     Ok(auto_schedule(&request)?.unit)
 }
 
-fn named(text: &str) -> Result<(Name, String), String> {
+pub(super) fn named(text: &str) -> Result<(Name, String), String> {
     let (name, value) = text.split_once('=').ok_or("it has no `=`")?;
     Ok((name.trim().into(), value.trim().to_owned()))
 }
 
-fn scalar(text: &str) -> Result<(Name, HostArray), String> {
+pub(super) fn scalar(text: &str) -> Result<(Name, HostArray), String> {
     let (name, number) = named(text)?;
     match (number.parse::<i64>(), number.parse::<f64>()) {
         (Ok(whole), _) => Ok((name, HostArray::scalar(Scalar::Int64, Constant::Int(whole)))),

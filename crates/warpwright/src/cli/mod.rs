@@ -4,8 +4,8 @@ mod blas;
 mod check;
 mod explain;
 mod inputs;
-mod npy;
 mod output;
+mod profile;
 mod run;
 mod trace;
 mod tune;
@@ -19,7 +19,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand, ValueEnum};
 use warpwright_ir::{Diagnostic, Result, Target, take_warnings};
 use warpwright_runtime::highlight::highlight;
-use warpwright_runtime::{list_devices, open_device};
+use warpwright_runtime::{list_devices, npy, open_device};
 
 use crate::{KernelFile, generate_code};
 
@@ -42,6 +42,8 @@ enum Command {
     Explain(explain::Options),
     /// Search for the fastest schedule of a kernel file, and store it for `--auto`
     Tune(tune::Options),
+    /// Profile any OpenCL kernel, or a device
+    Profile(Box<profile::Options>),
     /// Run a program, and report the times of a sample of its kernels
     Trace(trace::Options),
     /// Print the code of a kernel file
@@ -106,6 +108,7 @@ impl Command {
             Command::Emit { file, target } => emit(&KernelFile::read(file)?, target),
             Command::Blas(command) => command.perform(),
             Command::Devices => devices(),
+            Command::Profile(options) => profile::profile(&options),
             Command::Tune(options) => tune::tune(&options),
             Command::Worker { job } => worker::serve(&job),
         };

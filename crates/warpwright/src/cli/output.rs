@@ -27,6 +27,12 @@ enum Format {
 }
 
 impl Output {
+    /// These options, with JSON as the form if `is_json`.
+    pub(super) fn or_json(&self, is_json: bool) -> Output {
+        let format = if is_json { Some(Format::Json) } else { self.format };
+        Output { format, output: self.output.clone() }
+    }
+
     pub(super) fn write(
         &self,
         report: &Report,

@@ -128,6 +128,6 @@ fn ask_platform(device: cl_device_id, field: cl_uint) -> DeviceResult<String> {
 }
 
 /// Some drivers pad their strings with nulls.
-fn text(info: InfoType) -> String {
+pub(super) fn text(info: InfoType) -> String {
     info.to_string().trim_end_matches(['\0', ' ']).to_owned()
 }

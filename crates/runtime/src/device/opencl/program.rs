@@ -11,7 +11,7 @@ use super::info::is_nvidia;
 use super::{OpenCl, failed, starter};
 use crate::device::source::Build;
 use crate::device::{
-    DeviceError, DeviceResult, Function, Launch, Module, Passing, Queue, Resources, Source,
+    DeviceError, DeviceResult, Function, Grid, Launch, Module, Passing, Queue, Resources, Source,
 };
 
 pub(super) struct Built {
@@ -28,12 +28,7 @@ impl Built {
             Self::finish(device, source, created.map_err(failed("clCreateProgramWithBinary"))?)
         };
         let compile = |wants_binary: bool| {
-            let created = program::create_program_with_source(context, &[&source.text]);
-            let built = Self::finish(
-                device,
-                source,
-                created.map_err(failed("clCreateProgramWithSource"))?,
-            )?;
+            let built = Self::compile(device, source)?;
             let binary = wants_binary.then(|| built.binary()).flatten();
             Ok((built, binary))
         };
@@ -44,6 +39,16 @@ impl Built {
             options: &source.options,
         }
         .load_or_compile(load, compile)
+    }
+
+    /// Builds the text, past the cache.
+    pub(super) fn compile(device: &OpenCl, source: &Source) -> DeviceResult<Self> {
+        let created = program::create_program_with_source(device.place().0, &[&source.text]);
+        Self::finish(device, source, created.map_err(failed("clCreateProgramWithSource"))?)
+    }
+
+    pub(super) fn raw(&self) -> *mut c_void {
+        self.program.raw()
     }
 
     /// Builds a newly created program.
@@ -142,34 +147,53 @@ impl Function for ReadyKernel {
         }
         starter().require_current("OpenCL")?;
         let kernel = self.kernel.lock().unwrap_or_else(PoisonError::into_inner);
-        for (index, (&value, &passing)) in (0..).zip(launch.values.iter().zip(launch.passing)) {
+        let (items, lanes, axes) = axes_of(launch.grid);
+        let (device, range) = (&self.built.device, (&items[..axes], Some(&lanes[..axes])));
+        // SAFETY: the caller vouches for the arguments, and the lock is held.
+        unsafe { device.enqueue_kernel(kernel.raw(), queue, launch.values, launch.passing, range) }
+    }
+}
+
+/// A grid's work-items, those of a group, and the number of axes that it uses.
+pub(super) fn axes_of(grid: Grid) -> ([usize; 3], [usize; 3], usize) {
+    let lanes = grid.lanes.map(|size| size as usize);
+    let items = [0, 1, 2].map(|axis| (grid.groups[axis] as usize).saturating_mul(lanes[axis]));
+    (items, lanes, items.iter().rposition(|&size| size > 1).map_or(1, |last| last + 1))
+}
+
+impl OpenCl {
+    /// # Safety
+    /// As for [`Function::launch`]. No other thread may use `kernel`, and `lanes` must have as many
+    /// axes as `items`.
+    pub(super) unsafe fn enqueue_kernel(
+        &self,
+        kernel: *mut c_void,
+        queue: &mut Queue,
+        values: &[*const c_void],
+        passing: &[Passing],
+        (items, lanes): (&[usize], Option<&[usize]>),
+    ) -> DeviceResult<()> {
+        for (index, (&value, &passing)) in (0..).zip(values.iter().zip(passing)) {
             // SAFETY: the caller vouches for the arguments.
             let set = unsafe {
                 match passing {
-                    Passing::Bytes(bytes) => {
-                        kernel::set_kernel_arg(kernel.raw(), index, bytes, value)
-                    }
+                    Passing::Bytes(bytes) => kernel::set_kernel_arg(kernel, index, bytes, value),
                     Passing::SharedPointer => {
-                        kernel::set_kernel_arg_svm_pointer(kernel.raw(), index, *value.cast())
+                        kernel::set_kernel_arg_svm_pointer(kernel, index, *value.cast())
                     }
                 }
             };
             set.map_err(failed("clSetKernelArg"))?;
         }
-        let lanes = launch.grid.lanes.map(|size| size as usize);
-        let items =
-            [0, 1, 2].map(|axis| (launch.grid.groups[axis] as usize).saturating_mul(lanes[axis]));
-        let axes = items.iter().rposition(|&size| size > 1).map_or(1, |last| last as u32 + 1);
-        // SAFETY: the caller vouches for what the kernel does, and both sizes have three axes.
-        self.built.device.enqueue(queue, "clEnqueueNDRangeKernel", |on, count, events| unsafe {
-            let (items, lanes) = (items.as_ptr(), lanes.as_ptr());
+        // SAFETY: the caller vouches for what the kernel does, and for the axes.
+        self.enqueue(queue, "clEnqueueNDRangeKernel", |on, count, events| unsafe {
             command_queue::enqueue_nd_range_kernel(
                 on,
-                kernel.raw(),
-                axes,
+                kernel,
+                items.len() as u32,
                 ptr::null(),
-                items,
-                lanes,
+                items.as_ptr(),
+                lanes.map_or(ptr::null(), <[usize]>::as_ptr),
                 count,
                 events,
             )

@@ -7,12 +7,37 @@ use warpwright_ir::{Diagnostic, HostArray, Result, Scalar};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 
-pub(super) fn read(path: &Path) -> Result<HostArray> {
+/// Reads an array of numbers, into C's order.
+pub fn read(path: &Path) -> Result<HostArray> {
+    read_with(path, decode)
+}
+
+/// The size of each record in a structured array, and all their bytes. Other arrays give `None`.
+pub fn read_records(path: &Path) -> Result<Option<(usize, Vec<u8>)>> {
+    read_with(path, |file| {
+        let (header, data) = split(file).ok_or("it is not a .npy file")?;
+        if !after(header, "descr").is_some_and(|rest| rest.starts_with('[')) {
+            return Ok(None);
+        }
+        if header.contains("'>") || header.contains("'|O") || is_fortran(header) {
+            return Err("records must be little-endian numbers, in C's order".into());
+        }
+        let shape = after(header, "shape").and_then(lengths).ok_or("its header has no shape")?;
+        let count = shape.iter().fold(1usize, |count, &length| count.saturating_mul(length));
+        if count == 0 || !data.len().is_multiple_of(count) {
+            return Err(format!("{} bytes are not {count} records", data.len()));
+        }
+        Ok(Some((data.len() / count, data.to_vec())))
+    })
+}
+
+fn read_with<T>(path: &Path, decode: fn(&[u8]) -> Result<T, String>) -> Result<T> {
     let array = fs::read(path).map_err(|error| error.to_string()).and_then(|bytes| decode(&bytes));
     array.map_err(|reason| Diagnostic::error(format!("cannot read `{}`: {reason}", path.display())))
 }
 
-pub(super) fn write(path: &Path, array: &HostArray) -> Result<()> {
+/// Writes an array of numbers.
+pub fn write(path: &Path, array: &HostArray) -> Result<()> {
     let written =
         encode(array).and_then(|bytes| fs::write(path, bytes).map_err(|error| error.to_string()));
     written
@@ -21,21 +46,21 @@ pub(super) fn write(path: &Path, array: &HostArray) -> Result<()> {
 
 fn decode(file: &[u8]) -> Result<HostArray, String> {
     let (header, data) = split(file).ok_or("it is not a .npy file")?;
-    let after = |key: &str| Some(header.split_once(&format!("'{key}':"))?.1.trim_start());
-    let descriptor = after("descr").and_then(|rest| rest.strip_prefix('\'')?.split('\'').next());
+    let descriptor =
+        after(header, "descr").and_then(|rest| rest.strip_prefix('\'')?.split('\'').next());
     let (order, code) = descriptor
         .and_then(|text| text.split_at_checked(1))
         .ok_or("its elements are not plain numbers")?;
     let dtype = Scalar::ALL.into_iter().find(|&scalar| type_code(scalar) == code);
     let dtype = dtype.ok_or_else(|| format!("kernels have no type `{code}`"))?;
-    let shape = after("shape").and_then(lengths).ok_or("its header has no shape")?;
+    let shape = after(header, "shape").and_then(lengths).ok_or("its header has no shape")?;
     if shape.iter().try_fold(dtype.size(), |size, &length| size.checked_mul(length))
         != Some(data.len())
     {
         return Err(format!("{} bytes are not a {dtype} array of shape {shape:?}", data.len()));
     }
-    let is_fortran = after("fortran_order").is_some_and(|rest| rest.starts_with("True"));
-    let mut bytes = if is_fortran { in_c_order(data, &shape, dtype.size()) } else { data.to_vec() };
+    let mut bytes =
+        if is_fortran(header) { in_c_order(data, &shape, dtype.size()) } else { data.to_vec() };
     if order == ">" {
         bytes.chunks_exact_mut(dtype.precision().unwrap_or(dtype).size()).for_each(<[u8]>::reverse);
     }
@@ -51,6 +76,15 @@ fn split(file: &[u8]) -> Option<(&str, &[u8])> {
     };
     let (header, data) = rest.split_at_checked(length as usize)?;
     Some((str::from_utf8(header).ok()?, data))
+}
+
+/// The header's text from the value of `key` on.
+fn after<'h>(header: &'h str, key: &str) -> Option<&'h str> {
+    Some(header.rsplit_once(&format!("'{key}':"))?.1.trim_start())
+}
+
+fn is_fortran(header: &str) -> bool {
+    after(header, "fortran_order").is_some_and(|rest| rest.starts_with("True"))
 }
 
 fn lengths(tuple: &str) -> Option<Vec<usize>> {

@@ -1,0 +1,215 @@
+//! Runs an instrumented kernel, and adds up its counters.
+
+use std::ffi::c_void;
+use std::ptr;
+
+use warpwright_instrument::Instrumented;
+use warpwright_instrument::launch::{
+    GROUP_MACRO, KERNEL, SLOTS_IN_A_SUM, SUM_CODE, SUM_KERNEL, WITH_NOTES, WITH_SLOTS,
+};
+use warpwright_runtime::Device;
+use warpwright_runtime::device::opencl::{NdRange, OpenCl, ProfilingQueue};
+use warpwright_runtime::device::{Buffer, DeviceResult, Function, Passing, Source};
+
+/// The most memory for work-items' own slots. Larger launches add to shared totals.
+const SLOT_BYTES: usize = 256 << 20;
+
+/// A GPU can run a group of this many work-items however many registers each takes.
+const SAFE_GROUP: usize = 256;
+
+/// One size for all sums, since some drivers compile a kernel again for each.
+const SUM_GROUP: usize = 32;
+
+/// The arguments of a launch. A null address asks for local memory.
+#[derive(Clone, Default)]
+pub(super) struct Passed {
+    pub values: Vec<*const c_void>,
+    pub passing: Vec<Passing>,
+}
+
+/// An OpenCL device with a queue that times its commands.
+pub(super) struct Bench {
+    pub device: OpenCl,
+    pub queue: ProfilingQueue,
+}
+
+/// An instrumented kernel that is built for one range, with the buffers that it counts in.
+pub(super) struct Counter {
+    function: Box<dyn Function>,
+    range: NdRange,
+    totals: Buffer,
+    notes: Buffer,
+    slots: Option<Slots>,
+}
+
+struct Slots {
+    buffer: Buffer,
+    stride: usize,
+    sum: Box<dyn Function>,
+    sums: Buffer,
+}
+
+/// What one run left.
+pub(super) struct Tally {
+    /// The sum of each counter.
+    pub counters: Vec<u128>,
+    pub notes: Vec<u8>,
+    /// The device's time for the kernel and for the sum.
+    pub seconds: f64,
+}
+
+impl Passed {
+    /// `value` must stay where it is until the launch.
+    pub fn push<T: ?Sized>(&mut self, value: &T) {
+        self.values.push(ptr::from_ref(value).cast());
+        self.passing.push(Passing::Bytes(size_of_val(value)));
+    }
+
+    pub fn push_local(&mut self, bytes: usize) {
+        self.values.push(ptr::null());
+        self.passing.push(Passing::Bytes(bytes));
+    }
+}
+
+impl Bench {
+    pub fn new(device: OpenCl) -> DeviceResult<Bench> {
+        Ok(Bench { queue: device.profiling_queue()?, device })
+    }
+
+    /// Runs a kernel to its end, and returns the device's seconds.
+    ///
+    /// # Safety
+    /// `passed` must match the kernel's parameters, and no other thread may use the kernel.
+    pub unsafe fn run(
+        &mut self,
+        function: &dyn Function,
+        passed: &Passed,
+        range: &NdRange,
+    ) -> DeviceResult<f64> {
+        let (queue, Passed { values, passing }) = (self.queue.queue(), passed);
+        // SAFETY: the caller vouches for the arguments.
+        unsafe { self.device.launch_range(function, queue, values, passing, range) }?;
+        self.device.finish(queue)?;
+        self.queue.last_seconds()
+    }
+
+    pub fn zeros(&mut self, bytes: usize) -> DeviceResult<Buffer> {
+        let buffer = self.device.allocate(self.queue.queue(), bytes)?;
+        self.clear(&buffer).map(|()| buffer)
+    }
+
+    fn clear(&mut self, buffer: &Buffer) -> DeviceResult<()> {
+        // SAFETY: the range is the buffer's own.
+        unsafe { self.device.zero(self.queue.queue(), buffer.address(), buffer.bytes()) }
+    }
+
+    pub fn read(&mut self, buffer: &Buffer) -> DeviceResult<Vec<u8>> {
+        let mut bytes = vec![0; buffer.bytes()];
+        self.read_at(buffer, 0, &mut bytes).map(|()| bytes)
+    }
+
+    pub fn read_at(&mut self, buffer: &Buffer, start: usize, to: &mut [u8]) -> DeviceResult<()> {
+        assert!(start + to.len() <= buffer.bytes());
+        let from = buffer.address().shifted(start as isize);
+        // SAFETY: the range lies in the buffer.
+        unsafe { self.device.download(self.queue.queue(), to, from) }
+    }
+
+    pub fn write_at(&mut self, buffer: &Buffer, start: usize, from: &[u8]) -> DeviceResult<()> {
+        assert!(start + from.len() <= buffer.bytes());
+        let to = buffer.address().shifted(start as isize);
+        // SAFETY: the range lies in the buffer.
+        unsafe { self.device.upload(self.queue.queue(), to, from) }
+    }
+}
+
+impl Counter {
+    /// With `notes`, the kernel also records what it does with each object.
+    pub fn new(
+        bench: &mut Bench,
+        kernel: &Instrumented,
+        range: &NdRange,
+        notes: bool,
+    ) -> DeviceResult<Counter> {
+        // The extra piece keeps the rows from falling on the same lines of a cache.
+        let stride = range.items().next_multiple_of(SLOTS_IN_A_SUM) + SLOTS_IN_A_SUM;
+        let room = SLOT_BYTES.min(bench.device.info().limits.allocation_bytes as usize);
+        let count = stride.saturating_mul(kernel.counters);
+        let slots = (count <= room / size_of::<u32>()).then(|| Slots::new(bench, stride, count));
+
+        let mut source = Source::new(format!("{}_counted", kernel.signature.kernel), &kernel.code);
+        let options = [("-w", true), (WITH_SLOTS, slots.is_some()), (WITH_NOTES, notes)];
+        source.options = options.iter().filter(|it| it.1).map(|it| it.0.to_owned()).collect();
+        source.reason = "instrumented for a profile".into();
+        if let Some(local) =
+            range.local.as_ref().filter(|it| it.iter().product::<usize>() > SAFE_GROUP)
+        {
+            let [x, y, z] = [0, 1, 2].map(|axis| local.get(axis).unwrap_or(&1));
+            source.text.insert_str(0, &format!("#define {GROUP_MACRO} {x}, {y}, {z}\n"));
+        }
+        Ok(Counter {
+            function: bench.device.build(&source)?.function(KERNEL)?,
+            range: range.clone(),
+            totals: bench.zeros(kernel.totals_bytes())?,
+            notes: bench.zeros(kernel.notes_bytes())?,
+            slots: slots.transpose()?,
+        })
+    }
+
+    /// `sizes` has the bytes behind each pointer in `passed`.
+    ///
+    /// # Safety
+    /// `passed` must match the original's parameters, and `kernel` be what this was built from.
+    pub unsafe fn run(
+        &self,
+        bench: &mut Bench,
+        kernel: &Instrumented,
+        mut passed: Passed,
+        sizes: &[u64],
+    ) -> DeviceResult<Tally> {
+        bench.clear(&self.totals)?;
+        bench.clear(&self.notes)?;
+        let slots = self.slots.as_ref().map_or(&self.totals, |slots| &slots.buffer);
+        let handles = [&self.totals, &self.notes, slots].map(|buffer| buffer.address().handle());
+        let stride = self.slots.as_ref().map_or(0, |slots| slots.stride as u64);
+        sizes.iter().for_each(|size| passed.push(size));
+        handles.iter().for_each(|handle| passed.push(handle));
+        passed.push(&stride);
+        // SAFETY: these are the parameters that instrumenting adds.
+        let seconds = unsafe { bench.run(&*self.function, &passed, &self.range) }?;
+        let (sums, more) =
+            self.slots.as_ref().map(|it| it.add_up(bench)).transpose()?.unwrap_or_default();
+        Ok(Tally {
+            counters: kernel.read_counters(&bench.read(&self.totals)?, &sums),
+            notes: bench.read(&self.notes)?,
+            seconds: seconds + more,
+        })
+    }
+}
+
+impl Slots {
+    fn new(bench: &mut Bench, stride: usize, count: usize) -> DeviceResult<Slots> {
+        Ok(Slots {
+            buffer: bench.zeros(count * size_of::<u32>())?,
+            stride,
+            sum: bench.device.build(&Source::new(SUM_KERNEL, SUM_CODE))?.function(SUM_KERNEL)?,
+            sums: bench.zeros(count / SLOTS_IN_A_SUM * size_of::<u64>())?,
+        })
+    }
+
+    /// The partial sums, and the device's seconds.
+    fn add_up(&self, bench: &mut Bench) -> DeviceResult<(Vec<u8>, f64)> {
+        let handles = [&self.buffer, &self.sums].map(|buffer| buffer.address().handle());
+        let count = (self.buffer.bytes() / size_of::<u32>() / SLOTS_IN_A_SUM) as u64;
+        let mut passed = Passed::default();
+        handles.iter().for_each(|handle| passed.push(handle));
+        passed.push(&count);
+        let group = SUM_GROUP.min(bench.device.info().limits.lane_count as usize);
+        let global = vec![(count as usize).next_multiple_of(group)];
+        // SAFETY: these are the kernel's parameters, and both buffers hold `count` pieces.
+        let seconds = unsafe {
+            bench.run(&*self.sum, &passed, &NdRange { global, local: Some(vec![group]) })
+        }?;
+        Ok((bench.read(&self.sums)?, seconds))
+    }
+}

@@ -1,6 +1,6 @@
 //! A rough measure of one launch, by which the runtime decides on threads.
 
-use warpwright_ir::{Expr, Name, Op, Statement};
+use warpwright_ir::{Expr, LoopTag, Name, Op, Statement};
 
 use crate::Input;
 use crate::bounds::extreme;
@@ -14,6 +14,9 @@ const OPERATIONS_PER_STATEMENT: i64 = 16;
 
 /// A function call or an atomic update counts as this many operations.
 const OPERATIONS_PER_CALL: i64 = 64;
+
+/// A statement on vectors counts as this many, for the memory that it moves.
+const STATEMENTS_PER_VECTOR: i64 = 4;
 
 /// The statements' weights, times the boxes around their loops.
 pub(crate) fn estimate(
@@ -29,10 +32,12 @@ pub(crate) fn estimate(
         });
     }
     let length = |name| {
-        input
-            .space
-            .extent(name)
-            .map_or(Expr::Int(UNKNOWN_LENGTH), |extent| extreme("min", &extent.limits))
+        let is_vector = input.has_vectors && input.kernel.loop_tag(name) == Some(LoopTag::Vector);
+        match input.space.extent(name) {
+            Ok(_) if is_vector => Expr::Int(STATEMENTS_PER_VECTOR),
+            Ok(extent) => extreme("min", &extent.limits),
+            Err(_) => Expr::Int(UNKNOWN_LENGTH),
+        }
     };
     let term = |(shape, weight): (&Shape, i64)| {
         shape

@@ -12,6 +12,11 @@ impl Widener<'_> {
         value.any(&mut |part| part.op == Operation::Variable(self.lane))
     }
 
+    /// Whether `value` depends on anything but the lane.
+    pub(super) fn reads_more_than_lane(&self, value: &Value) -> bool {
+        value.any(&mut |part| part.own_name().is_some_and(|name| name != self.lane))
+    }
+
     /// How much the integer `value` grows from one lane to the next, if that is a constant.
     pub(super) fn stride(&self, value: &Value) -> Option<i64> {
         match (&value.op, &value.args[..]) {

@@ -17,7 +17,7 @@ use warpwright_poly::{Aff, Conj, Constraint};
 use self::masks::Active;
 use self::widen::Widener;
 use crate::Stmt;
-use crate::guards::{Needs, is_false, unproved};
+use crate::guards::{Needs, is_false, mentions_any, unproved};
 use crate::index::connected;
 use crate::outline::Nest;
 use crate::routine::{Lowerer, Place};
@@ -52,7 +52,8 @@ impl Lowerer<'_> {
         unrolled: impl FnOnce() -> Result<Vec<Stmt>>,
     ) -> Result<Vec<Stmt>> {
         let name = nest.name;
-        let (first, count) = self.vector_span(name, range, place)?;
+        let (first, count) =
+            self.short_extent(name).map_or_else(|| self.iterations(name, range, place), Ok)?;
         let Some(widener) = Widener::new(self.input, name, count) else { return unrolled() };
         // From here on, the loop's name stands for the lane's number.
         let value = &first + &Aff::var(name);
@@ -111,14 +112,26 @@ impl Lowerer<'_> {
         connected(Operation::And, compared.chain(others))
     }
 
-    /// The value of lane zero, and the number of lanes. Where it can, a ragged edge keeps the span of
-    /// a whole vector, so that it has the lanes of the private variables.
-    fn vector_span(&self, name: Name, range: &Conj, place: &Place) -> Result<(Aff, usize)> {
-        let whole = self.input.space.extent(name).ok().and_then(|extent| {
-            let length = extent.length.as_constant().filter(|n| (1..=MOST_LANES).contains(n))?;
-            Some((extent.first.clone(), length as usize))
-        });
-        whole.map_or_else(|| self.iterations(name, range, place), Ok)
+    /// The first value and the length of a loop that is never longer than a vector. A ragged edge that
+    /// keeps to those finds its private variables at constant positions.
+    pub fn short_extent(&self, name: Name) -> Option<(Aff, usize)> {
+        let extent = self.input.space.extent(name).ok()?;
+        let length = extent.length.as_constant().filter(|n| (1..=MOST_LANES).contains(n))?;
+        Some((extent.first.clone(), length as usize))
+    }
+
+    /// Whether `nest` is an innermost loop on a CPU in which only some iterations need masks.
+    pub fn steps_through_vectors(&self, nest: &Nest, needs: &Needs) -> bool {
+        let tag = |name| self.input.kernel.loop_tag(name);
+        let is_unrolled =
+            |name| matches!(tag(name), Some(LoopTag::Vector | LoopTag::Ilp | LoopTag::Unroll));
+        let is_edge = |c: &Constraint| {
+            c.mentions(nest.name) && mentions_any(c, |name| tag(name) == Some(LoopTag::Vector))
+        };
+        self.input.has_vectors
+            && self.grid.lanes.is_empty()
+            && nest.inner.iter().all(|name| name == nest.name || is_unrolled(name))
+            && needs.iter().flat_map(Conj::constraints).any(is_edge)
     }
 
     /// `then` where `condition` holds, and `otherwise` elsewhere.

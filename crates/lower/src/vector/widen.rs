@@ -57,6 +57,8 @@ impl<'a> Widener<'a> {
                         otherwise: self.block(otherwise, active)?,
                     })
                 }
+                // Unrolling resolves a condition on the lane alone.
+                Stmt::If { condition, .. } if !self.reads_more_than_lane(condition) => return None,
                 Stmt::If { condition, then, otherwise } if otherwise.is_empty() => {
                     wide.extend(self.block(then, Some(&Active::new(condition.clone(), active)))?)
                 }

@@ -216,7 +216,7 @@ impl<'r> Launch<'r> {
             Role::Around => {
                 balanced(vectors, (self.request.machine.vector_registers as i64 / 4 / rows).max(2))
             }
-            Role::Reduced => (8 / rows).clamp(1, 4).min(vectors / 2).max(1),
+            Role::Reduced => (8 / rows).min(self.chains(vector.name)).min(vectors / 2).max(1),
         };
         let count = self.style.unroll.or(strip).unwrap_or(usual);
         let (step, has_loops_inside) =
@@ -249,6 +249,16 @@ impl<'r> Launch<'r> {
             _ => format!("{} in {count} vectors of {lanes} at a time", vector.name),
         });
         Outer { name: outer, length: divided_up(found.length, step), may_split: !has_slabs }
+    }
+
+    /// How many partial results of the reduction over `name` keep the arithmetic busy. A sum waits
+    /// for an addition, and an extreme for comparisons and a blend.
+    fn chains(&self, name: Name) -> i64 {
+        let mut reductions = self.statements.iter().flat_map(|statement| &statement.reductions);
+        let is_extreme = reductions.any(|it| {
+            it.loops.contains(&name) && matches!(it.op, ReductionOp::Min | ReductionOp::Max)
+        });
+        if is_extreme { 8 } else { 4 }
     }
 
     /// Whether the parallel loops hold nothing but statements, so that any of them can be innermost.

@@ -115,3 +115,21 @@ def test_atomic_updates(device: str, half: Any) -> None:
     knl = lp.split_iname(knl, "i", 16, outer_tag="g.0", inner_tag="l.0")
     outputs = run(knl, device, bins=np.zeros(4, half)[:3], x=np.ones(100, half))
     assert_same(outputs["bins"], np.array([34, 33, 33], half))
+
+
+@pytest.mark.parametrize("place", ["cpu", "cuda"])
+def test_torch_tensors(half: Any, place: str) -> None:
+    torch = pytest.importorskip("torch")
+    if place == "cuda" and not torch.cuda.is_available():
+        pytest.skip("torch finds no GPU")
+    x = torch.linspace(-3, 3, 99, dtype=getattr(torch, np.dtype(half).name), device=place)
+    (y,) = lp.make_kernel(ROW, "y[i] = x[i]*x[i] + 1")(x=x)[1]
+    assert y.dtype == x.dtype
+    assert torch.equal(y, x * x + 1)
+
+
+def test_cupy_arrays(half: Any) -> None:
+    cupy = pytest.importorskip("cupy")
+    x = np.linspace(-3, 3, 99).astype(half)
+    (y,) = lp.make_kernel(ROW, "y[i] = x[i]*x[i] + 1")(x=cupy.asarray(x))[1]
+    assert_same(y.get(), x * x + half(1))

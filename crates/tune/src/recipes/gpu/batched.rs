@@ -33,13 +33,14 @@ struct Batched<'r> {
 pub(super) fn batched(request: &Request) -> Vec<Candidate> {
     let Some(recipe) = Batched::new(request) else { return Vec::new() };
     // Larger blocks read less local memory, but their stores lie further apart.
-    let (side, lanes) = match recipe.product.lengths[0].min(recipe.product.lengths[1]) {
-        ..=8 => (2, 128),
-        9..=15 => (3, 128),
-        16..=20 => (4, 128),
-        _ => (4, 256),
+    let (block, lanes) = match recipe.product.lengths[0].min(recipe.product.lengths[1]) {
+        ..=8 => ([2, 2], 128),
+        9..=12 => ([3, 3], 128),
+        side @ 13..32 if side % 4 == 0 => ([4, 2], 256),
+        13..=19 => ([4, 4], 128),
+        _ => ([4, 4], 256),
     };
-    let mut styles = vec![Style { block: [side; 2], lanes }, Style { block: [4, 2], lanes: 256 }];
+    let mut styles = vec![Style { block, lanes }, Style { block: [3, 3], lanes: 256 }];
     if request.is_search {
         for block in [[4, 1], [2, 2], [3, 3], [4, 2], [4, 4], [8, 2]] {
             styles.extend([128, 256].map(|lanes| Style { block, lanes }));

@@ -32,7 +32,7 @@ pub(super) fn transpose(request: &Request) -> Vec<Candidate> {
     let mut tiles = match (bytes, recipe.has_ragged_stores) {
         (..=4, false) => vec![[64, 64], [32, 32]],
         // A row that starts inside a sector leaves two partly written, so rows should be long.
-        (..=8, true) => vec![[128, 32], [32, 32]],
+        (..=8, true) => vec![[128, 16], [32, 32]],
         _ => vec![[32, 32], [16, 16]],
     };
     if request.is_search {

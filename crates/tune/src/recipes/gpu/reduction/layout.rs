@@ -10,6 +10,7 @@ use warpwright_transform::{
 use super::super::grid::{Span, busy_lanes, covering, divided_up, filling, group_size, on_groups};
 use super::super::nest::Nest;
 use super::super::{BYTES_IN_FLIGHT, SECTOR_BYTES};
+use super::batch::Batch;
 use crate::{AccessForm, Machine, StatementForm, Steps};
 
 /// Lanes take a longer loop instead of a denser one that is shorter than this.
@@ -130,26 +131,31 @@ impl<'f> Layout<'f> {
         Style { across, beside, vector, copies: filling(terms / across, copies.min(4)) }
     }
 
-    fn usual_by_row(&self, vector: i64, copies: i64) -> Style {
-        let (machine, vectors) = (self.machine, divided_up(self.terms(), vector));
-        let subgroup = machine.subgroup_size as i64;
-        let mut across = covering(divided_up(vectors, copies), group_size(machine, 256));
-        if self.shared.len() > 1 && across > subgroup {
-            // Each pass ends at a barrier, so lanes take more terms. Long rows get larger groups,
-            // so that few are open at once and they stay in the cache.
-            let large = filling(vectors / (4 * copies), group_size(machine, 1024));
-            across = covering(divided_up(vectors, 2 * copies), across).max(large);
+    fn usual_by_row(&self, vector: i64, mut copies: i64) -> Style {
+        let (machine, terms) = (self.machine, self.terms());
+        let vectors = divided_up(terms, vector);
+        let to_fill = filling(busy_lanes(machine) / self.result_count(), 256);
+        let across = covering(divided_up(vectors, copies), 256);
+        let mut across = across.max(filling(vectors, to_fill.max(8)));
+        if self.shared.len() > 1 {
+            // Long rows get large groups, so that few are open at once and they stay in the cache.
+            across = across.max(filling(terms / MOST_KEPT, 1024));
+            copies = (2 * copies).min(8);
         }
-        let to_fill = filling(busy_lanes(machine) / self.result_count(), group_size(machine, 256));
-        let across = across.max(filling(vectors, to_fill.max(8)));
-        // Unrolled passes over a row of fixed length share their loads and what they compute from
-        // them, unless the versions for aligned vectors stand in between.
-        let is_fixed = self.shared.iter().all(|name| self.nest.form.loop_form(name).is_fixed);
-        let each = divided_up(self.terms(), across);
-        if self.shared.len() > 1 && is_fixed && each <= MOST_KEPT && self.nest.element_bytes() > 2 {
-            return self.by_row(across, 1, each);
+        let across = group_size(machine, across);
+        if self.keeps_rows(across) {
+            return self.by_row(across, 1, divided_up(terms, across));
         }
         self.by_row(across, vector, filling(divided_up(vectors, across), copies))
+    }
+
+    /// Whether rows can stay in registers from pass to pass. Unrolled passes share their loads and
+    /// what they compute from them, unless the versions for aligned vectors stand in between.
+    fn keeps_rows(&self, across: i64) -> bool {
+        self.shared.len() > 1
+            && self.shared.iter().all(|name| self.nest.form.loop_form(name).is_fixed)
+            && divided_up(self.terms(), across) <= MOST_KEPT
+            && self.nest.element_bytes() > 2
     }
 
     /// Styles around the usual one, for a tuner.
@@ -178,12 +184,10 @@ impl<'f> Layout<'f> {
 
     fn by_row(&self, across: i64, vector: i64, copies: i64) -> Style {
         let rows = self.results.first().map_or(1, |&name| self.nest.form.length(name));
-        Style {
-            across,
-            beside: filling(rows, group_size(self.machine, 128) / across),
-            vector,
-            copies,
-        }
+        // Rows in one group would wait for each other at each pass's barrier.
+        let waits = self.shared.len() > 1 && across > self.machine.subgroup_size as i64;
+        let beside = filling(rows, if waits { 1 } else { group_size(self.machine, 128) / across });
+        Style { across, beside, vector, copies }
     }
 
     fn terms(&self) -> i64 {
@@ -240,18 +244,23 @@ impl<'f> Layout<'f> {
         let (term_vector, result_vector) =
             if self.is_by_row { (style.vector, 1) } else { (1, style.vector) };
         let (term_axis, result_axis) = if self.is_by_row { (0, 1) } else { (1, 0) };
+        let mut batches = Vec::new();
         for name in &self.shared {
             let block = Span::fixed(name, term_vector * style.across * style.copies);
             let mut span = if self.is_block { block } else { Span::of(form, name) };
-            span.cut(steps, term_vector, Vector);
+            let vector = span.cut(steps, term_vector, Vector);
             let lanes = span.cut(steps, style.across, Lane(term_axis));
-            span.cut(steps, style.copies, Unroll);
+            let copies = span.cut(steps, style.copies, Unroll);
             let found = form.loop_form(name);
             let is_full = !found.is_fixed || found.length >= style.across * term_vector;
             if let Some(lanes) = lanes.filter(|_| self.is_by_row && found.is_reduced && is_full) {
                 steps.push(ShuffleReduction { inames: lanes.into() });
             }
+            if self.is_by_row && !found.is_reduced && !self.keeps_rows(style.across) {
+                batches.extend(copies.map(|copies| Batch { name, copies, vector }));
+            }
         }
+        batches.iter().for_each(|batch| batch.load_first(&self.nest, steps));
         let mut spans: Vec<Span> = self.results.iter().map(|&name| Span::of(form, name)).collect();
         if let Some(first) = spans.first_mut() {
             first.cut(steps, result_vector, Vector);

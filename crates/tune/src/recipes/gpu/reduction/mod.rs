@@ -1,5 +1,6 @@
 //! Reductions, alone or several in a row: lanes share the terms, and groups too if results are few.
 
+mod batch;
 mod draft;
 mod layout;
 
@@ -13,7 +14,8 @@ use super::grid::busy_lanes;
 use super::nest::Nest;
 use crate::{Candidate, Request, Steps, rank};
 
-/// The most parts that a reduction is split into. One group then combines them.
+/// The most parts that a reduction is split into. One group then combines them, and
+/// has fewer lanes for that where results lie side by side.
 const MOST_PARTS: i64 = 4096;
 
 /// How many times the groups of a split reduction fill the machine.
@@ -35,7 +37,7 @@ pub(super) fn reduction(request: &Request) -> Vec<Candidate> {
     };
     let usual = layout.usual();
     let with_parts = |style: Style, waves: i64| (style, parts(request, &layout, style, waves));
-    let plain = Style { vector: 1, copies: 4, ..usual };
+    let plain = Style { vector: 1, copies: 1, ..usual };
     let mut choices = vec![with_parts(usual, WAVES), with_parts(plain, WAVES)];
     if request.is_search && rank_of(request, &layout, choices[0].1) < rank::FALLBACK {
         choices.extend(layout.variants().into_iter().map(|style| with_parts(style, WAVES)));
@@ -55,9 +57,10 @@ fn parts(request: &Request, layout: &Layout, style: Style, waves: i64) -> i64 {
     if rounds < LEAST_ROUNDS {
         return 1;
     }
+    let most = if layout.is_by_row { MOST_PARTS } else { MOST_PARTS / 8 };
     // More than one wave evens out slow groups, if each still has enough to do.
     let wanted = to_fill(1).max(to_fill(waves).min(rounds / LEAST_ROUNDS));
-    wanted.min(form.length(split) / block(layout, style, split)).clamp(1, MOST_PARTS)
+    wanted.min(form.length(split) / block(layout, style, split)).clamp(1, most)
 }
 
 /// The reduced loop with the most blocks, if all reductions share their loops and no other loop is

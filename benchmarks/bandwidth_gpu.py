@@ -91,8 +91,18 @@ def on_matrix(name: str, m: int, n: int, dtype: str = "float32") -> Case:
         "transpose": (MATRIX, "y[j, i] = x[i, j]", {"y": (n, m)}, lambda _, x: x.T.copy()),
         "softmax": (ROWS, SOFTMAX, {"y": (m, n)}, softmax),
         "row sums": (MATRIX, "y[i] = sum(j, x[i, j])", {"y": (m,)}, lambda _, x: x.sum(1)),
-        "gemv": (MATRIX, "y[i] = sum(j, x[i, j]*v[j])", {"v": (n,), "y": (m,)}, lambda _, x, v: x @ v),
-        "gemv.T": (MATRIX, "y[j] = sum(i, x[i, j]*v[i])", {"v": (m,), "y": (n,)}, lambda _, x, v: v @ x),
+        "gemv": (
+            MATRIX,
+            "y[i] = sum(j, x[i, j]*v[j])",
+            {"v": (n,), "y": (m,)},
+            lambda _, x, v: x @ v,
+        ),
+        "gemv.T": (
+            MATRIX,
+            "y[j] = sum(i, x[i, j]*v[i])",
+            {"v": (m,), "y": (n,)},
+            lambda _, x, v: v @ x,
+        ),
     }[name]
     title, sizes = f"{name} {dtype} {m}x{n}", {"m": m, "n": n}
     return Case(title, domain, body, sizes, {"x": (m, n), **shapes}, peer, dtype)
@@ -106,7 +116,15 @@ def cases() -> Iterator[Case]:
     for dtype, n in ("float32", 1 << 27), ("float64", 67_000_001):
         shapes = {"x": (n,), "v": (n,), "y": ()}
         body = "y = sum(i, x[i]*v[i])"
-        yield Case(f"dot {dtype}", LINE, body, {"n": n}, shapes, lambda xp, x, v: xp.cublas.dot(x, v), dtype)
+        yield Case(
+            f"dot {dtype}",
+            LINE,
+            body,
+            {"n": n},
+            shapes,
+            lambda xp, x, v: xp.cublas.dot(x, v),
+            dtype,
+        )
     for name in "gemv", "gemv.T":
         for m, n in (16384, 16384), (16383, 16385), (1 << 22, 64), (64, 1 << 22):
             yield on_matrix(name, m, n)
@@ -114,10 +132,19 @@ def cases() -> Iterator[Case]:
     for m, n in (8192, 16384), (11585, 11587), (1 << 25, 4):
         yield on_matrix("transpose", m, n)
     yield on_matrix("transpose", 8192, 8192, "float64")
-    for m, n in (1 << 20, 128), (131072, 1000), (131072, 1024), (32768, 4096), (32768, 4097), (4096, 32768):
+    for m, n in (
+        (1 << 20, 128),
+        (131072, 1000),
+        (131072, 1024),
+        (32768, 4096),
+        (32768, 4097),
+        (4096, 32768),
+    ):
         yield on_matrix("softmax", m, n)
     for m, n in (131072, 1000), (32768, 4096), (32768, 4097), (8192, 16384):
-        yield replace(on_matrix("softmax", m, n), name=f"softmax float32 {m}x{n}, fixed", fixed=("n",))
+        yield replace(
+            on_matrix("softmax", m, n), name=f"softmax float32 {m}x{n}, fixed", fixed=("n",)
+        )
     for dtype, n in ("float32", 512), ("float32", 515), ("float64", 400):
         domain, shapes = "{[i, j, k]: 1 <= i, j, k < n - 1}", dict.fromkeys("xy", (n, n, n))
         yield Case(f"stencil {dtype} {n}", domain, STENCIL, {"n": n}, shapes, laplacian, dtype)
@@ -141,7 +168,9 @@ def seconds(cupy: Any, call: Callable[[], Any], calls: int = 5, rounds: int = 3)
 
 def copy_bandwidth(cupy: Any) -> float:
     source, target = (cupy.ones(TRAFFIC // 2, np.uint8) for _ in range(2))
-    return TRAFFIC / seconds(cupy, lambda: target.data.copy_from_device_async(source.data, source.size))
+    return TRAFFIC / seconds(
+        cupy, lambda: target.data.copy_from_device_async(source.data, source.size)
+    )
 
 
 def check(case: Case, found: Any, expected: Any) -> None:
@@ -159,7 +188,9 @@ def measure(cupy: Any, case: Case) -> tuple[float, float]:
     ours()
     check(case, arrays["y"], peer())
     slow = seconds(cupy, peer, 1, 1) > 2e-3
-    return case.traffic() / seconds(cupy, ours), case.traffic() / seconds(cupy, peer, *((1, 1) if slow else ()))
+    return case.traffic() / seconds(cupy, ours), case.traffic() / seconds(
+        cupy, peer, *((1, 1) if slow else ())
+    )
 
 
 def main() -> None:
@@ -167,7 +198,9 @@ def main() -> None:
     import cupy.cublas
 
     copy = copy_bandwidth(cupy)
-    print(f"{cupy.cuda.runtime.getDeviceProperties(0)['name'].decode()}: copy {copy / 1e9:.0f} GB/s")
+    print(
+        f"{cupy.cuda.runtime.getDeviceProperties(0)['name'].decode()}: copy {copy / 1e9:.0f} GB/s"
+    )
     print(f"{'case':32}{'GB/s':>7}{'of copy':>9}{'peer':>7}")
     for case in cases():
         if any(word in case.name for word in sys.argv[1:] or [""]):

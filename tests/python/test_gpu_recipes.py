@@ -1,4 +1,4 @@
-"""The recipes for GPUs: which one a formula gets, and that it is right at any size on any device."""
+"""The recipes for GPUs: which one a formula gets, and that it is right at other sizes."""
 
 from __future__ import annotations
 
@@ -61,10 +61,15 @@ CASES: Mapping[str, Case] = {
     ),
     "transpose": Case("transpose", "y[j, i] = x[i, j] + 1", lambda x: x.T + 1, (201, 300)),
     "thin transpose": Case("transpose", "y[j, i] = x[i, j]", lambda x: x.T, (9000, 3)),
-    "total": Case("whole_reduction", "y = sum([i, j], x[i, j]) + 1", lambda x: x.sum() + 1, (999, 99)),
+    "total": Case(
+        "whole_reduction", "y = sum([i, j], x[i, j]) + 1", lambda x: x.sum() + 1, (999, 99)
+    ),
     "rows": Case("row_reduction", "y[i] = max(j, x[i, j])", lambda x: x.max(1), (999, 40)),
     "few rows": Case(
-        "row_reduction", "y[i] = sqrt(sum(j, x[i, j]**2))", lambda x: (x * x).sum(1) ** 0.5, (2, 99996)
+        "row_reduction",
+        "y[i] = sqrt(sum(j, x[i, j]**2))",
+        lambda x: (x * x).sum(1) ** 0.5,
+        (2, 99996),
     ),
     "columns": Case(
         "column_reduction", "y[j] = sum(i, x[i, j]*x[i, 0])", lambda x: x[:, 0] @ x, (9999, 64)
@@ -83,6 +88,11 @@ CASES: Mapping[str, Case] = {
 }
 
 
+def skip_repeats(device: str, is_for_opencl: bool) -> None:
+    if device == "ispc" or (device == "opencl" and not is_for_opencl):
+        pytest.skip("other cases cover this device, which is slow to compile for")
+
+
 def scheduled(knl: Any, recipe: str, sizes: Mapping[str, int], is_fixed: bool) -> Any:
     knl = lp.auto_schedule(knl, small_gpu(), sizes, fix_sizes=["n"] if is_fixed else False)
     assert knl.default_entrypoint.history[-1].startswith(f"scheduled by {recipe}(")
@@ -91,8 +101,7 @@ def scheduled(knl: Any, recipe: str, sizes: Mapping[str, int], is_fixed: bool) -
 
 @pytest.mark.parametrize("name", CASES)
 def test_a_formula_gets_its_recipe(device: str, name: str) -> None:
-    if device == "ispc":
-        pytest.skip("its lanes are those of the CPU")
+    skip_repeats(device, name in ("vectors", "transpose", "columns"))
     case = CASES[name]
     knl = lp.make_kernel(case.domain, case.body, [lp.GlobalArg("x", "f4", shape="m, n"), ...])
     run = scheduled(knl, case.recipe, dict(zip("mn", case.typical, strict=True)), case.is_fixed)
@@ -105,8 +114,7 @@ def test_a_formula_gets_its_recipe(device: str, name: str) -> None:
 
 @pytest.mark.parametrize(("n", "dtype"), [(3, "f8"), (16, "f4"), (23, "f4")])
 def test_small_products_with_an_epilogue(device: str, n: int, dtype: str) -> None:
-    if device == "ispc":
-        pytest.skip("its lanes are those of the CPU")
+    skip_repeats(device, n == 3)
     knl = lp.add_dtypes(lp.make_kernel(CUBE, PRODUCTS), {"x, w": dtype})
     run = scheduled(knl, "small_products", {"m": 1000, "n": n}, True).executor(device)
     for count in 1, 77:

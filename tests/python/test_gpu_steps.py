@@ -51,7 +51,7 @@ def test_parts_without_terms_are_computed_after_further_steps(device: str) -> No
     knl = typed("{[k]: 0 <= k < n}", "y = product(k, a[k])")
     knl = lp.split_reduction_across_groups(knl, "k", 4, num_parts=20)
     knl = lp.split_iname(knl, "k_part", 8, outer_tag="g.1", inner_tag="g.0")
-    assert run(knl, device, a=np.int32([2, 3, 4]))["y"] == 24
+    assert run(knl, device, a=np.array([2, 3, 4], "i4"))["y"] == 24
 
 
 def test_a_split_argmax_finds_the_first(device: str) -> None:
@@ -155,7 +155,9 @@ def test_wide_accesses_test_their_alignment(device: str, dtype: str, lanes: int)
     a = lp.GlobalArg("a", dtype, shape="m, n", offset="skip")
     knl = lp.make_kernel(MATRIX, "y[i, k] = a[i, k] + a[i, k]", [a, lp.ValueArg("skip", "i4"), ...])
     knl = lp.split_iname(knl, "k", lanes, inner_tag="vec")
-    knl = lp.split_iname(lp.tag_inames(knl, "i:g.1"), "k_outer", 4, outer_tag="g.0", inner_tag="l.0")
+    knl = lp.split_iname(
+        lp.tag_inames(knl, "i:g.1"), "k_outer", 4, outer_tag="g.0", inner_tag="l.0"
+    )
     for n in 64, 67:
         values = numbers(3, n, dtype=dtype)
         assert_array_equal(run(knl, device, a=values, skip=0)["y"], 2 * values)

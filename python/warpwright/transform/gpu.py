@@ -10,7 +10,12 @@ if TYPE_CHECKING:
 
     from warpwright.typing import KernelOrUnit, Names
 
-__all__ = ["pipeline_prefetch", "shuffle_reduction", "split_reduction_across_groups", "swizzle_array"]
+__all__ = [
+    "pipeline_prefetch",
+    "shuffle_reduction",
+    "split_reduction_across_groups",
+    "swizzle_array",
+]
 
 
 def split_reduction_across_groups(
@@ -45,12 +50,16 @@ def pipeline_prefetch(
     `align_sources`, the arrays that they copy are declared to start at a multiple of 16 bytes.
     """
     return apply_step(
-        kernel, "pipeline_prefetch", stages=stages, temporaries=temporaries, align_sources=align_sources
+        kernel,
+        "pipeline_prefetch",
+        stages=stages,
+        temporaries=temporaries,
+        align_sources=align_sources,
     )
 
 
 def shuffle_reduction(kernel: KernelOrUnit, inames: Names) -> KernelOrUnit:
-    """Makes the reductions over these `l.0` loops use sub-group shuffles, where a device has them."""
+    """Makes the reductions over these `l.0` loops use shuffles, where a device has them."""
     return apply_step(kernel, "shuffle_reduction", inames=inames)
 
 

@@ -1,6 +1,6 @@
 //! Where the micro-kernel reads an operand, and how its tiles are copied a vector at a time.
 
-use warpwright_ir::{AddressSpace, Expr, LoopTag, Name, Op, Result};
+use warpwright_ir::{AddressSpace, Expr, LoopTag, Name, Op, Result, Scalar, Type};
 use warpwright_poly::{Aff, Conj, Constraint};
 
 use super::lanes;
@@ -31,6 +31,7 @@ impl Source {
         let (step, factor) = (builder.step, builder.factor(side));
         // Only the columns must be adjacent: rows are read an element at a time.
         let is_by_rows = side == 0 && factor.runs_along_depth;
+        let ty = copied_type(builder, side);
         let source = |place| Source { side, place, is_by_rows };
         let (panels, width) = (step.tile[side] / step.registers[side], step.registers[side]);
         let terms =
@@ -44,15 +45,10 @@ impl Source {
             Staging::Local => {
                 let (name, shape) =
                     (format!("{}_tile", builder.label(side)), shape.map(Aff::constant));
-                source(Place::Local(builder.temporary(
-                    &name,
-                    factor.ty,
-                    AddressSpace::Local,
-                    &shape,
-                )))
+                source(Place::Local(builder.temporary(&name, ty, AddressSpace::Local, &shape)))
             }
             Staging::Packed => {
-                let (packed, at) = builder.pack(side, step.tile[side], &shape)?;
+                let (packed, at) = builder.pack_as(side, ty, step.tile[side], &shape)?;
                 let source = source(Place::Packed(packed));
                 Copy {
                     source: &source,
@@ -188,7 +184,7 @@ impl Copy<'_> {
         let name = format!("{}_square", builder.label(side));
         let square = builder.temporary(
             &name,
-            factor.ty,
+            copied_type(builder, side),
             AddressSpace::Private,
             &[width.into(), width.into()],
         );
@@ -273,6 +269,12 @@ fn clamped(
     }
     let exists = Expr::from_set(&others.into_iter().cloned().collect::<Conj>().into());
     Ok(Expr::select(exists, value, Expr::node(Op::Cast(builder.factor(side).ty), [Expr::Int(0)])))
+}
+
+/// A copy holds halves as floats, which a CPU multiplies without converting them each time.
+fn copied_type(builder: &Builder, side: usize) -> Type {
+    let ty = builder.factor(side).ty;
+    if ty.as_scalar().is_some_and(Scalar::is_half) { builder.contraction.product_type } else { ty }
 }
 
 /// The lanes with which the rows or columns of one term are copied.

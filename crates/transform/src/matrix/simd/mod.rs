@@ -29,8 +29,10 @@ pub(super) fn build(mut builder: Builder) -> Result<Kernel> {
     let sums = later.map(|terms| Sums::new(&mut builder, terms)).transpose()?;
     // A statement that is unrolled over a block with tests needs so many registers that compilers
     // spill the accumulators. So it loops over the rows of a copy, unless its edges are known.
-    let block =
-        if has_known_edges(&builder)? { unit.acc } else { block_array(&mut builder, "block") };
+    let is_one_panel = |columns| columns <= builder.step.registers[1];
+    let has_known_edges = known_length(&builder, 0)?.is_some()
+        && known_length(&builder, 1)?.is_some_and(is_one_panel);
+    let block = if has_known_edges { unit.acc } else { block_array(&mut builder, "block") };
 
     let row_tag = (block == unit.acc).then_some(LoopTag::Ilp);
     let [rows, columns] = [(0, row_tag), (1, Some(LoopTag::Ilp))]
@@ -64,15 +66,10 @@ pub(super) fn build(mut builder: Builder) -> Result<Kernel> {
     Ok(builder.finish())
 }
 
-/// Whether the results fill a box of constant size, so that a compiler can resolve the tests.
-fn has_known_edges(builder: &Builder) -> Result<bool> {
-    let space = Space::new(&builder.contraction.kernel);
-    let is_one_panel = |side: usize| -> Result<Option<bool>> {
-        let limits = &space.extent(builder.factor(side).own)?.limits;
-        let length = limits.first().filter(|_| limits.len() == 1).and_then(Aff::as_constant);
-        Ok(length.map(|length| length <= builder.step.registers[side]))
-    };
-    Ok(is_one_panel(0)?.is_some() && is_one_panel(1)? == Some(true))
+/// The number of rows or of columns, if it is a constant.
+fn known_length(builder: &Builder, side: usize) -> Result<Option<i64>> {
+    let extent = Space::new(&builder.contraction.kernel).extent(builder.factor(side).own)?;
+    Ok(extent.limits.first().filter(|_| extent.limits.len() == 1).and_then(Aff::as_constant))
 }
 
 /// A row or column of a tile: its panel, its register, and for a column its lane.
@@ -126,7 +123,7 @@ impl MicroKernel {
     }
 
     /// Adds the products of one tile of the depth to the registers. Vectors that lie wholly past the
-    /// last column are left out, so a ragged edge costs little.
+    /// last column are left out, so a ragged edge costs little. So are the rows past a known last.
     fn multiply(
         &self,
         builder: &mut Builder,
@@ -134,21 +131,20 @@ impl MicroKernel {
         around: &[Name],
         depth: &Depth,
     ) -> Result<()> {
-        let (step, right) = (builder.step, builder.factor(1));
+        let step = builder.step;
         let term = builder.terms(&format!("{}_inner", builder.depth_loop()), depth)?;
-        let start = builder.tile_start(1) + Aff::var(panels[1]) * step.registers[1];
-        let (name, length) = (format!("{}_sum_reg", right.own), step.registers[1] / step.vector);
-        let name = builder.pieces(
-            &name,
-            (right.own, &right.points),
-            (&start, step.vector),
-            Some(length),
-        )?;
-        builder.tag(name, LoopTag::Ilp);
-        let mut columns = vec![Digit { name, length, tag: Some(LoopTag::Ilp) }];
-        let rows =
-            [builder.whole(&format!("{}_sum_reg", step.rows), step.registers[0], LoopTag::Ilp)];
-        columns.extend(lanes(builder, &format!("{}_sum_vec", right.own), step.vector));
+        let mut columns = vec![used_registers(builder, 1, panels[1])?];
+        let rows = match known_length(builder, 0)?.filter(|&rows| rows <= step.tile[0]) {
+            Some(rows) => {
+                let is_ragged = rows % step.registers[0] != 0;
+                builder.kernel.edit_loop(panels[0], |entry| entry.slabs = (0, is_ragged.into()));
+                [used_registers(builder, 0, panels[0])?]
+            }
+            None => {
+                [builder.whole(&format!("{}_sum_reg", step.rows), step.registers[0], LoopTag::Ilp)]
+            }
+        };
+        columns.extend(lanes(builder, &format!("{}_sum_vec", step.columns), step.vector));
 
         let digits = [&rows[..], &columns];
         let loops = inside(&[around, &[term]].concat(), &digits.concat());
@@ -211,6 +207,19 @@ impl Sums {
         clear.predicates.extend((!self.exist.is_universe()).then(|| Expr::from_set(&self.exist)));
         Ok(())
     }
+}
+
+/// A loop over those rows, or vectors of columns, of a `panel` that exist.
+fn used_registers(builder: &mut Builder, side: usize, panel: Name) -> Result<Digit> {
+    let (step, factor) = (builder.step, builder.factor(side));
+    let (lanes, name) =
+        (if side == 1 { step.vector } else { 1 }, format!("{}_sum_reg", factor.own));
+    let start = builder.tile_start(side) + Aff::var(panel) * step.registers[side];
+    let length = step.registers[side] / lanes;
+    let name =
+        builder.pieces(&name, (factor.own, &factor.points), (&start, lanes), Some(length))?;
+    builder.tag(name, LoopTag::Ilp);
+    Ok(Digit { name, length, tag: Some(LoopTag::Ilp) })
 }
 
 /// Loops over those panels of rows and of columns of a group's tile that meet in a result.

@@ -4,10 +4,10 @@ use warpwright_ir::LoopTag::Group;
 use warpwright_ir::{Name, Op, Target};
 use warpwright_transform::{MapContraction, MatrixUnit, SplitReductionAcrossGroups, Staging};
 
-use super::{balanced, cache_bytes, divided_up, lanes_covering, lanes_for, rounded_up};
+use super::{MOST_LANES, balanced, cache_bytes, divided_up, lanes_covering, lanes_for, rounded_up};
 use crate::{Candidate, ContractionForm, Request, Steps, rank};
 
-/// The rows of a block each need an address register.
+/// The rows of a block each need an address register, unless they lie at constant distances.
 const MOST_BLOCK_ROWS: i64 = 10;
 
 /// With this many rows to a group, copying the right operand costs about one percent.
@@ -100,7 +100,11 @@ impl Product<'_> {
         let (for_each_row, for_all) = if is_complex { (2, 3) } else { (1, 1) };
         let most_rows =
             (self.request.machine.vector_registers as i64 - for_all) / (vectors + for_each_row);
-        [fitted(self.form.rows, rows, most_rows.clamp(1, MOST_BLOCK_ROWS)), vectors]
+        let mut steps = self.request.form.accesses().flat_map(|access| &access.strides);
+        let is_constant =
+            rows <= 64 && steps.all(|(_, stride)| stride.is_some_and(|it| it.is_fixed));
+        let most_rows = most_rows.clamp(1, if is_constant { MOST_LANES } else { MOST_BLOCK_ROWS });
+        [fitted(self.form.rows, rows, most_rows), vectors]
     }
 
     /// An operand is copied if that makes it cheaper to read, and it is read often enough to pay.

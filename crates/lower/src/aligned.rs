@@ -4,7 +4,9 @@
 //! under a test of addresses and arguments that all lanes of a launch pass or fail together.
 
 use warpwright_ir::typed::{Operation, Value};
-use warpwright_ir::{AddressSpace, ArrayKind, BinaryOp, Comparison, Name, NameMap, Scalar, Type};
+use warpwright_ir::{
+    AddressSpace, ArrayKind, BinaryOp, Comparison, Kernel, Name, NameMap, Scalar, Type,
+};
 
 use crate::{Routine, Stmt, Storage};
 
@@ -12,8 +14,8 @@ use crate::{Routine, Stmt, Storage};
 type Tests = Vec<Value>;
 
 /// Marks the aligned vector accesses of `routine`.
-pub(crate) fn mark_aligned(routine: &mut Routine) {
-    let mut marker = Marker::new(routine);
+pub(crate) fn mark_aligned(kernel: &Kernel, routine: &mut Routine) {
+    let mut marker = Marker::new(kernel, routine);
     routine.body = marker.block(std::mem::take(&mut routine.body));
     for declaration in &mut routine.declarations {
         if let Some(&bytes) = marker.raised.get(&declaration.name) {
@@ -31,6 +33,8 @@ pub(crate) fn is_always_multiple(value: &Value, divisor: i64) -> bool {
 struct Marker {
     /// The shared arrays of scalars, and whether the routine chooses where each lies.
     arrays: NameMap<bool>,
+    /// The alignment that some parameters are declared to have.
+    promised: NameMap<u32>,
     /// The parameters that are passed by value.
     values: Vec<Name>,
     /// The alignment that the routine's own arrays need.
@@ -38,7 +42,7 @@ struct Marker {
 }
 
 impl Marker {
-    fn new(routine: &Routine) -> Marker {
+    fn new(kernel: &Kernel, routine: &Routine) -> Marker {
         let parameters = || routine.parameters.iter().filter(|it| it.ty.as_scalar().is_some());
         let buffers = parameters().filter(|it| it.array == Some(ArrayKind::Buffer));
         let declared = routine.declarations.iter();
@@ -49,6 +53,9 @@ impl Marker {
                 .chain(shared.map(|it| (it.name, it.storage == Storage::Own)))
                 .collect(),
             values: parameters().filter(|it| it.array.is_none()).map(|it| it.name).collect(),
+            promised: parameters()
+                .filter_map(|it| Some((it.name, kernel.variable(it.name)?.alignment?)))
+                .collect(),
             raised: NameMap::default(),
         }
     }
@@ -122,7 +129,7 @@ impl Marker {
         if is_own {
             let raised = self.raised.entry(*name).or_default();
             *raised = bytes.max(*raised);
-        } else {
+        } else if self.promised.get(name) < Some(&bytes) {
             let start = Value::new(element, access.op.clone(), [Value::integer(Scalar::Int32, 0)]);
             tests.push(divides(
                 bytes.into(),

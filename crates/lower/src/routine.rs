@@ -132,7 +132,7 @@ pub(crate) fn lower<'k>(
         cpu::gather_atomic_sums(&lowerer.at(&place), &mut routine)?;
     }
     if !on_cpu && input.kernel.loops.values().any(|entry| entry.tag == Some(LoopTag::Vector)) {
-        mark_aligned(&mut routine);
+        mark_aligned(input.kernel, &mut routine);
     }
     if input.compute_capability() >= Some(80) {
         pipeline::copy_asynchronously(&mut routine, &additions.staged);

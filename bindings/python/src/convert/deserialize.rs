@@ -179,7 +179,7 @@ fn object_form<'py>(value: &Object<'py>) -> Result<Form<'py>> {
 fn is_type(value: &Object<'_>) -> Result<bool> {
     let py = value.py();
     if let Ok(class) = value.cast::<PyType>() {
-        return Ok(matches!(class.module()?.to_str()?, "numpy" | "builtins"));
+        return Ok(matches!(class.module()?.to_str()?, "numpy" | "builtins" | "ml_dtypes"));
     }
     Ok(value.is_instance(imported!(py, "warpwright.types", "LoopyType")?)?
         || is_imported(py, "numpy")? && value.is_instance(imported!(py, "numpy", "dtype")?)?)

@@ -81,7 +81,9 @@ fn sources(kernel: &Kernel, tile: Name) -> Result<NameSet, &'static str> {
     let is_lane = |name| matches!(kernel.loop_tag(name), Some(LoopTag::Lane(_)));
     let is_around_all = |name| {
         !kernel.loop_tag(name).is_some_and(|tag| tag.is_concurrent() || tag == LoopTag::Unroll)
-            && users.iter().all(|user| user.within.contains(name))
+            && users
+                .iter()
+                .all(|user| user.within.contains(name) || user.reduced_loops().contains(name))
     };
     let is_local = match kernel.variable(tile).and_then(|variable| variable.space) {
         Some(space) => space == AddressSpace::Local,
@@ -94,7 +96,7 @@ fn sources(kernel: &Kernel, tile: Name) -> Result<NameSet, &'static str> {
         () if !is_local => Err("it is not in local memory"),
         () if sources.is_empty() => Err("no statement fills it from global memory"),
         () if writers().any(|it| it.read().contains(tile)) => Err("its statements update it"),
-        () if !users[0].within.iter().any(is_around_all) => {
+        () if !writers().all(|it| it.within.iter().any(is_around_all)) => {
             Err("no plain loop holds all of its uses")
         }
         () => Ok(sources),

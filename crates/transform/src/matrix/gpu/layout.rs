@@ -27,7 +27,7 @@ impl Layout {
         let instruction = match step.unit {
             MatrixUnit::Mma => MatrixInstruction::Mma,
             MatrixUnit::Wgmma => MatrixInstruction::Wgmma,
-            _ => return Layout::of_lanes(builder),
+            _ => return Ok(Layout::of_lanes(builder)),
         };
         let ty = operand_type(builder)?;
         check_instruction(builder, instruction, ty)?;
@@ -57,17 +57,18 @@ impl Layout {
         Ok(Layout { instruction: Some(instruction), tiles, digits })
     }
 
-    fn of_lanes(builder: &Builder) -> Result<Layout> {
+    fn of_lanes(builder: &Builder) -> Layout {
         let step = builder.step;
-        require_multiple(("a lane's rows", step.registers[0]), ("the vector", step.vector))?;
         let tiles = [0, 1].map(|side| Tile::for_lanes(builder, side));
         let digits = [0, 1].map(|side| {
             // A lane's vectors lie along the tile's rows in memory, which may be the depth.
-            let vector = if tiles[side].has_adjacent_terms() { 1 } else { step.vector };
+            let has_vectors =
+                !tiles[side].has_adjacent_terms() && step.registers[side] % step.vector == 0;
+            let vector = if has_vectors { step.vector } else { 1 };
             let lane = ("lane", lanes(builder)[side], Lane(1 - side as u8));
             vec![("reg", step.registers[side] / vector, Ilp), lane, ("vec", vector, Ilp)]
         });
-        Ok(Layout { instruction: None, tiles, digits })
+        Layout { instruction: None, tiles, digits }
     }
 
     /// The digits of the statement that uses the sums. It takes adjacent columns as a vector.

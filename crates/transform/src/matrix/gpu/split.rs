@@ -10,8 +10,8 @@
 //! - Products of small parts may underflow: 2 `u`, if the operands are in range.
 //!
 //! With tiles of at most 64 terms that is under `96 + k/16`, and so under `k` from
-//! [`LEAST_SPLIT_TERMS`] on. An operand out of range is stored as NaN, which reaches every sum that
-//! it is part of. A lane with such a sum, or with too few terms, computes its sums again.
+//! [`LEAST_SPLIT_TERMS`] on. An operand out of range is stored as an infinity, whose smaller parts
+//! are NaN and reach every sum that it is part of. A lane with such a sum, or with too few terms, computes its sums again.
 
 use warpwright_ir::Comparison::{Equal, GreaterEqual, LessEqual};
 use warpwright_ir::Scalar::{self, BFloat16, Float32, Int32};
@@ -45,7 +45,7 @@ pub(super) fn parts(value: Expr, mut named: impl FnMut(&str, Scalar, Expr) -> Ex
     };
     let in_range = Expr::node(Op::And, [size(GreaterEqual, -RANGE), size(LessEqual, RANGE)]);
     let is_safe = Expr::node(Op::Or, [in_range, value.clone().compare(Equal, 0.into())]);
-    let whole = named("safe", Float32, Expr::select(is_safe, value, Expr::var("NAN")));
+    let whole = named("safe", Float32, Expr::select(is_safe, value, Expr::var("INFINITY")));
     let high = named("high", BFloat16, cast(BFloat16, &whole));
     let rest = named("rest", Float32, whole - cast(Float32, &high));
     let middle = named("middle", BFloat16, cast(BFloat16, &rest));

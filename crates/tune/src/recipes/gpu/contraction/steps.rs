@@ -31,9 +31,7 @@ impl Product<'_> {
         let [down, across] = self.tile_counts(block);
         steps.push(MapContraction {
             vector: match block.unit {
-                MatrixUnit::Lanes => {
-                    filling(VECTOR_BYTES / widest, block.registers[0].min(block.registers[1]))
-                }
+                MatrixUnit::Lanes => filling(VECTOR_BYTES / widest, block.registers[1]),
                 _ => 2,
             },
             left: style.staging[0],

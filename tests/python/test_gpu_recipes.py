@@ -72,7 +72,7 @@ CASES: Mapping[str, Case] = {
         (2, 99996),
     ),
     "columns": Case(
-        "column_reduction", "y[j] = sum(i, x[i, j]*x[i, 0])", lambda x: x[:, 0] @ x, (9999, 64)
+        "column_reduction", "y[j] = sum(i, x[i, j]*x[i, 0])", lambda x: x[:, 0] @ x, (9999, 48)
     ),
     "softmax": Case("row_reduction", SOFTMAX, softmax, (99, 1024)),
     "softmax of fixed rows": Case("row_reduction", SOFTMAX, softmax, (99, 333), True),

@@ -81,6 +81,8 @@ impl Lowerer<'_> {
             |name| kernel.variable(name).is_some_and(|it| it.space == Some(AddressSpace::Global));
         place.fixed.is_empty()
             && !self.grid.lanes.is_empty()
+            // Slabs already set the whole tiles apart.
+            && self.grid.loops.iter().all(|(name, ..)| self.slabs(*name) == (0, 0))
             && outline::statements(&nest.body).iter().any(|it| it.read().iter().any(is_global))
     }
 

@@ -7,6 +7,7 @@ use std::{env, fs, thread};
 
 use crate::counts::tallies;
 use crate::llvm::{Function, Module};
+use crate::translate::PRELUDE;
 use crate::{Counts, Error, Instrumented, Result, Source, choose_kernel};
 
 /// In order of preference. Version 15 comes first because its typed pointers give Oclgrind's counts.
@@ -64,10 +65,11 @@ impl Clang {
         env::split_paths(&folders).map(|it| it.join(name)).find(|path| path.is_file()).map(Clang)
     }
 
-    /// Changes when the program is replaced. Asking it for its version would take 20 ms.
+    /// Changes with the program, its options and our support code. Asking clang for its version
+    /// would take 20 ms.
     pub fn identity(&self) -> String {
         let file = fs::metadata(&self.0).map(|found| (found.len(), found.modified().ok()));
-        format!("{:?} {:?} {OPTIONS}", fs::canonicalize(&self.0).ok(), file.ok())
+        format!("{:?} {:?} {OPTIONS} {PRELUDE}", fs::canonicalize(&self.0).ok(), file.ok())
     }
 
     /// Compiles without optimization. Rarer extensions are on only if the source needs them.

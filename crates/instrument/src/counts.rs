@@ -92,7 +92,10 @@ pub(crate) fn tallies<'a, 't>(
     function: &'a Function<'t>,
     block: &'a Block<'t>,
 ) -> impl Iterator<Item = (&'a Instruction<'t>, Result<usize>)> {
-    block.instructions.iter().map(|instruction| {
+    // clang declares `wait_group_events` with a generic pointer, which OpenCL C 1.2 does not have.
+    let is_artefact =
+        |it: &Instruction<'_>| it.opcode == "addrspacecast" && it.operands[0].ty == it.ty;
+    block.instructions.iter().filter(move |it| !is_artefact(it)).map(|instruction| {
         let opcode = instruction.opcode;
         let name = match (opcode, instruction.operands.last().map(|address| &address.ty)) {
             ("load" | "store", _) if !function.is_kernel => format!("{opcode} callee"),

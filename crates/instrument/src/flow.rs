@@ -47,6 +47,11 @@ impl Flow {
         self.edges[from].iter().find(|edge| edge.to == to)?.counter
     }
 
+    /// All its counters.
+    pub fn counters(&self) -> impl Iterator<Item = usize> {
+        self.edges.iter().flatten().filter_map(|edge| edge.counter)
+    }
+
     /// Whether it has this many blocks, and refers to no block or counter that does not exist.
     pub fn fits(&self, blocks: usize, counters: usize) -> bool {
         let fits = |edge: &Edge| edge.to <= blocks && edge.counter.is_none_or(|it| it < counters);

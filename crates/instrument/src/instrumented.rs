@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::counts::tallies;
 use crate::flow::Flow;
-use crate::launch::FIRST_EDGE_COUNTER;
 use crate::llvm::{Function, Instruction, Module};
 use crate::translate::translate;
 use crate::{Counts, Error, LineCounts, OPCODES, Place, Result, Signature, Source};
@@ -95,7 +94,7 @@ impl Instrumented {
     ) -> Result<Instrumented> {
         let signature = module.signature(&functions[0])?;
         let mut places = Places { module, numbers: HashMap::new(), list: Vec::new() };
-        let (mut counters, mut flows) = (FIRST_EDGE_COUNTER, Vec::new());
+        let (mut counters, mut flows) = (0, Vec::new());
         for function in functions {
             flows.push(Flow::new(function.successors()?, &mut counters));
         }
@@ -178,7 +177,7 @@ impl Instrumented {
             flow.fits(blocks.len(), self.counters) && blocks.iter().all(is_block)
         };
         let is_stray = |it: &Object| matches!(it, Object::Parameter(at) if *at >= parameters.len());
-        (FIRST_EDGE_COUNTER..1 << 24).contains(&self.counters)
+        self.counters < 1 << 24
             && !self.routines.is_empty()
             && self.routines.iter().all(is_routine)
             && !self.objects.iter().any(is_stray)

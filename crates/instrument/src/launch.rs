@@ -1,19 +1,22 @@
 //! How to build and launch an instrumented kernel, and how to read what it leaves.
 //!
 //! [`KERNEL`] takes the original's arguments, then the size in bytes of each of its pointers as a
-//! `ulong`, then the `totals`, `notes` and `slots` buffers, then the slots' stride as a `ulong`.
-//! All three buffers start as zeros.
+//! `ulong`, then the buffers `totals`, `notes`, `overruns` and `slots`, which start as zeros, and
+//! then the slots' stride as a `ulong`.
 //!
 //! A work-item counts in registers. When it ends, it adds each counter to `totals` atomically.
-//! Built with [`WITH_SLOTS`], it stores the low half to a slot of its own instead, which is many
-//! times faster on a CPU, and [`SUM_KERNEL`] adds the slots up afterwards.
+//! Built with [`WITH_SLOTS`], it stores the low byte to a slot of its own instead, and [`SUM_KERNEL`]
+//! adds the slots up afterwards. Only a long-running work-item then pays for an atomic, and a CPU
+//! can still run short ones in SIMD lanes.
+//!
+//! An access out of bounds is skipped, and sets `overruns[get_local_id(0)]`, a byte.
 
 use crate::{Instrumented, Object, Place};
 
 /// The instrumented kernel's name.
 pub const KERNEL: &str = "ww_counted";
 
-/// A build option: `slots` has a row of 32-bit slots for each counter.
+/// A build option: `slots` has a row of bytes for each counter.
 pub const WITH_SLOTS: &str = "-DWW_SLOTS";
 
 /// A build option: the kernel fills in `notes`, which slows it down.
@@ -22,7 +25,7 @@ pub const WITH_NOTES: &str = "-DWW_NOTES";
 /// A macro that may give the three sizes of a group, so that a compiler leaves registers for it.
 pub const GROUP_MACRO: &str = "WW_GROUP";
 
-/// The kernel in [`SUM_CODE`]. It takes the slots, a buffer with a `ulong` for each
+/// The kernel in [`SUM_CODE`]. It takes the slots, a buffer with a `uint` for each
 /// [`SLOTS_IN_A_SUM`] of them, and the number of those. It needs a work-item for each.
 pub const SUM_KERNEL: &str = "ww_sum";
 
@@ -30,12 +33,7 @@ pub const SUM_KERNEL: &str = "ww_sum";
 pub const SUM_CODE: &str = include_str!("sum.cl");
 
 /// How many slots one work-item of [`SUM_KERNEL`] adds up.
-pub const SLOTS_IN_A_SUM: usize = 128;
-
-/// The counter of work-items that made an access out of bounds. Such an access is skipped.
-pub const OVERRUN_COUNTER: usize = 0;
-
-pub(crate) const FIRST_EDGE_COUNTER: usize = 1;
+pub const SLOTS_IN_A_SUM: usize = 256;
 
 /// Work-items spread their atomic additions over this many rows of 64-bit totals.
 pub(crate) const TOTAL_ROWS: usize = 64;
@@ -82,15 +80,14 @@ impl Instrumented {
 
     /// Each counter's sum over all work-items, from `totals` and the results of [`SUM_KERNEL`].
     pub fn read_counters(&self, totals: &[u8], sums: &[u8]) -> Vec<u128> {
-        let value = |bytes: &[u8; 8]| u128::from(u64::from_le_bytes(*bytes));
         let mut counters = vec![0; self.counters];
-        for (position, total) in totals.as_chunks().0.iter().enumerate() {
-            counters[position % self.counters] += value(total);
+        for (counter, total) in (0..self.counters).cycle().zip(totals.as_chunks().0) {
+            counters[counter] += u128::from(u64::from_le_bytes(*total));
         }
         let sums = sums.as_chunks().0;
-        let rows = sums.chunks((sums.len() / self.counters).max(1));
+        let rows = sums.chunks((sums.len() / self.counters.max(1)).max(1));
         for (counter, row) in counters.iter_mut().zip(rows) {
-            *counter += row.iter().map(value).sum::<u128>();
+            *counter += row.iter().map(|sum| u128::from(u32::from_le_bytes(*sum))).sum::<u128>();
         }
         counters
     }

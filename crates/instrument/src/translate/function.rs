@@ -46,6 +46,10 @@ impl<'b, 'a, 'm, 't> Body<'b, 'a, 'm, 't> {
             statements: String::new(),
         };
         let heading = body.heading()?;
+        // An optimizer would merge increments of the shared array into one with a computed index.
+        for counter in flow.counters() {
+            _ = writeln!(body.declarations, "  ulong count{counter} = 0;");
+        }
         for (position, block) in function.blocks.iter().enumerate() {
             _ = writeln!(body.statements, "b{position}:;");
             for instruction in &block.instructions {
@@ -153,13 +157,15 @@ impl<'b, 'a, 'm, 't> Body<'b, 'a, 'm, 't> {
 
     fn leave(&mut self, block: usize, value: &Operand<'t>) -> Result<()> {
         let value = if value.ty == Type::Void { String::new() } else { self.value(value)? };
-        self.say(format!("{}return {value};", self.count(block, None)));
+        let hand_in = |counter| format!("ww->count[{counter}] += count{counter};\n  ");
+        let counters: String = self.flow.counters().map(hand_in).collect();
+        self.say(format!("{}{counters}return {value};", self.count(block, None)));
         Ok(())
     }
 
     fn count(&self, from: usize, to: Option<usize>) -> String {
         let counter = self.flow.counter(from, to);
-        counter.map(|counter| format!("++ww->count[{counter}]; ")).unwrap_or_default()
+        counter.map(|counter| format!("++count{counter}; ")).unwrap_or_default()
     }
 
     pub fn variable(&self, name: &str) -> Result<String> {

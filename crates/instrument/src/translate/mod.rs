@@ -21,7 +21,7 @@ use crate::launch::TOTAL_ROWS;
 use crate::llvm::{Function, Module};
 use crate::{Object, Result, Signature, Space};
 
-const PRELUDE: &str = include_str!("prelude.cl");
+pub(crate) const PRELUDE: &str = include_str!("prelude.cl");
 
 /// Positions among the objects.
 const UNKNOWN_OBJECT: usize = 1;

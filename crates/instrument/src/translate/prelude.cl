@@ -11,7 +11,8 @@ typedef struct { __local uchar *base; ulong offset, size; uint object; } ww_loca
 #define WW_HELPER __attribute__((always_inline))
 
 typedef struct {
-  ulong count[WW_COUNTERS];
+  ulong count[WW_COUNTERS + 1];
+  bool overran;
   __global uint *notes;
   __local uchar *shared[WW_SHARED + 1];
   ww_global buffers[WW_BUFFERS + 1];
@@ -31,7 +32,7 @@ WW_HELPER ww_global ww_find(ww_state *ww, ww_global pointer) {
 // An odd site is a store.
 WW_HELPER bool ww_allows(ww_state *ww, ulong offset, ulong size, uint object, ulong bytes, uint site) {
   bool inside = (offset < (size >= bytes ? size - bytes + 1 : 0)) | (size == WW_UNBOUNDED);
-  ww->count[0] |= !inside;
+  ww->overran |= !inside;
 #ifdef WW_NOTES
   // Whether it is read, whether written, the first bad site, whether underrun, and the size needed.
   __global uint *note = ww->notes + 5 * object;
@@ -46,12 +47,12 @@ WW_HELPER bool ww_allows(ww_state *ww, ulong offset, ulong size, uint object, ul
 }
 
 // 64-bit atomics are optional, so a total is two halves with a carry.
-WW_HELPER void ww_flush(__global uint *total, __global uint *slot, ulong count) {
-  uint high = (uint)(count >> 32), low = (uint)count;
+WW_HELPER void ww_flush(__global uint *total, __global uchar *slot, ulong count) {
 #ifdef WW_SLOTS
-  *slot = low;
-#else
-  if (low) high += atomic_add(total, low) > ~low;
+  *slot = (uchar)count;
+  count &= ~0xffUL;
 #endif
+  uint high = (uint)(count >> 32), low = (uint)count;
+  if (low) high += atomic_add(total, low) > ~low;
   if (high) atomic_add(total + 1, high);
 }

@@ -39,6 +39,7 @@ pub(super) struct Counter {
     range: NdRange,
     totals: Buffer,
     notes: Buffer,
+    overruns: Buffer,
     slots: Option<Slots>,
 }
 
@@ -54,6 +55,8 @@ pub(super) struct Tally {
     /// The sum of each counter.
     pub counters: Vec<u128>,
     pub notes: Vec<u8>,
+    /// Whether any access was out of bounds, which makes the counters meaningless.
+    pub overran: bool,
     /// The device's time for the kernel and for the sum.
     pub seconds: f64,
 }
@@ -135,7 +138,7 @@ impl Counter {
         let stride = range.items().next_multiple_of(SLOTS_IN_A_SUM) + SLOTS_IN_A_SUM;
         let room = SLOT_BYTES.min(bench.device.info().limits.allocation_bytes as usize);
         let count = stride.saturating_mul(kernel.counters);
-        let slots = (count <= room / size_of::<u32>()).then(|| Slots::new(bench, stride, count));
+        let slots = (1..=room).contains(&count).then(|| Slots::new(bench, stride, count));
 
         let mut source = Source::new(format!("{}_counted", kernel.signature.kernel), &kernel.code);
         let options = [("-w", true), (WITH_SLOTS, slots.is_some()), (WITH_NOTES, notes)];
@@ -152,6 +155,7 @@ impl Counter {
             range: range.clone(),
             totals: bench.zeros(kernel.totals_bytes())?,
             notes: bench.zeros(kernel.notes_bytes())?,
+            overruns: bench.zeros(bench.device.info().limits.lanes[0] as usize)?,
             slots: slots.transpose()?,
         })
     }
@@ -167,10 +171,10 @@ impl Counter {
         mut passed: Passed,
         sizes: &[u64],
     ) -> DeviceResult<Tally> {
-        bench.clear(&self.totals)?;
-        bench.clear(&self.notes)?;
+        let [totals, notes, overruns] = [&self.totals, &self.notes, &self.overruns];
+        [totals, notes, overruns].into_iter().try_for_each(|buffer| bench.clear(buffer))?;
         let slots = self.slots.as_ref().map_or(&self.totals, |slots| &slots.buffer);
-        let handles = [&self.totals, &self.notes, slots].map(|buffer| buffer.address().handle());
+        let handles = [totals, notes, overruns, slots].map(|buffer| buffer.address().handle());
         let stride = self.slots.as_ref().map_or(0, |slots| slots.stride as u64);
         sizes.iter().for_each(|size| passed.push(size));
         handles.iter().for_each(|handle| passed.push(handle));
@@ -181,7 +185,8 @@ impl Counter {
             self.slots.as_ref().map(|it| it.add_up(bench)).transpose()?.unwrap_or_default();
         Ok(Tally {
             counters: kernel.read_counters(&bench.read(&self.totals)?, &sums),
-            notes: bench.read(&self.notes)?,
+            notes: bench.read(notes)?,
+            overran: bench.read(overruns)?.contains(&1),
             seconds: seconds + more,
         })
     }
@@ -190,17 +195,17 @@ impl Counter {
 impl Slots {
     fn new(bench: &mut Bench, stride: usize, count: usize) -> DeviceResult<Slots> {
         Ok(Slots {
-            buffer: bench.zeros(count * size_of::<u32>())?,
+            buffer: bench.zeros(count)?,
             stride,
             sum: bench.device.build(&Source::new(SUM_KERNEL, SUM_CODE))?.function(SUM_KERNEL)?,
-            sums: bench.zeros(count / SLOTS_IN_A_SUM * size_of::<u64>())?,
+            sums: bench.zeros(count / SLOTS_IN_A_SUM * size_of::<u32>())?,
         })
     }
 
     /// The partial sums, and the device's seconds.
     fn add_up(&self, bench: &mut Bench) -> DeviceResult<(Vec<u8>, f64)> {
         let handles = [&self.buffer, &self.sums].map(|buffer| buffer.address().handle());
-        let count = (self.buffer.bytes() / size_of::<u32>() / SLOTS_IN_A_SUM) as u64;
+        let count = (self.buffer.bytes() / SLOTS_IN_A_SUM) as u64;
         let mut passed = Passed::default();
         handles.iter().for_each(|handle| passed.push(handle));
         passed.push(&count);

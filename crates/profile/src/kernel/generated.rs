@@ -6,7 +6,6 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use warpwright_instrument::launch::OVERRUN_COUNTER;
 use warpwright_instrument::{Instrumented, SourceFile, Space};
 use warpwright_interpret::testing::with_seeded_inputs;
 use warpwright_interpret::{Arguments, with_types};
@@ -277,7 +276,7 @@ impl MeteredFunction {
         }
         // SAFETY: the caller vouches for the arguments.
         let tally = unsafe { counters[&range].run(&mut state.bench, kernel, passed, &sizes) }?;
-        if tally.counters[OVERRUN_COUNTER] > 0 {
+        if tally.overran {
             return Err(refusal(format!("`{}` overruns a buffer", kernel.signature.kernel)));
         }
         let lines = kernel.line_counts(range.items() as u128, &tally.counters).map_err(refusal)?;

@@ -51,7 +51,12 @@ impl Literal {
         match number {
             Number::Signed(_) => Literal::Whole(((bits << unused) as i64 >> unused).into()),
             Number::Unsigned(_) | Number::Bool => Literal::Whole(bits.into()),
-            Number::Float(_) => Literal::Real(float_value(bits, number)),
+            Number::Float(8) => Literal::Real(f64::from_bits(bits)),
+            // Through text, so that it shows with the digits of a `float` only.
+            Number::Float(_) => {
+                let value = float_value(bits, number);
+                Literal::Real((value as f32).to_string().parse().unwrap_or(value))
+            }
         }
     }
 

@@ -6,7 +6,6 @@ use std::time::Instant;
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use warpwright_instrument::launch::OVERRUN_COUNTER;
 use warpwright_instrument::{Instrumented, Object, Signature, Source, Space};
 use warpwright_ir::{Diagnostic, ErrorKind, Result};
 use warpwright_runtime::device::opencl::NdRange;
@@ -176,8 +175,8 @@ impl Session {
     }
 
     fn count(&mut self) -> Result<Option<Counted>> {
-        let Tally { counters, notes, seconds } = self.run_instrumented()?;
-        if counters[OVERRUN_COUNTER] > 0 {
+        let Tally { counters, notes, overran, seconds } = self.run_instrumented()?;
+        if overran {
             return Ok(None);
         }
         self.check_margins(FILLINGS[0])?;

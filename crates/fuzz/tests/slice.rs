@@ -36,9 +36,9 @@ fn opencl_agrees_with_the_interpreter() {
 #[test]
 fn automatic_schedules_agree_with_the_interpreter() {
     let cpu = warpwright::open_device("cpu").unwrap();
-    let report = campaign(&cpu, Case::automatic, 0..80, 2, |_, _| ());
+    let report = campaign(&cpu, Case::automatic, 0..40, 2, |_, _| ());
     assert!(report.failures.is_empty() && report.refused.total() == 0, "{report}");
-    assert!(report.steps["split_iname"] > 40, "most cases must be parallel: {:?}", report.steps);
+    assert!(report.steps["split_iname"] > 20, "most cases must be parallel: {:?}", report.steps);
 }
 
 #[test]

@@ -88,6 +88,5 @@ pub struct Options {
     pub skip_bounds_check: bool,
     /// The NVIDIA GPU whose instructions generated code may use: 90 for `sm_90`. An executor
     /// generates code for its own device instead.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub compute_capability: Option<u32>,
 }

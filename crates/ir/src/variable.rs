@@ -87,7 +87,6 @@ pub struct Temporary {
     /// How its positions are permuted in memory.
     pub swizzle: Option<Swizzle>,
     /// How many copies a GPU keeps, so that it can fill those of later iterations ahead of time.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stages: Option<u8>,
 }
 

@@ -145,11 +145,10 @@ impl Reference {
     fn load(path: &OsString) -> Result<(Reference, f64)> {
         let bytes = fs::read(path).map_err(|error| Diagnostic::error(error.to_string()))?;
         let Setup { unit, machine, device, sizes, mut inputs, tolerance: allowed } =
-            postcard::from_bytes(&bytes).map_err(|_| {
-                Diagnostic::error(
-                    "an object attached to the kernel cannot be rebuilt in the worker",
+            postcard::from_bytes(&bytes).map_err(|error| {
+                Diagnostic::error(format!("the worker cannot rebuild the kernel: {error}")).help(
+                    "define the classes of its attached objects in modules that can be imported",
                 )
-                .help("define its class in a module that can be imported")
             })?;
         let device = open_device(&device)?;
         check_machine(&machine, &Machine::of(&*device))?;

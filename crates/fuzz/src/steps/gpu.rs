@@ -6,7 +6,7 @@ use super::{Chooser, Proposal, one};
 use crate::pick;
 
 pub(super) const PROPOSALS: &[(usize, Proposal)] =
-    &[(5, split_across_groups), (3, shuffle), (3, swizzle)];
+    &[(15, split_across_groups), (15, shuffle), (6, swizzle)];
 
 fn split_across_groups(chooser: &mut Chooser) -> Option<Vec<String>> {
     let reduced = chooser.statement()?.reduced_loops();

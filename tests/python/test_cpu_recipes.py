@@ -49,8 +49,8 @@ def run(domain, body, typical, arrays, words, *, on=None, device="cpu", **option
     [
         (AVX512, "float32", "a[i, k]", "b[k, j]", "6 by 64"),
         (AVX512, "complex64", "conj(a[k, i])", "b[j, k]", "4 by 32"),
-        (AVX2, "float64", "a[k, i]", "b[k, j]", "5 by 8"),
-        (NEON, "float32", "a[i, k]", "b[j, k]", "6 by 16"),
+        (AVX2, "float64", "a[k, i]", "b[k, j]", "6 by 8"),
+        (NEON, "float32", "a[i, k]", "b[j, k]", "5 by 16"),
         (NEON, "complex128", "a[i, k]", "b[k, j]", "4 by 4"),
     ],
 )

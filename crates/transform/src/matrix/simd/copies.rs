@@ -173,11 +173,10 @@ impl Copy<'_> {
     /// Loads the terms of a vector's columns as vectors, and stores that square transposed.
     fn by_squares(self, builder: &mut Builder) -> Result<()> {
         let (step, side) = (builder.step, self.source.side);
-        let (factor, width) = (builder.factor(side), step.vector);
+        let width = step.vector;
         let (panel, start) = self.panels(builder)?;
-        let (name, most) = (self.name(builder, "part"), step.registers[side] / width);
         let part =
-            builder.pieces(&name, (factor.own, &factor.points), (&start, width), Some(most))?;
+            builder.whole(&self.name(builder, "part"), step.registers[side] / width, None).name;
         let block = self.term_blocks(builder, width)?;
         let around = [&self.loops[..], &[panel, part, block]].concat();
         let (first_own, first_term) = (Aff::var(part) * width, Aff::var(block) * width);

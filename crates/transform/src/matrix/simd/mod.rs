@@ -43,6 +43,7 @@ pub(super) fn build(mut builder: Builder) -> Result<Kernel> {
         None => in_block(block, digits),
     };
     builder.spread_results([&rows, &columns], result)?;
+    builder.skip_empty(panels, builder.step.registers);
 
     if let Some(sums) = &sums {
         sums.clear(&mut builder)?;
@@ -122,8 +123,9 @@ impl MicroKernel {
         self.sources.iter().try_for_each(|source| source.copy_tile(builder, depth))
     }
 
-    /// Adds the products of one tile of the depth to the registers. Vectors that lie wholly past the
-    /// last column are left out, so a ragged edge costs little. So are the rows past a known last.
+    /// Adds the products of one tile of the depth to the registers. A wide block goes vector by
+    /// vector, and leaves out those past the last column, so that a ragged edge costs little. A
+    /// narrow one goes row by row, which takes fewer registers. Both skip the rows past a known last.
     fn multiply(
         &self,
         builder: &mut Builder,
@@ -133,7 +135,9 @@ impl MicroKernel {
     ) -> Result<()> {
         let step = builder.step;
         let term = builder.terms(&format!("{}_inner", builder.depth_loop()), depth)?;
-        let mut columns = vec![used_registers(builder, 1, panels[1])?];
+        // Loops nest in the order in which they are declared.
+        let vectors = step.registers[1] / step.vector;
+        let wide = (vectors > 2).then(|| used_registers(builder, 1, panels[1])).transpose()?;
         let rows = match known_length(builder, 0)?.filter(|&rows| rows <= step.tile[0]) {
             Some(rows) => {
                 let is_ragged = rows % step.registers[0] != 0;
@@ -144,6 +148,8 @@ impl MicroKernel {
                 [builder.whole(&format!("{}_sum_reg", step.rows), step.registers[0], LoopTag::Ilp)]
             }
         };
+        let name = format!("{}_sum_reg", step.columns);
+        let mut columns = vec![wide.unwrap_or_else(|| builder.whole(&name, vectors, LoopTag::Ilp))];
         columns.extend(lanes(builder, &format!("{}_sum_vec", step.columns), step.vector));
 
         let digits = [&rows[..], &columns];
@@ -224,19 +230,16 @@ fn used_registers(builder: &mut Builder, side: usize, panel: Name) -> Result<Dig
 
 /// Loops over those panels of rows and of columns of a group's tile that meet in a result.
 fn used_panels(builder: &mut Builder, label: &str) -> Result<[Name; 2]> {
-    let (contraction, step) = (builder.contraction, builder.step);
-    let panel = |builder: &mut Builder, side: usize, points: &Set| {
-        let (own, length) = (builder.factor(side).own, step.registers[side]);
+    let step = builder.step;
+    let mut panel = |side: usize| {
+        let (factor, length) = (builder.factor(side), step.registers[side]);
         let (start, most) = (builder.tile_start(side), step.tile[side] / length);
-        builder.pieces(&format!("{own}_{label}_panel"), (own, points), (&start, length), Some(most))
+        let name = format!("{}_{label}_panel", factor.own);
+        builder.pieces(&name, (factor.own, &factor.points), (&start, length), Some(most))
     };
-    let results = Space::new(&contraction.kernel).points(&contraction.statement().within)?;
-    let rows = panel(builder, 0, &results.project_out(&[step.columns])?)?;
-    let first = builder.tile_start(0) + Aff::var(rows) * step.registers[0];
-    let in_rows =
-        [Constraint::ge(step.rows, &first), Constraint::lt(step.rows, first + step.registers[0])];
-    let columns = results.intersect_conj(&Conj::from_iter(in_rows)).project_out(&[step.rows])?;
-    Ok([rows, panel(builder, 1, &columns)?])
+    let panels = [panel(0)?, panel(1)?];
+    builder.skip_empty(panels, step.registers);
+    Ok(panels)
 }
 
 /// A private array for the results of one pair of panels.

@@ -10,8 +10,14 @@ use crate::{Candidate, ContractionForm, Request, Steps, rank};
 /// The rows of a block each need an address register, unless they lie at constant distances.
 const MOST_BLOCK_ROWS: i64 = 10;
 
-/// With this many rows to a group, copying the right operand costs about one percent.
-const MOST_TILE_ROWS: i64 = 1024;
+/// With this many rows and columns to a group, copying either operand costs about one percent.
+const LARGEST_TILE: [i64; 2] = [2064, 1024];
+
+/// The most memory of a thread for the sums of its tile.
+const MOST_SUM_BYTES: i64 = 4400 << 10;
+
+/// With fewer terms to a tile, adding it to the sums would cost more than a few percent.
+const LEAST_DEPTH: i64 = 128;
 
 /// Copying a right tile takes as long as this many more rows would, and reading the left operand
 /// as long as this many more vectors of columns.
@@ -62,7 +68,8 @@ impl Product<'_> {
     /// The styles to offer, best first.
     fn styles(&self) -> Vec<Style> {
         let block = self.block(self.most_vectors());
-        let best = Style { block, staging: self.staging(block), depth: self.depth(block) };
+        let staging = self.staging(block);
+        let best = Style { block, staging, depth: self.depth(block, staging[0]) };
         let other =
             |staging| if staging == Staging::Direct { Staging::Local } else { Staging::Direct };
         let mut styles =
@@ -95,11 +102,17 @@ impl Product<'_> {
                 _ => most.min(length.max(1)),
             };
         let vectors = fitted(self.form.columns, divided_up(columns, self.lanes), most_vectors);
-        // Beside its sums, a row holds its factor. A complex one has two parts, and so has a vector.
+        // Beside its sums, a wide block holds each row's factor and one vector, and a narrow one the
+        // reverse. A complex factor takes two registers, and its shuffle one.
         let is_complex = self.form.found.product_type.element().is_some_and(|ty| ty.is_complex());
-        let (for_each_row, for_all) = if is_complex { (2, 3) } else { (1, 1) };
-        let most_rows =
-            (self.request.machine.vector_registers as i64 - for_all) / (vectors + for_each_row);
+        let parts = 1 + i64::from(is_complex);
+        let (for_each_row, factors) =
+            if vectors > 2 { (parts, parts) } else { (0, (vectors + 1) * parts) };
+        // Compilers also keep the two shuffles of a transposing copy in registers.
+        let shuffles =
+            i64::from(is_complex) + 2 * i64::from(self.form.found.factors[1].runs_along_depth);
+        let free = self.request.machine.vector_registers as i64 - factors - shuffles;
+        let most_rows = free / (vectors + for_each_row);
         let mut steps = self.request.form.accesses().flat_map(|access| &access.strides);
         let is_constant =
             rows <= 64 && steps.all(|(_, stride)| stride.is_some_and(|it| it.is_fixed));
@@ -147,16 +160,24 @@ impl Product<'_> {
         })
     }
 
-    /// A panel of rows takes a quarter of the first cache, or half if the sum then needs one pass.
-    fn depth(&self, block: [i64; 2]) -> i64 {
-        let fitting = cache_bytes(&self.request.machine, 0) / 4 / (block[0].max(6) * self.bytes);
-        let (most, length) = (fitting.max(128), self.last_depth());
+    /// A panel of rows takes at most half of the first cache, and two panels of columns half of the
+    /// second. A left operand that runs across the depth wastes most of each line, or else has to be
+    /// copied, which only many columns pay for: both call for fewer terms.
+    fn depth(&self, block: [i64; 2], left: Staging) -> i64 {
+        let machine = &self.request.machine;
+        let deepest = (cache_bytes(machine, 0) / 2 / (block[0].max(6) * self.bytes))
+            .min(cache_bytes(machine, 1) / 4 / (block[1] * self.lanes * self.bytes));
+        let most = match left {
+            Staging::Direct if self.form.found.factors[0].runs_along_depth => deepest,
+            Staging::Direct => deepest / 4,
+            _ => LEAST_DEPTH,
+        };
+        let (most, length) = (most.max(LEAST_DEPTH), self.last_depth());
         let is_fixed =
             self.form.found.depth.iter().all(|&name| self.request.form.loop_form(name).is_fixed);
         match length {
-            _ if length > 2 * most => rounded_up(balanced(length, most), 16),
-            _ if is_fixed => length.max(1),
-            _ => rounded_up(length.max(most), 16),
+            _ if is_fixed && length <= most => length.max(1),
+            _ => rounded_up(balanced(length, most).max(LEAST_DEPTH), 16),
         }
     }
 
@@ -165,14 +186,14 @@ impl Product<'_> {
     fn tile(&self, style: Style, batches: i64) -> [i64; 2] {
         let (machine, [rows, columns, _]) = (&self.request.machine, self.form.lengths);
         let panel = [style.block[0], style.block[1] * self.lanes];
-        let local_bytes = machine.limits.local_bytes.min(1 << 30) as i64;
-        let line = style.depth.min(self.last_depth()).max(16) * self.bytes;
-        let most_columns = (cache_bytes(machine, 1) / 2).min(local_bytes / 3) / line;
-        let most_columns = most_columns.min(MOST_TILE_ROWS);
+        let (third, line) =
+            (machine.limits.local_bytes.min(1 << 30) as i64 / 3, style.depth.max(16) * self.bytes);
+        let most_columns =
+            ((cache_bytes(machine, 1) / 2).min(third) / line).clamp(1, LARGEST_TILE[1]);
         let mut most_rows =
-            MOST_TILE_ROWS.min(local_bytes / 3 / (most_columns.max(1) * self.bytes));
+            (MOST_SUM_BYTES.min(third) / (most_columns * self.bytes)).min(LARGEST_TILE[0]);
         if style.staging[0] == Staging::Local {
-            most_rows = most_rows.min(local_bytes / 5 / line);
+            most_rows = most_rows.min(third / 2 / line);
         }
         let threads = divided_up(machine.compute_units as i64, batches.max(1));
         let sides = |length: i64, most: i64, panel: i64| {

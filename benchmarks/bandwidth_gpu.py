@@ -12,6 +12,7 @@ import math
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -168,9 +169,8 @@ def seconds(cupy: Any, call: Callable[[], Any], calls: int = 5, rounds: int = 3)
 
 def copy_bandwidth(cupy: Any) -> float:
     source, target = (cupy.ones(TRAFFIC // 2, np.uint8) for _ in range(2))
-    return TRAFFIC / seconds(
-        cupy, lambda: target.data.copy_from_device_async(source.data, source.size)
-    )
+    copy = partial(target.data.copy_from_device_async, source.data, source.size)
+    return TRAFFIC / seconds(cupy, copy, rounds=50)
 
 
 def check(case: Case, found: Any, expected: Any) -> None:

@@ -120,3 +120,12 @@ def test_small_products_with_an_epilogue(device: str, n: int, dtype: str) -> Non
     for count in 1, 77:
         x, w = np.random.default_rng(0).integers(-9, 9, (2, count, n, n)).astype(dtype)
         assert_allclose(run(x=x, w=w)[1][0], 2 * x @ w.mT + x.mT)
+
+
+def test_a_patch_of_a_stencil_in_three_dimensions(device: str) -> None:
+    skip_repeats(device, False)
+    body = "y[e, i, j] = x[e + 2, i + 1, j] + x[e, i + 2, j + 1] - x[e + 1, i, j + 2]"
+    knl = lp.add_dtypes(lp.make_kernel(CUBE, body), {"x": "f4"})
+    run = scheduled(knl, "stencil", {"m": 99, "n": 200}, False).executor(device)
+    x = np.random.default_rng(0).integers(-9, 9, (25, 43, 43)).astype("f4")
+    assert_allclose(run(x=x)[1][0], x[2:, 1:-1, :-2] + x[:-2, 2:, 1:-1] - x[1:-1, :-2, 2:])

@@ -29,6 +29,8 @@ struct Pointwise<'r> {
     joined: usize,
     /// The loop along which neighbouring results share the most reads.
     sweep: Option<Name>,
+    /// Whether those along the second densest loop share reads too.
+    is_patch: bool,
 }
 
 pub(super) fn pointwise(request: &Request) -> Vec<Candidate> {
@@ -40,7 +42,9 @@ pub(super) fn pointwise(request: &Request) -> Vec<Candidate> {
     let stencils = request.form.stencils();
     let shares = |&name: &Name| stencils.iter().any(|stencil| stencil.span(name) > 0);
     let sweep = loops[1..].iter().copied().rfind(shares);
-    let recipe = Pointwise { request, joined: joinable(&nest, &loops, sweep), nest, loops, sweep };
+    let joined = joinable(&nest, &loops, sweep);
+    let is_patch = loops.get(joined).is_some_and(|name| shares(name) && Some(*name) != sweep);
+    let recipe = Pointwise { request, nest, loops, joined, sweep, is_patch };
     let usual = recipe.usual();
     let mut styles = vec![usual, Style { copies: if usual.copies > 1 { 1 } else { 2 }, ..usual }];
     if request.is_search && recipe.rank() < rank::FALLBACK {
@@ -120,7 +124,7 @@ impl Pointwise<'_> {
         let terms = form.points(&self.nest.inner_loops());
         let (name, sharing) = match self.sweep {
             Some(sweep) => {
-                ("stencil", format!("{copies} neighbours along {sweep}, which share reads"))
+                ("stencil", format!("{copies} neighbours, which share reads along {sweep}"))
             }
             None if terms > 1 => ("pointwise", format!("{copies} whole results")),
             None => ("elementwise", format!("{} elements", copies * vector)),
@@ -158,7 +162,9 @@ impl Pointwise<'_> {
             !inner.is_empty() && inner.iter().all(|it| self.nest.form.loop_form(it).is_bounded);
         let tag = if shares { Ilp } else { Unroll };
         if sweep.is_some() {
-            spans[copied].cut(steps, style.copies, tag);
+            let rows = if self.is_patch && style.copies >= 4 { 2 } else { 1 };
+            spans[1].cut(steps, rows, tag);
+            spans[copied].cut(steps, style.copies / rows, tag);
         }
         if let Some(span) = beside.map(|at| &mut spans[at]) {
             span.cut(steps, covering(span.length, divided_up(style.lanes, width)), Lane(1));

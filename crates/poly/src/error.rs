@@ -1,5 +1,7 @@
 //! Why a query has no answer.
 
+use std::cell::Cell;
+
 use serde::{Deserialize, Serialize};
 
 use crate::Name;
@@ -47,6 +49,34 @@ impl Budget {
     pub fn spend(&mut self, steps: usize) -> Result<()> {
         self.0 = self.0.checked_sub(steps as u64).ok_or(Error::TooComplex)?;
         Ok(())
+    }
+}
+
+impl Drop for Budget {
+    fn drop(&mut self) {
+        SPENT.set(SPENT.get().wrapping_add(MAX_STEPS - self.0));
+    }
+}
+
+thread_local! {
+    /// The steps of all queries that this thread has finished.
+    static SPENT: Cell<u64> = const { Cell::new(0) };
+}
+
+/// A limit on the steps of all the decisions that one projection asks for, each within its own budget.
+pub(crate) struct Allowance(u64);
+
+impl Allowance {
+    pub fn new() -> Allowance {
+        Allowance(SPENT.get())
+    }
+
+    pub fn check(&self) -> Result<()> {
+        if SPENT.get().wrapping_sub(self.0) > 10 * MAX_STEPS {
+            Err(Error::TooComplex)
+        } else {
+            Ok(())
+        }
     }
 }
 

@@ -173,7 +173,7 @@ const COPY_CLASSES: &[Class] = &[
         name: "tiny",
         rule: "the matrix is too small to vectorize",
         spread: Spread::Plain,
-        sizes: &[],
+        sizes: &[("first", 0)],
     },
     Class {
         name: "large",

@@ -20,7 +20,8 @@ pub(crate) fn plan(call: &Call, sink: &mut impl Sink) -> Result {
     use Routine::*;
     match call.routine {
         Gemm | GemmBatched => gemm::Gemm::of(call).run(sink),
-        Syrk | Herk | Syr2k | Her2k => symmetric::update(call, sink),
+        // Only a copy leaves this function, so that an inlined call need not be stored.
+        Syrk | Herk | Syr2k | Her2k => symmetric::update(&{ *call }, sink),
         Symm | Hemm => symmetric::multiply(&on_columns(call), sink),
         _ => triangular::plan(&on_columns(call), sink),
     }

@@ -241,9 +241,11 @@ fn a_factor_of_zero_leaves_its_operands_unread() {
 fn a_triangle_takes_no_zero_times_an_infinity() {
     let call = Call { uplo: Uplo::Lower, ..Call::new(Trmm, Precision::Double) };
     let mut memory = Memory::random(of_sizes(call, [90, 20, 0], 0));
-    memory.prepare(B, 89, |_| f64::INFINITY.into());
     memory.prepare(A, 90 * 90 - 1, |_| ONE);
     reference(&mut memory);
+    // Only the last row depends on the last element of a column.
+    memory.prepare(B, 89, |_| f64::INFINITY.into());
+    memory.set(B, 89, f64::INFINITY.into());
     memory.verify(blas(), 64.0);
 }
 

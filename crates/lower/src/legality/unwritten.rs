@@ -65,6 +65,9 @@ pub(super) fn check_copies<'a>(
             .into_iter()
             .filter(|read| writes.len() <= MOST_STORES && !is_waived(kernel, read.name))
         {
+            if is_served_nearby(space, timeline, memory, read, &writes)? {
+                continue;
+            }
             let is_kept = kept.contains(read.name);
             let unwritten =
                 written_only_elsewhere(space, timeline, memory, read, &writes, is_kept)?;
@@ -116,6 +119,45 @@ fn copies_differ(kernel: &Kernel, timeline: &Timeline, memory: &Memory) -> bool 
     })
 }
 
+/// Whether `read` always follows a store to its own copy, in the same iteration of the loops that
+/// they share. That is the usual case, and it takes no projection of those loops.
+fn is_served_nearby<'a>(
+    space: &'a Space<'a>,
+    timeline: &Timeline,
+    memory: &Memory,
+    read: &Use<'a>,
+    writes: &[&Use<'a>],
+) -> Result<bool> {
+    if writes.iter().any(|write| is_shared_out(space.kernel(), memory, write, read)) {
+        return Ok(false);
+    }
+    let is_near = |write: &&&Use| {
+        timeline.subkernel(write.position) == timeline.subkernel(read.position)
+            && !may_be_skipped(space, write, read)
+    };
+    let served = |write: &Use<'a>, order: &Set| -> Result<Set> {
+        let shared = read.statement.within.intersection(&write.statement.within);
+        let pair = Pair::new(space, read, write)?.in_same(&shared).narrowed(order);
+        let loops: Vec<Name> = write.statement.within.iter().map(primed).collect();
+        Ok(pair.on_same(|tag| has_copies(memory, tag))?.set.project_out(&loops)?)
+    };
+    let reads = served(read, &Set::universe())?;
+    for write in writes.iter().filter(is_near) {
+        if reads.is_subset(&served(write, &timeline.after(read.position, write.position))?)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Whether loops of its own share out the elements of `write`, so that every lane's store is meant to count.
+fn is_shared_out(kernel: &Kernel, memory: &Memory, write: &Use, read: &Use) -> bool {
+    write.statement.within.difference(&read.statement.within).iter().any(|name| {
+        kernel.loop_tag(name).is_some_and(|tag| has_copies(memory, tag))
+            && write.indices.iter().any(|index| index.mentions(name))
+    })
+}
+
 /// The iterations in which `read` is sure to find an element that only other copies have yet,
 /// or to miss a store to it.
 fn written_only_elsewhere<'a>(
@@ -146,12 +188,7 @@ fn written_only_elsewhere<'a>(
             if !may_be_skipped(space, write, read) {
                 renewed = renewed.union(&own);
             }
-            // Loops of their own share out the elements, so every lane's store is meant to count.
-            let spreads = |name| {
-                space.kernel().loop_tag(name).is_some_and(|tag| has_copies(memory, tag))
-                    && write.indices.iter().any(|index| index.mentions(name))
-            };
-            if write.statement.within.difference(&read.statement.within).iter().any(spreads) {
+            if is_shared_out(space.kernel(), memory, write, read) {
                 missed = missed.union(&in_launch.set.project_out(&loops)?.subtract(&own)?);
             }
         } else {

@@ -65,6 +65,7 @@ impl<'a> Block<'a> {
         let is_on_lanes = |c: &&Constraint| mentions_any(c, |name| lowerer.is_lane(name));
         let on_lanes = shape.hull.constraints().iter().filter(is_on_lanes);
         let is_whole = shape.exact.is_none()
+            && shape.predicates.len() == statement.predicates.len()
             && shape.lane_bounds.is_empty()
             && unproved(on_lanes, &lowerer.grid.lane_facts)?.is_empty()
             && unproved(needs.get(run.shape).constraints().iter(), &inside.known)?.is_empty();
@@ -147,11 +148,7 @@ impl<'a> Form<'a> {
             _ => ty.is_float(),
         };
         let ty = types.pop().filter(is_known)?;
-        (is_update && types.is_empty() && statement.predicates.is_empty()).then_some(Form {
-            sum: assignee,
-            factors,
-            ty,
-        })
+        (is_update && types.is_empty()).then_some(Form { sum: assignee, factors, ty })
     }
 }
 

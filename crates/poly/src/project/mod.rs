@@ -7,7 +7,7 @@ mod splinter;
 use smallvec::SmallVec;
 
 pub(crate) use self::lift::Lifter;
-use crate::error::{Budget, check_parts};
+use crate::error::{Allowance, Budget, check_parts};
 use crate::query::{box_extreme, is_feasible, plainly_implies};
 use crate::simplify::{boxed_quotient, constant_quotient, drop_redundant};
 use crate::{Aff, Atom, Conj, Constraint, Error, Name, Result, Set};
@@ -17,7 +17,7 @@ impl Conj {
     ///
     /// Constraints that do not mention the names stay, unless a tighter parallel one is derived.
     pub fn project_out(&self, names: &[Name]) -> Result<Set> {
-        let mut budget = Budget::new();
+        let (mut budget, allowance) = (Budget::new(), Allowance::new());
         let mut parts = Vec::new();
         let mut waiting = vec![Lifter::new(names).finish(self)?];
         while let Some(mut projection) = waiting.pop() {
@@ -30,6 +30,7 @@ impl Conj {
                 waiting.extend(projection.split(&mut budget)?.into_iter().rev());
             }
             check_parts(parts.len() + waiting.len())?;
+            allowance.check()?;
         }
         Ok(Set::from_parts(parts))
     }

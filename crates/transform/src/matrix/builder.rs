@@ -8,6 +8,7 @@ use warpwright_ir::{
 };
 use warpwright_poly::{Aff, Conj, Constraint, Domain, Set};
 
+use super::ties::Ties;
 use super::{Contraction, Factor, MapContraction};
 
 /// Tiles start on a cache line, which is also the widest vector.
@@ -99,6 +100,9 @@ pub(super) struct Builder<'a> {
     /// What the next statement waits for.
     pub after: NameSet,
     last_barrier: Option<Name>,
+    ties: Ties,
+    /// Pairs of loops over blocks of the results, each with what holds if a block is not empty.
+    conditions: Vec<([Name; 2], Conj)>,
 }
 
 impl<'a> Builder<'a> {
@@ -120,6 +124,8 @@ impl<'a> Builder<'a> {
             ids: kernel.fresh_ids(),
             after: untiled_dependencies(contraction),
             last_barrier: None,
+            ties: Ties::default(),
+            conditions: Vec::new(),
         })
     }
 
@@ -385,6 +391,10 @@ impl<'a> Builder<'a> {
             contraction.depth.iter().copied(),
             &contraction.kernel,
         )?;
+        self.ties = Ties::loosen(&mut self.kernel, contraction)?;
+        let (starts, [rows, columns, _]) =
+            ([0, 1].map(|side| self.tile_start(side)), self.step.tile);
+        self.conditions.push((self.tiles, self.ties.on_block(&starts, [rows, columns])));
         let replacements = [0, 1].map(|side| Replacement {
             old: vec![(
                 self.factor(side).own,
@@ -400,7 +410,16 @@ impl<'a> Builder<'a> {
                 .iter()
                 .for_each(|digit| self.kernel.edit_loop(digit.name, |l| l.tag = digit.tag));
         }
+
         self.check_lanes_start_at_zero(&digits.concat())
+    }
+
+    /// Makes the later statements in these loops, over a tile's blocks of these `lengths`, skip the
+    /// blocks that hold no result.
+    pub fn skip_empty(&mut self, blocks: [Name; 2], lengths: [i64; 2]) {
+        let starts =
+            [0, 1].map(|side| Aff::var(blocks[side]) * lengths[side] + self.tile_start(side));
+        self.conditions.push((blocks, self.ties.on_block(&starts, lengths)));
     }
 
     /// The kernel, in which what lay in the rows and columns follows the new statements.
@@ -422,7 +441,11 @@ impl<'a> Builder<'a> {
 
     fn add(&mut self, id: &str, loops: &[Name], action: Action) -> &mut Statement {
         let id = self.ids.fresh(id);
+        let finest =
+            self.conditions.iter().rfind(|(blocks, _)| blocks.iter().all(|l| loops.contains(l)));
+        let condition = finest.map(|(_, condition)| condition).filter(|it| !it.is_universe());
         let statement = Statement {
+            predicates: condition.iter().map(|&it| Expr::from_set(&it.clone().into())).collect(),
             within: loops.iter().copied().collect(),
             within_is_final: true,
             depends_on: std::mem::replace(&mut self.after, NameSet::from([id])),

@@ -7,6 +7,7 @@ mod builder;
 mod contraction;
 mod gpu;
 mod simd;
+mod ties;
 
 use serde::{Deserialize, Serialize};
 use warpwright_ir::{Callables, Diagnostic, ErrorKind, Kernel, Name, Result};

@@ -11,6 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import warpwright as lp
+from warpwright.diagnostic import LoopyAdvisory
 
 DOMAIN = "{[i, j, k]: 0 <= i < m and 0 <= j < n and 0 <= k < p}"
 BFLOAT = ml_dtypes.bfloat16
@@ -128,7 +129,7 @@ def test_a_block_that_has_lost_its_form_gets_ordinary_code() -> None:
     swapped = lp.tag_inames(knl, {"i_sum_lane": "l.2", "j_sum_subgroup": "l.1"}, force=True)
     shorter = lp.split_iname(knl, "k_inner", 3)
     for changed in (swapped, shorter):
-        with pytest.warns(lp.LoopyAdvisory, match="does not have their form"):
+        with pytest.warns(LoopyAdvisory, match="does not have their form"):
             assert "mma.sync" not in cuda_code(changed)
 
 

@@ -121,10 +121,11 @@ fn assembly(Instruction { opcode, operands }: &Instruction) -> Assembly<'_> {
         Opcode::Multiply(_) | Opcode::MultiplyInHalves => return product(*opcode, operands),
         Opcode::GroupMultiply(form) => return group_product(form, operands),
         Opcode::EndGroupProducts => {
-            let text = "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;".into();
+            let text = "wgmma.wait_group.sync.aligned 0;".into();
             return Assembly { text, updated: operands, inputs: Vec::new() };
         }
         Opcode::BeginGroupProducts => ("wgmma.fence.sync.aligned;".into(), vec![]),
+        Opcode::CommitGroupProducts => ("wgmma.commit_group.sync.aligned;".into(), vec![]),
         Opcode::PublishStores => ("fence.proxy.async.shared::cta;".into(), vec![]),
         Opcode::Copy(bytes) => {
             // Only the widest copies can bypass the first-level cache.

@@ -38,6 +38,17 @@ impl Unit {
         self
     }
 
+    /// The unit as it is prepared and lowered for an NVIDIA GPU of this compute capability, or for
+    /// any other device.
+    pub fn for_device(mut self, compute_capability: Option<u32>) -> Unit {
+        for callable in self.callables.values_mut() {
+            if let Callable::Kernel(kernel) = callable {
+                kernel.settings.options.compute_capability = compute_capability;
+            }
+        }
+        self.with_shuffles(compute_capability.is_some())
+    }
+
     /// Its kernels, by name.
     pub fn kernels(&self) -> impl Iterator<Item = &Kernel> {
         self.callables.values().filter_map(|callable| match callable {

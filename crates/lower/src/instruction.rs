@@ -27,6 +27,8 @@ pub enum Opcode {
     BeginGroupProducts,
     /// Four sub-groups start a product of 64 rows: a lane's sums, then the two tiles.
     GroupMultiply(GroupProduct),
+    /// Closes the series, which runs on by itself.
+    CommitGroupProducts,
     /// Waits for the series, after which its operands, the sums, may be used.
     EndGroupProducts,
     /// Shows this lane's stores to local memory to the units that work on their own.

@@ -20,7 +20,7 @@ impl Lowerer<'_> {
     /// The code of one loop.
     pub fn nest(&self, nest: &Nest, place: &Place, needs: &Needs) -> Result<Vec<Stmt>> {
         if let Some(block) = self.matrix_block(nest, place, needs)? {
-            return Ok(vec![block]);
+            return Ok(block);
         }
         let Some(condition) = self.whole_tiles(nest, place, needs)? else {
             return self.one_version(nest, place, needs);

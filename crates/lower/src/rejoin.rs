@@ -8,7 +8,11 @@ use crate::Stmt;
 
 /// Adds those barriers wherever a branch follows. Returns whether `code` holds a barrier.
 pub(crate) fn rejoin_lanes(code: &mut Vec<Stmt>) -> bool {
-    let (mut has_barrier, mut branch_follows) = (false, false);
+    rejoin(code, false)
+}
+
+fn rejoin(code: &mut Vec<Stmt>, mut branch_follows: bool) -> bool {
+    let mut has_barrier = false;
     for position in (0..code.len()).rev() {
         match &mut code[position] {
             Stmt::Barrier { .. } => (has_barrier, branch_follows) = (true, false),
@@ -22,7 +26,7 @@ pub(crate) fn rejoin_lanes(code: &mut Vec<Stmt>) -> bool {
                 (has_barrier, branch_follows) = (has_barrier || meets, true);
             }
             Stmt::Block(body) | Stmt::If { then: body, .. } => {
-                (has_barrier, branch_follows) = (rejoin_lanes(body) || has_barrier, true)
+                (has_barrier, branch_follows) = (rejoin(body, branch_follows) || has_barrier, true)
             }
             _ => {}
         }

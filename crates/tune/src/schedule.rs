@@ -88,7 +88,7 @@ pub fn choose(request: &Request, candidates: Vec<Candidate>) -> Result<Scheduled
 pub(crate) fn fitted(request: &Request, candidate: &Candidate) -> Result<Unit> {
     let earlier_warnings = take_warnings();
     let checked = request.apply(candidate).and_then(|unit| {
-        let on_machine = unit.clone().with_shuffles(request.machine.compute_capability.is_some());
+        let on_machine = unit.clone().for_device(request.machine.compute_capability);
         let kernel = warpwright_prepare::prepare(&on_machine, request.kernel().name)?;
         let program = warpwright_lower::lower(&kernel, &unit.callables, request.machine.target)?;
         check_launches(&program, &request.known_sizes(), &request.machine.info()).map(|()| unit)

@@ -70,6 +70,7 @@ impl Generator {
             let typical =
                 id.class().sizes.iter().map(|&(name, size)| (Name::new(name), size)).collect();
             let request = self.request(id, tuning.map_or(&typical, |tuning| &tuning.sizes))?;
+            let spread = if self.definition(id)?.is_final { Spread::Plain } else { spread };
             let mut proposed = proposals(spread, &request, tuning.is_some());
             if let Some(Tuning { timed, .. }) = tuning {
                 // A setting may have turned a recipe off since.
@@ -79,7 +80,7 @@ impl Generator {
                 proposed.splice(0..0, measured(timed.iter().filter(is_offered).cloned().collect()));
             }
             let scheduled = choose(&request, proposed)?;
-            let unit = &scheduled.unit;
+            let unit = &scheduled.unit.clone().for_device(self.machine.compute_capability);
             let kernel = warpwright_prepare::prepare(unit, request.kernel().name)?;
             let program = warpwright_lower::lower(&kernel, &unit.callables, self.machine.target)?;
             Ok(Generated {

@@ -184,10 +184,10 @@ fn find_template(file: &'static str, label: &str, ty: Scalar) -> Option<&'static
         _ if ty.is_unsigned() || ty == Scalar::Bool => 'u',
         _ => 's',
     };
-    file.split('#').skip(1).find_map(|section| {
+    file.split("//#").skip(1).find_map(|section| {
         let (kinds, text) =
             section.strip_prefix(' ')?.strip_prefix(label)?.strip_prefix(' ')?.split_once('\n')?;
-        kinds.contains(kind).then(|| text.trim_end_matches(['/', '\n']))
+        kinds.contains(kind).then(|| text.trim_end_matches('\n'))
     })
 }
 

@@ -55,6 +55,7 @@ pub(super) fn multiply(block: &Block) -> Result<Option<Vec<Stmt>>> {
             }
         }
     }
+    code.push(Opcode::CommitGroupProducts.on([]));
     code.push(Opcode::EndGroupProducts.on(registers.clone()));
     code.extend(partials.iter().flat_map(|partials| partials.add_to(&sums)));
     Ok(Some(code))

@@ -31,7 +31,12 @@ impl Input<'_> {
 
 impl Lowerer<'_> {
     /// The code of `nest` in matrix instructions, if it is a block that they compute.
-    pub fn matrix_block(&self, nest: &Nest, place: &Place, needs: &Needs) -> Result<Option<Stmt>> {
+    pub fn matrix_block(
+        &self,
+        nest: &Nest,
+        place: &Place,
+        needs: &Needs,
+    ) -> Result<Option<Vec<Stmt>>> {
         let Some(run) = self.input.compute_capability().and_then(|_| only_run(&nest.body)) else {
             return Ok(None);
         };
@@ -39,11 +44,12 @@ impl Lowerer<'_> {
             return Ok(None);
         };
         let Some(block) = Block::find(self, nest, run, place, needs)? else { return Ok(None) };
-        let code = match instruction {
-            MatrixInstruction::Mma => subgroup::multiply(&block)?,
-            MatrixInstruction::Wgmma => group::multiply(&block)?,
-        };
-        Ok(code.map(Stmt::Block))
+        match instruction {
+            MatrixInstruction::Mma => {
+                Ok(subgroup::multiply(&block)?.map(|it| vec![Stmt::Block(it)]))
+            }
+            MatrixInstruction::Wgmma => group::multiply(&block),
+        }
     }
 
     /// Warns, once, if `statement` gets ordinary code although the device has its instructions.

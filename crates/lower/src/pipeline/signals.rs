@@ -64,22 +64,22 @@ impl<'a> Signals<'a> {
     }
 
     /// The fill, and the loop's body before and after it, for a body that does `work`.
-    pub fn around(self, work: Vec<Stmt>) -> (Vec<Stmt>, Vec<Stmt>, Vec<Stmt>) {
+    pub fn around(self, mut work: Vec<Stmt>) -> (Vec<Stmt>, Vec<Stmt>, Vec<Stmt>) {
         let Ring { filled, used, stages, .. } = self.ring;
         // A new signal counts as having completed the odd round before its first.
         let mut fill = vec![Opcode::WaitForSignal.on([self.free(filled), filled.parity(1)])];
         fill.extend(self.copies.iter().cloned());
         fill.extend([Opcode::Arrive.on([self.full(filled)]), filled.advance()]);
 
-        // A fill waits for all sub-groups to leave the last stage. Before `wgmma`, that would keep
-        // them from taking turns at the matrix unit.
-        let fills_last = *stages > 2 && has_opcode(&work, Opcode::BeginGroupProducts);
-        let mut before = vec![Opcode::WaitForSignal.on([self.full(used), used.parity(0)])];
-        let mut after = work;
+        // A fill waits for all sub-groups to leave the last stage. That takes no time from the matrix
+        // unit while it is at work on this one, but with two stages the copy would start too late.
+        let is_busy =
+            |stmt: &Stmt| has_opcode(std::slice::from_ref(stmt), Opcode::CommitGroupProducts);
+        let first_busy = work.iter().position(is_busy).filter(|_| *stages > 2);
+        let mut after = work.split_off(first_busy.map_or(0, |position| position + 1));
         after.extend([Opcode::ArriveTogether.on([self.free(used)]), used.advance()]);
-        if fills_last {
-            before.append(&mut after);
-        }
+        let before =
+            [vec![Opcode::WaitForSignal.on([self.full(used), used.parity(0)])], work].concat();
         (vec![self.in_first_lane(fill)], before, after)
     }
 

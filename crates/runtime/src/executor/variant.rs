@@ -52,10 +52,9 @@ pub(super) struct Formal {
 impl Variant {
     pub(super) fn new(executor: &Executor, types: &[Option<Type>]) -> Result<Self> {
         let Executor { unit, signature, device, environment, .. } = executor;
-        let has_shuffles = device.info().hardware.compute_capability.is_some();
-        let typed = with_types(unit, signature, types).with_shuffles(has_shuffles);
-        let mut kernel = warpwright_prepare::prepare(&typed, signature.kernel()).map_err(advise)?;
-        kernel.settings.options.compute_capability = device.info().hardware.compute_capability;
+        let typed = with_types(unit, signature, types)
+            .for_device(device.info().hardware.compute_capability);
+        let kernel = warpwright_prepare::prepare(&typed, signature.kernel()).map_err(advise)?;
         warpwright_lower::check_temporaries_are_written(&kernel)?;
         let program = warpwright_lower::lower(&kernel, &unit.callables, device.target())?;
         let formal = |parameter: &Parameter| {

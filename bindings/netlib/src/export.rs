@@ -1,0 +1,136 @@
+//! The macros that make functions of signatures. An argument's name decides its type and its field.
+
+/// Exports each routine in each of its precisions, through each of the interfaces in brackets.
+macro_rules! export {
+    (@one [$($interface:ident)*] $routine:ident $signature:tt $name:ident $element:ty) => {
+        const _: () = {
+            type T = $element;
+            #[allow(dead_code)]
+            type R = <T as Element>::Real;
+            $($interface!($routine $name $signature);)*
+        };
+    };
+    ($interfaces:tt $($routine:ident $signature:tt { $($name:ident: $element:ty),* })*) => {
+        $($(export!(@one $interfaces $routine $signature $name $element);)*)*
+    };
+}
+
+/// The lengths of strings, which Fortran passes last, are never read.
+macro_rules! fortran {
+    ($routine:ident $name:ident ($($argument:ident)* $(-> $result:ty)?)) => {
+        #[unsafe(export_name = concat!(stringify!($name), "_"))]
+        unsafe extern "C" fn fortran(
+            $($argument: parameter_type!(fortran $argument)),*
+        ) $(-> <$result as Returned>::Fortran)? {
+            run!($routine, errors::in_fortran, $name ($($argument)*) $(to_fortran $result)?)
+        }
+    };
+}
+
+macro_rules! cblas {
+    ($routine:ident $name:ident ($($argument:ident)* $(-> $result:ty)?)) => {
+        #[unsafe(export_name = concat!("cblas_", stringify!($name)))]
+        unsafe extern "C" fn cblas(
+            $($argument: parameter_type!(cblas $argument)),*
+        ) $(-> <$result as Returned>::Cblas)? {
+            run!($routine, errors::in_cblas, $name ($($argument)*) $(to_cblas $result)?)
+        }
+    };
+}
+
+macro_rules! cblas_with_order {
+    ($routine:ident $name:ident ($($argument:ident)*)) => {
+        cblas!($routine $name (order $($argument)*));
+    };
+}
+
+/// The body of a function. `$report` takes its failure.
+macro_rules! run {
+    ($routine:ident, $report:path, $name:ident ($($argument:ident)*) $($convert:ident $result:ty)?) => {{
+        let mut call = Call::new(Routine::$routine, T::PRECISION);
+        $(
+            let mut result = <$result>::default();
+            call.result = Operand::at(&raw mut result, 1);
+        )?
+        // SAFETY: the caller passes what netlib asks for.
+        #[allow(unused_labels)]
+        let outcome = 'call: { unsafe {
+            $(store!(call, $argument, $argument, 'call);)*
+            device::blas().run_on_host(&call).map_err(errors::Failure::Call)
+        } };
+        if let Err(failure) = outcome {
+            $report(stringify!($name), Routine::$routine, failure);
+        }
+        $(<$result>::$convert(result))?
+    }};
+}
+
+#[rustfmt::skip]
+macro_rules! parameter_type {
+    (fortran option) => { ByAddress<Letter> };
+    (cblas option) => { Code };
+    (fortran value $type:ty) => { ByAddress<$type> };
+    (cblas value $type:ty) => { $type };
+    (fortran factor) => { ByAddress<T> };
+    (cblas factor) => { <T as Element>::CblasFactor };
+
+    ($interface:ident order) => { parameter_type!($interface option) };
+    ($interface:ident transa) => { parameter_type!($interface option) };
+    ($interface:ident transb) => { parameter_type!($interface option) };
+    ($interface:ident side) => { parameter_type!($interface option) };
+    ($interface:ident uplo) => { parameter_type!($interface option) };
+    ($interface:ident diag) => { parameter_type!($interface option) };
+    ($interface:ident alpha) => { parameter_type!($interface factor) };
+    ($interface:ident beta) => { parameter_type!($interface factor) };
+    ($interface:ident real_alpha) => { parameter_type!($interface value R) };
+    ($interface:ident real_beta) => { parameter_type!($interface value R) };
+    ($interface:ident y1) => { parameter_type!($interface value R) };
+    ($interface:ident a) => { *mut T };
+    ($interface:ident b) => { *mut T };
+    ($interface:ident c) => { *mut T };
+    ($interface:ident x) => { *mut T };
+    ($interface:ident y) => { *mut T };
+    ($interface:ident result) => { *mut T };
+    ($interface:ident $size:ident) => { parameter_type!($interface value std::ffi::c_int) };
+}
+
+/// Puts an argument into `$call`. An option without a meaning leaves the block `$exit`.
+#[rustfmt::skip]
+macro_rules! store {
+    (@option $place:expr, $name:ident, $value:ident, $exit:lifetime) => {
+        $place = match $value.read() {
+            Some(option) => option,
+            None => break $exit Err(errors::Failure::Option(stringify!($name))),
+        }
+    };
+    (@array $operand:expr, $value:expr) => { $operand = Operand::at($value, 1) };
+
+    ($call:ident, order, $value:ident, $exit:lifetime) => { store!(@option $call.order, order, $value, $exit) };
+    ($call:ident, transa, $value:ident, $exit:lifetime) => { store!(@option $call.transa, transa, $value, $exit) };
+    ($call:ident, transb, $value:ident, $exit:lifetime) => { store!(@option $call.transb, transb, $value, $exit) };
+    ($call:ident, side, $value:ident, $exit:lifetime) => { store!(@option $call.side, side, $value, $exit) };
+    ($call:ident, uplo, $value:ident, $exit:lifetime) => { store!(@option $call.uplo, uplo, $value, $exit) };
+    ($call:ident, diag, $value:ident, $exit:lifetime) => { store!(@option $call.diag, diag, $value, $exit) };
+    ($call:ident, $name:ident, $value:ident, $exit:lifetime) => { store!($call, $name, $value) };
+
+    ($call:ident, a, $value:ident) => { store!(@array $call.a, $value) };
+    ($call:ident, b, $value:ident) => { store!(@array $call.b, $value) };
+    ($call:ident, c, $value:ident) => { store!(@array $call.c, $value) };
+    ($call:ident, x, $value:ident) => { store!(@array $call.x, $value) };
+    ($call:ident, y, $value:ident) => { store!(@array $call.y, $value) };
+    ($call:ident, result, $value:ident) => { store!(@array $call.result, $value) };
+    ($call:ident, y1, $value:ident) => { let y1: R = $value.read(); store!(@array $call.y, &raw const y1) };
+    ($call:ident, lda, $value:ident) => { $call.a.stride = $value.read() };
+    ($call:ident, ldb, $value:ident) => { $call.b.stride = $value.read() };
+    ($call:ident, ldc, $value:ident) => { $call.c.stride = $value.read() };
+    ($call:ident, incx, $value:ident) => { $call.x.stride = $value.read() };
+    ($call:ident, incy, $value:ident) => { $call.y.stride = $value.read() };
+    ($call:ident, stridea, $value:ident) => { $call.a.batch_stride = $value.read() };
+    ($call:ident, strideb, $value:ident) => { $call.b.batch_stride = $value.read() };
+    ($call:ident, stridec, $value:ident) => { $call.c.batch_stride = $value.read() };
+    ($call:ident, alpha, $value:ident) => { $call.alpha = T::widen($value.read()) };
+    ($call:ident, beta, $value:ident) => { $call.beta = T::widen($value.read()) };
+    ($call:ident, real_alpha, $value:ident) => { $call.alpha = R::widen($value.read()) };
+    ($call:ident, real_beta, $value:ident) => { $call.beta = R::widen($value.read()) };
+    ($call:ident, $size:ident, $value:ident) => { $call.$size = $value.read() };
+}

@@ -120,6 +120,13 @@ def test_each_loop_of_a_softmax_is_a_vector():
     assert_allclose(actual, np.exp(x) / np.exp(x).sum(axis=1, keepdims=True), rtol=1e-5)
 
 
+def test_rows_of_a_convolution_share_their_window():
+    domain = "{[i, j, p, q]: 0 <= i < m and 0 <= j < n and 0 <= p < 3 and 0 <= q < 2}"
+    body, x, w = "z[i, j] = sum((p, q), w[p, q]*x[i + p, j + q])", numbers(17, 71), numbers(3, 2)
+    expected = sum(w[p, q] * x[p : p + 15, q : q + 70] for p in range(3) for q in range(2))
+    assert_array_equal(run(domain, body, {}, {"x": x, "w": w}, ["overlapping"]), expected)
+
+
 def test_the_planes_of_a_stencil_are_cut_into_bands():
     domain = "{[i, j, k]: 1 <= i, j, k <= n}"
     body = "z[i-1, j-1, k-1] = u[i-1, j, k] + u[i+1, j, k] + u[i, j-1, k] + u[i, j+1, k+1]"

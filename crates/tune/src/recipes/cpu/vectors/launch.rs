@@ -3,10 +3,11 @@
 use std::cmp::Reverse;
 
 use warpwright_ir::LoopTag::{Group, Ilp, IlpSequential, Vector};
-use warpwright_ir::{Name, NameSet, ReductionOp};
+use warpwright_ir::{Name, NameSet, Op, ReductionOp};
 use warpwright_transform::SplitIname;
 
 use super::Style;
+use super::blocks::BLOCK_ROWS;
 use super::choice::{Counter, Role, VectorLoop};
 use crate::recipes::cpu::groups::{Outer, spread};
 use crate::recipes::cpu::{balanced, cache_bytes, divided_up, lanes_covering, lanes_for};
@@ -15,9 +16,6 @@ use crate::{AccessForm, Node, Request, StatementForm, Steps};
 
 /// With a smaller gain than this, the C compiler does as well with the general recipe's lanes.
 const LEAST_GAIN: f64 = 0.35;
-
-/// How many rows share each vector that they all read.
-const BLOCK_ROWS: i64 = 4;
 
 /// The bytes that one group reads of a reduction that groups share.
 const SHARE_BYTES: i64 = 256 << 10;
@@ -41,9 +39,19 @@ impl<'r> Launch<'r> {
         for position in positions.clone() {
             kernel.statements[position].for_each_access(&mut |access| {
                 let variable = kernel.variable(access.name);
-                let ty = variable
-                    .filter(|it| !it.is_value() || !it.dtype.is_some_and(|ty| ty.is_integer()));
+                let ty = variable.filter(|it| {
+                    it.rank() != Some(0) || !it.dtype.is_some_and(|ty| ty.is_integer())
+                });
                 bytes = bytes.max(ty.and_then(|it| it.dtype?.size()).unwrap_or(1));
+            });
+            kernel.statements[position].value().into_iter().for_each(|value| {
+                value.for_each(&mut |part| {
+                    if let Some(Op::Cast(ty)) = part.op()
+                        && !ty.is_integer()
+                    {
+                        bytes = bytes.max(ty.size().unwrap_or(1));
+                    }
+                });
             });
         }
         let statements = positions.map(|position| &request.form.statements[position]).collect();
@@ -65,7 +73,7 @@ impl<'r> Launch<'r> {
         choice.loops.retain(|vector| seen.insert(vector.name));
         let (mut outer, mut notes) = (self.outer_loops(), Vec::new());
         let shared = self.share_reduction(&choice.loops, steps, &mut notes);
-        let rows = self.block_rows(&choice.loops, &mut outer, steps, &mut notes);
+        let rows = self.block(&choice.loops, &mut outer, shared.is_some(), steps, &mut notes);
         for vector in &choice.loops {
             let name =
                 shared.filter(|(old, _)| *old == vector.name).map_or(vector.name, |(_, new)| new);
@@ -105,7 +113,7 @@ impl<'r> Launch<'r> {
             .collect()
     }
 
-    fn distance(&self, name: Name) -> u64 {
+    pub fn distance(&self, name: Name) -> u64 {
         self.accesses()
             .map(|access| access.stride(name).map_or(1 << 20, i64::unsigned_abs))
             .fold(0, u64::saturating_add)
@@ -126,7 +134,7 @@ impl<'r> Launch<'r> {
     }
 
     /// The launch's statement, if it has just one, with one reduction, and no other loops.
-    fn lone_reduction(&self) -> Option<&'r StatementForm> {
+    pub fn lone_reduction(&self) -> Option<&'r StatementForm> {
         let &[statement] = &self.statements[..] else { return None };
         let has_no_others =
             statement.loops.len() == self.phase.host.len() + self.phase.parallel.len();
@@ -162,35 +170,6 @@ impl<'r> Launch<'r> {
         }
         notes.push(format!("each group reduces {part} values of {name}"));
         Some((name, steps.split(name, part, Group(0), None).1))
-    }
-
-    /// Takes several rows of a reduction at once where they read the same vectors. Returns how many.
-    fn block_rows(
-        &self,
-        vectors: &[VectorLoop],
-        outer: &mut [Outer],
-        steps: &mut Steps,
-        notes: &mut Vec<String>,
-    ) -> i64 {
-        let (Some(statement), [VectorLoop { name: lane, role }]) = (self.lone_reduction(), vectors)
-        else {
-            return 1;
-        };
-        let most = self.request.machine.vector_registers as i64
-            / if *role == Role::Reduced { 2 } else { 8 };
-        let mut rows = 1;
-        for row in outer.iter_mut().rev().filter(|row| row.name != *lane && row.length > 1) {
-            let is_shared =
-                |load: &AccessForm| load.is_invariant(row.name) && !load.is_invariant(*lane);
-            let count = balanced(row.length, BLOCK_ROWS.min(most / rows).max(1));
-            if count > 1 && statement.loads().any(is_shared) {
-                notes.push(format!("{count} values of {} at once share their loads", row.name));
-                (row.name, row.length) =
-                    (steps.split(row.name, count, None, Ilp).0, divided_up(row.length, count));
-                rows *= count;
-            }
-        }
-        rows
     }
 
     /// Cuts `name`, which stands for the loop of `vector`, into vectors. Returns what is left of it.
@@ -305,31 +284,5 @@ impl<'r> Launch<'r> {
         others.sort_by_cached_key(|&name| Reverse(self.distance(name)));
         let renamed = |name| shared.filter(|(old, _)| *old == name).map_or(name, |(_, new)| new);
         steps.prioritize(others.into_iter().map(renamed).chain([rest]));
-    }
-
-    /// Cuts the planes of a stencil into bands, so that those it reads again stay in the second cache.
-    fn block_planes(&self, outer: &mut Vec<Outer>, steps: &mut Steps, notes: &mut Vec<String>) {
-        let [.., planes, rows, _] = outer[..] else { return };
-        let stencils = self.request.form.stencils();
-        let live: i64 = stencils
-            .iter()
-            .map(|stencil| stencil.span(planes.name))
-            .filter(|&span| span > 0)
-            .map(|span| span + 2)
-            .sum();
-        let row_bytes =
-            self.accesses().filter_map(|it| it.stride(rows.name)).map(i64::abs).max().unwrap_or(0)
-                * self.bytes;
-        let band = (cache_bytes(&self.request.machine, 1) / 2 / (live * row_bytes).max(1)).max(8);
-        if live == 0 || band >= rows.length || self.style.is_plain {
-            return;
-        }
-        let (at, band, mut bands) = (outer.len() - 3, balanced(rows.length, band), rows);
-        notes.push(format!(
-            "{} in bands of {band} that stay in cache along {}",
-            rows.name, planes.name
-        ));
-        outer[at + 1] = bands.split(steps, band);
-        outer.insert(at, bands);
     }
 }

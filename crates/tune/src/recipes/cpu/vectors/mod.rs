@@ -4,6 +4,7 @@
 //! decides which loops become vectors: a parallel one, whose lanes then go through everything inside
 //! it together, or those further in, down to the loops of reductions.
 
+mod blocks;
 mod choice;
 mod launch;
 mod transpose;

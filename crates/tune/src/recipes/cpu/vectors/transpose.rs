@@ -12,7 +12,7 @@ use crate::{AccessForm, Steps};
 
 /// The bytes along each side of a tile of squares. Both arrays' lines are then used whole before
 /// they leave the cache, even where they straddle two squares.
-const TILE_SIDE_BYTES: i64 = 256;
+const TILE_SIDE_BYTES: i64 = 512;
 
 /// Adds the steps, if the launch is of this form, and returns its kind and what they do.
 pub(super) fn map(launch: &Launch, steps: &mut Steps) -> Option<(&'static str, String)> {

@@ -114,8 +114,9 @@ pub(crate) static RANK_UPDATE: Formula = Formula {
         };
         let domain = format!("{{[j, i, l]: {RESULTS} and -ku <= i - j <= kl}}");
         let definition = Definition::new(&[&domain], &body, "m n k lda ldb ldc kl ku");
-        on_matrices(id, processor, definition, false)
-            .filter(|_| id.has(TRANSPOSED) != id.has(TRANSPOSED * OF_B))
+        let definition = on_matrices(id, processor, definition, false)?;
+        (id.has(TRANSPOSED) != id.has(TRANSPOSED * OF_B))
+            .then(|| definition.assuming("m = n and n, k >= 1 and kl, ku >= 0"))
     },
 };
 

@@ -119,8 +119,8 @@ fn copies_differ(kernel: &Kernel, timeline: &Timeline, memory: &Memory) -> bool 
     })
 }
 
-/// Whether `read` always follows a store to its own copy, in the same iteration of the loops that
-/// they share. That is the usual case, and it takes no projection of those loops.
+/// Whether `read` follows a store to its own copy, in the same iteration of the loops that they share,
+/// wherever any copy is stored to. That is the usual case, and it takes no projection of those loops.
 fn is_served_nearby<'a>(
     space: &'a Space<'a>,
     timeline: &Timeline,
@@ -141,13 +141,19 @@ fn is_served_nearby<'a>(
         let loops: Vec<Name> = write.statement.within.iter().map(primed).collect();
         Ok(pair.on_same(|tag| has_copies(memory, tag))?.set.project_out(&loops)?)
     };
-    let reads = served(read, &Set::universe())?;
+    let mut rest = served(read, &Set::universe())?;
     for write in writes.iter().filter(is_near) {
-        if reads.is_subset(&served(write, &timeline.after(read.position, write.position))?)? {
+        rest = rest.subtract(&served(write, &timeline.after(read.position, write.position))?)?;
+        if rest.is_empty()? {
             return Ok(true);
         }
     }
-    Ok(false)
+    for write in writes {
+        if !Pair::new(space, read, write)?.set.intersect(&rest).is_empty()? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 /// Whether loops of its own share out the elements of `write`, so that every lane's store is meant to count.

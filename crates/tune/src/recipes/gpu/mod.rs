@@ -4,9 +4,11 @@ mod batched;
 mod contraction;
 mod grid;
 mod lock_step;
+mod matrix_vector;
 mod nest;
 mod pointwise;
 mod reduction;
+mod registers;
 mod transpose;
 
 use super::Recipe;
@@ -14,11 +16,13 @@ use crate::{Candidate, Request};
 
 pub(super) const RECIPES: &[Recipe] = &[
     batched::batched,
+    registers::registers,
     contraction::contraction,
     transpose::transpose,
     reduction::reduction,
     pointwise::pointwise,
     lock_step::lock_step,
+    matrix_vector::matrix_vector,
 ];
 
 /// What a lane should ask of each array before it waits, so that the lanes of a compute unit cover

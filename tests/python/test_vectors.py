@@ -140,6 +140,15 @@ def test_extremes_keep_the_first_place_and_a_nan(device):
     assert np.isnan(least(x=x)[1]["r"]) and least(x=x[:30])[1]["r"] == x[:30].min()
 
 
+@pytest.mark.parametrize(("dtype", "lanes"), [("float32", 16), ("float64", 8), ("float32", 4)])
+def test_extremes_of_vectors_treat_nan_and_zeros_as_those_of_scalars(dtype, lanes):
+    lines = [f"y_{name}[i] = {name}(x[i], w[i])" for name in ("min", "max", "fmin", "fmax")]
+    plain, edges = typed(LINE, lines, x=dtype, w=dtype), [np.nan, -np.inf, -1, -0.0, 0.0, 2]
+    arrays = {"x": np.repeat(edges, 6).astype(dtype), "w": np.tile(edges, 6).astype(dtype)}
+    expected, actual = plain(**arrays)[1], in_vectors(plain, lanes)(**arrays)[1]
+    assert all(actual[name].tobytes() == expected[name].tobytes() for name in expected)
+
+
 def test_a_vector_of_five_lanes_is_set_where_it_has_lanes():
     knl = typed(LINE, "<> least, <> at = argmin(i, x[i], i)\nr[0] = least + at", x="float64")
     assert in_vectors(knl, 5)(x=np.array([4.0, 2.5]))[1]["r"] == 3.5

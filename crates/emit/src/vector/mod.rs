@@ -151,7 +151,7 @@ impl Printer<'_> {
         }
         if self.vectors(ty) != Vectors::Structs
             && scalar.is_complex() == (label == "conj")
-            && self.has_template(label)
+            && self.has_template(label, ty)
         {
             return self.put_vector_helper(label, ty);
         }

@@ -1,6 +1,7 @@
 //! The functions on vectors that `vector.txt` holds, and shuffles.
 //!
-//! A template starts with `//# name`, and then its target if it suits only one. The lanes of a
+//! A template starts with `//# name`, and then its target if it suits only one, and `512` if it suits
+//! only floats that fill so many bits. The first that suits is taken. The lanes of a
 //! complex vector count as two real ones each. In its text:
 //!
 //! | | |
@@ -9,6 +10,7 @@
 //! | `$S`, `$Z` | the type of a lane, and the complex type |
 //! | `$B`, `$Y` | its bits; `256` if it has that many |
 //! | `$F`, `$I` | the vectors of `float` and of `int` that are as long |
+//! | `$P` | `ps` or `pd`, as x86 names the type of a lane |
 //! | `$Q` | the address space |
 //! | `$name`, `$self` | the function `name` on this vector, and the function itself |
 //! | `$each{…}` | the text for each lane after the first, with its number for `@`, and in hex for `%` |
@@ -24,8 +26,8 @@ const TEMPLATES: &str = include_str!("../support/vector.txt");
 
 impl Printer<'_> {
     /// Whether a template gives the function `label` on this target.
-    pub(super) fn has_template(&self, label: &str) -> bool {
-        find(label, self.program.target).is_some()
+    pub(super) fn has_template(&self, label: &str, ty: Type) -> bool {
+        find(label, self.program.target, ty).is_some()
     }
 
     /// Prints the name of the function `label` on the vector `ty`: a template's, or a shuffle.
@@ -39,7 +41,7 @@ impl Printer<'_> {
             "" => label,
             space => Name::from(format!("{label}_{space}")).as_str(),
         };
-        self.define(own, ty, |printer| match find(label, printer.program.target) {
+        self.define(own, ty, |printer| match find(label, printer.program.target, ty) {
             Some(template) => printer.expand_on_vector(template, own, space, ty),
             None => printer.define_shuffle(label, ty),
         });
@@ -64,6 +66,7 @@ impl Printer<'_> {
                 "Y" => self.put(if bits == 256 { "256" } else { "" }),
                 "F" => self.put_type(Type::Vector(Scalar::Float32, (bits / 32) as u8)),
                 "I" => self.put_type(Type::Vector(Scalar::Int32, (bits / 32) as u8)),
+                "P" => self.put(if lane == Scalar::Float32 { "ps" } else { "pd" }),
                 "Q" => self.put(space),
                 "self" => self.put_helper_name(own, ty),
                 "each" => {
@@ -125,10 +128,13 @@ pub(super) fn mask_of(ty: Type) -> Type {
     Type::Vector(signed[lane.size().ilog2() as usize], lanes)
 }
 
-fn find(label: &str, target: Target) -> Option<&'static str> {
+fn find(label: &str, target: Target, ty: Type) -> Option<&'static str> {
+    let is_widest = target == Target::C
+        && matches!(ty, Type::Vector(Scalar::Float32, 16) | Type::Vector(Scalar::Float64, 8));
     let language = if target == Target::C { " C" } else { " OpenCL" };
     TEMPLATES.split("//# ").skip(1).find_map(|section| {
         let (targets, text) = section.strip_prefix(label)?.split_once('\n')?;
-        (targets.is_empty() || targets == language).then(|| text.trim_end())
+        (targets.is_empty() || targets == language || is_widest && targets == " C 512")
+            .then(|| text.trim_end())
     })
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use warpwright_interpret::{Arguments, sizes_of, with_types};
 use warpwright_ir::{
-    Callable, Diagnostic, ErrorKind, Kernel, Name, NameSet, Op, Result, Role, Sizes, Unit,
+    Callable, Diagnostic, ErrorKind, Kernel, Name, NameSet, Op, Result, Role, Sizes, Space, Unit,
     infer_types, require_types,
 };
 use warpwright_transform::options::Within;
@@ -120,6 +120,21 @@ impl Request {
     /// The typical sizes, to evaluate expressions with.
     pub fn known_sizes(&self) -> Sizes {
         to_sizes(&self.sizes)
+    }
+
+    /// How many values the loop `inner` takes in the middle iteration of `outer`, at the typical sizes.
+    /// In a band, that is far fewer than it takes in all.
+    pub fn middle_length(&self, inner: Name, outer: Name) -> i64 {
+        let middle = self.form.loop_form(outer).first + self.form.length(outer) / 2;
+        let value_of =
+            |name| if name == outer { Some(middle) } else { self.sizes.get(&name).copied() };
+        let length = || {
+            let points = Space::new(&self.kernel).points(&[inner, outer].into()).ok()?;
+            let bounds = points.hull().ok()?.bounds(inner);
+            let first = bounds.lower.iter().filter_map(|bound| bound.eval(&value_of)).max()?;
+            Some(bounds.upper.iter().filter_map(|bound| bound.eval(&value_of)).min()? - first + 1)
+        };
+        length().unwrap_or(self.form.length(inner)).max(1)
     }
 
     /// The sizes that are still arguments.

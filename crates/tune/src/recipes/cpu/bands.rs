@@ -2,7 +2,7 @@
 //! updates and solves. A *line* is a run of the matrix that is contiguous in memory.
 
 use warpwright_ir::LoopTag::{Group, Ilp, Unroll, Vector};
-use warpwright_ir::{LoopTag, Name, ReductionOp, Space, Target};
+use warpwright_ir::{LoopTag, Name, ReductionOp, Target};
 use warpwright_transform::SplitIname;
 
 use super::groups::{Outer, spread};
@@ -45,10 +45,10 @@ pub(super) fn bands(request: &Request) -> Vec<Candidate> {
     };
     if is_lone_sum(across, along) {
         band.sums_of_lines(lines, is_full)
+    } else if is_lone_sum(along, across) && (!is_full || band.has_many_short_lines()) {
+        each(&|count| Some(band.dots(count)))
     } else if is_full {
         Vec::new()
-    } else if is_lone_sum(along, across) {
-        each(&|count| Some(band.dots(count)))
     } else if is_update {
         band.updates()
     } else {
@@ -84,6 +84,15 @@ impl<'r> Band<'r> {
             && matrix.dtype.as_scalar().is_some_and(|ty| ty.precision().is_some())
             && request.machine.target != Target::Ispc;
         (fits && lanes > 1).then_some(Band { request, along, across, bytes: bytes as i64, lanes })
+    }
+
+    /// Whether folding the sums costs as much as reading their terms, so that each should have one vector.
+    fn has_many_short_lines(&self) -> bool {
+        let (line, is_fixed) =
+            (self.length(self.along), self.request.form.loop_form(self.along).is_fixed);
+        !is_fixed
+            && (self.lanes..=16 * self.lanes).contains(&line)
+            && self.length(self.across) >= 4 * LINES
     }
 
     /// Each result is the sum along one line.
@@ -135,7 +144,7 @@ impl<'r> Band<'r> {
     fn sum_in_registers(&self, vectors: i64, rank: u32) -> Candidate {
         let mut steps = self.request.steps();
         let rest = self.in_vectors(&mut steps, self.along, vectors);
-        self.with_slabs(&mut steps, self.across, 1, Unroll);
+        self.with_slabs(&mut steps, self.across, 1, Some(Unroll));
         self.on_groups(
             &mut steps,
             rest,
@@ -215,7 +224,7 @@ impl<'r> Band<'r> {
         parallel.iter().for_each(|&name| steps.tag(name, Group(0)));
         let rest = self.in_vectors(&mut steps, self.along, 1);
         if lines > 1 {
-            let (batches, line) = steps.split(self.across, lines, None, None);
+            let (batches, line) = cut(&mut steps, self.across, lines, None, (0, 1));
             sink(self.request, &mut steps, line, rest)?
                 .into_iter()
                 .chain([line])
@@ -239,23 +248,18 @@ impl<'r> Band<'r> {
         tiles
     }
 
+    /// Splits a loop, and sets its ragged ends apart. The outermost always starts at one place.
     fn with_slabs(
         &self,
         steps: &mut Steps,
         name: Name,
         length: i64,
-        tag: impl Into<Option<LoopTag>>,
+        tag: Option<LoopTag>,
     ) -> (Name, Name) {
-        let (outer, inner) =
-            (steps.fresh(&format!("{name}_outer")), steps.fresh(&format!("{name}_inner")));
-        // The loop that the other lies in starts at the same place each time.
-        let is_outermost = self.request.form.parallel_loops() == [name];
-        let first = !is_outermost && !self.request.form.loop_form(self.along).is_rectangular;
-        steps.push(SplitIname {
-            slabs: (first.into(), 1),
-            ..SplitIname::new(name, length).named(outer, inner).tagged(None, tag)
-        });
-        (outer, inner)
+        let form = &self.request.form;
+        let start_moves =
+            form.parallel_loops() != [name] && !form.loop_form(self.along).is_rectangular;
+        cut(steps, name, length, tag, (start_moves.into(), 1))
     }
 
     fn on_groups(&self, steps: &mut Steps, name: Name, length: i64, may_split: bool) {
@@ -267,22 +271,23 @@ impl<'r> Band<'r> {
         self.request.form.length(name)
     }
 
-    /// The length of the middle line, at the typical sizes.
     fn line_length(&self) -> i64 {
-        let (form, sizes, space) =
-            (&self.request.form, self.request.known_sizes(), Space::new(self.request.kernel()));
-        let middle = form.loop_form(self.across).first + self.length(self.across) / 2;
-        let value_of = |name| if name == self.across { Some(middle) } else { sizes.get(name) };
-        let length = || {
-            let bounds = space
-                .points(&[self.along, self.across].into())
-                .ok()?
-                .hull()
-                .ok()?
-                .bounds(self.along);
-            let first = bounds.lower.iter().filter_map(|bound| bound.eval(&value_of)).max()?;
-            Some(bounds.upper.iter().filter_map(|bound| bound.eval(&value_of)).min()? - first + 1)
-        };
-        length().unwrap_or(self.length(self.along)).max(1)
+        self.request.middle_length(self.along, self.across)
     }
+}
+
+fn cut(
+    steps: &mut Steps,
+    name: Name,
+    length: i64,
+    tag: Option<LoopTag>,
+    slabs: (u32, u32),
+) -> (Name, Name) {
+    let (outer, inner) =
+        (steps.fresh(&format!("{name}_outer")), steps.fresh(&format!("{name}_inner")));
+    steps.push(SplitIname {
+        slabs,
+        ..SplitIname::new(name, length).named(outer, inner).tagged(None, tag)
+    });
+    (outer, inner)
 }

@@ -3,6 +3,7 @@
 //! No choice that orders the terms of a sum depends on the number of threads, so results do not either.
 
 mod bands;
+mod chains;
 mod contraction;
 mod groups;
 mod vectors;
@@ -10,7 +11,8 @@ mod vectors;
 use super::Recipe;
 use crate::Machine;
 
-pub(super) const RECIPES: &[Recipe] = &[contraction::contraction, bands::bands, vectors::vectors];
+pub(super) const RECIPES: &[Recipe] =
+    &[contraction::contraction, bands::bands, vectors::vectors, chains::chains];
 
 /// The most lanes of a `vec` loop.
 const MOST_LANES: i64 = 16;

@@ -6,12 +6,13 @@ use warpwright_ir::{AddressSpace, Name, NameSet, Shared, Space, Statement};
 use warpwright_transform::options::Names;
 use warpwright_transform::{PrivatizeTemporariesWithInames, SetTemporaryAddressSpace};
 
-use super::grid::group_size;
+use super::best_first;
+use super::grid::{filling, group_size};
 use crate::recipes::sink::copy_for;
 use crate::{Candidate, Node, Request, StatementForm, rank};
 
 /// What a lane keeps in registers of the loads for later steps.
-const BYTES_AHEAD: i64 = 128;
+const BYTES_AHEAD: i64 = 256;
 
 pub(super) fn lock_step(request: &Request) -> Vec<Candidate> {
     let form = &request.form;
@@ -25,11 +26,33 @@ pub(super) fn lock_step(request: &Request) -> Vec<Candidate> {
     else {
         return Vec::new();
     };
+    let early = early_statements(request, step);
     let bytes = form.accesses().map(|access| access.element_bytes() as i64).max().unwrap_or(4);
-    let usual = (BYTES_AHEAD / bytes).max(16);
-    let ahead: &[i64] =
-        if request.is_search { &[usual, 1, usual / 2, usual * 2] } else { &[usual, 1] };
-    ahead.iter().map(|&ahead| candidate(request, step, &lanes, ahead)).collect()
+    let usual = filling(BYTES_AHEAD / bytes / early.len().max(1) as i64, 16);
+    let others: &[i64] = if request.is_search { &[1, usual / 2, usual * 2] } else { &[1] };
+    best_first([&[usual], others].concat(), |ahead| {
+        Some(candidate(request, step, &lanes, &early, ahead))
+    })
+}
+
+/// The statements in `step` that compute a scalar from inputs alone, and so wait for no earlier step.
+fn early_statements(request: &Request, step: Name) -> Vec<&Statement> {
+    let (kernel, writers) = (request.kernel(), request.kernel().writers());
+    let is_early = |(statement, found): &(&Shared<Statement>, &StatementForm)| {
+        let mut is_early = found.loops.contains(&step) && found.store().is_none() && found.is_plain;
+        statement.for_each_access(&mut |access| {
+            is_early &= writers.get(&access.name).map_or(0, |all| all.len())
+                == usize::from(access.is_write);
+        });
+        is_early && statement.written().all(|name| kernel.temporaries.contains(name))
+    };
+    kernel
+        .statements
+        .iter()
+        .zip(&request.form.statements)
+        .filter(is_early)
+        .map(|(it, _)| &**it)
+        .collect()
 }
 
 /// The statement's one loop beside `step`, if that is parallel in each step, and always fits a group.
@@ -45,26 +68,20 @@ fn lane_loop(request: &Request, statement: &StatementForm, step: Name) -> Option
     (fits && ordered.iter().all(|outer| outer == step)).then_some(name)
 }
 
-fn candidate(request: &Request, step: Name, lanes: &[Name], ahead: i64) -> Candidate {
-    let (kernel, form, mut steps) = (request.kernel(), &request.form, request.steps());
+fn candidate(
+    request: &Request,
+    step: Name,
+    lanes: &[Name],
+    early: &[&Statement],
+    ahead: i64,
+) -> Candidate {
+    let (kernel, mut steps) = (request.kernel(), request.steps());
     let arrays = kernel.temporaries.iter().filter(|it| it.rank() != Some(0) && it.space.is_none());
     let temp_var_names: Names = arrays.map(|array| array.name).collect();
     if !temp_var_names.is_empty() {
         steps.push(SetTemporaryAddressSpace { temp_var_names, address_space: AddressSpace::Local });
     }
     lanes.iter().copied().collect::<NameSet>().iter().for_each(|name| steps.tag(name, Lane(0)));
-    // A scalar that is computed from inputs alone need not wait for the steps before its own.
-    let writers = kernel.writers();
-    let is_early = |&(statement, found): &(&Shared<Statement>, &StatementForm)| {
-        let mut is_early = found.loops.contains(&step) && found.store().is_none() && found.is_plain;
-        statement.for_each_access(&mut |access| {
-            is_early &= writers.get(&access.name).map_or(0, |all| all.len())
-                == usize::from(access.is_write);
-        });
-        is_early && statement.written().all(|name| kernel.temporaries.contains(name))
-    };
-    let early: Vec<_> =
-        kernel.statements.iter().zip(&form.statements).filter(is_early).map(|(it, _)| it).collect();
     let mut reason = format!("one group runs all of {step} in lock step");
     if ahead > 1 && !early.is_empty() {
         let (_, batch) = steps.split(step, ahead, None, Unroll);

@@ -54,7 +54,7 @@ fn parts(request: &Request, layout: &Layout, style: Style, waves: i64) -> i64 {
     let to_fill = |times: i64| times * busy_lanes(&request.machine) / lanes;
     let terms = form.points(&layout.nest.inner_loops());
     let rounds = terms / block(layout, style, layout.shared[0]);
-    if rounds < LEAST_ROUNDS {
+    if rounds < LEAST_ROUNDS || request.machine.compute_units == 1 {
         return 1;
     }
     let most = if layout.is_by_row { MOST_PARTS } else { MOST_PARTS / 8 };

@@ -83,7 +83,7 @@ impl Call {
 }
 
 /// The place `count` elements after `address`.
-#[inline]
+#[inline(always)]
 pub(crate) fn advanced(address: Address, count: i64, precision: Precision) -> Address {
     address.shifted((count as isize).wrapping_mul(precision.bytes() as isize))
 }
@@ -100,7 +100,7 @@ pub(crate) struct Vector {
 
 impl Vector {
     /// The vector of `length` elements in `operand`.
-    #[inline]
+    #[inline(always)]
     pub fn of(operand: crate::Operand, length: i64, precision: Precision) -> Vector {
         let (mut address, stride) = (operand.start(precision.bytes()), operand.stride);
         if stride < 0 {
@@ -111,14 +111,14 @@ impl Vector {
     }
 
     /// Its elements in `range`.
-    #[inline]
+    #[inline(always)]
     pub fn part(self, range: std::ops::Range<i64>) -> Vector {
         let address = advanced(self.address, range.start.wrapping_mul(self.stride), self.precision);
         Vector { address, length: range.end - range.start, ..self }
     }
 
     /// The size of its elements, without the gaps.
-    #[inline]
+    #[inline(always)]
     pub fn bytes(self) -> usize {
         (self.length as usize).saturating_mul(self.precision.bytes())
     }

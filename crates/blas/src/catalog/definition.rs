@@ -18,6 +18,8 @@ pub(crate) struct Definition {
     sizes: &'static str,
     numbers: Vec<(&'static str, Scalar)>,
     arrays: Vec<Array>,
+    /// Whether it is written so that the target's compiler does best with no steps.
+    pub is_final: bool,
     trial: Option<&'static [(&'static str, &'static str)]>,
 }
 
@@ -42,8 +44,14 @@ impl Definition {
             sizes,
             numbers: Vec::new(),
             arrays: Vec::new(),
+            is_final: false,
             trial: Some(&[]),
         }
+    }
+
+    /// The same statements over other domains.
+    pub fn over(self, domains: &[String]) -> Definition {
+        Definition { domains: domains.to_vec(), ..self }
     }
 
     /// States what the selector promises of the sizes.
@@ -82,7 +90,7 @@ impl Definition {
 
     /// The sizes at which to tune it for a launch with these `values`. Increments lose their signs and zeros.
     pub fn trial_sizes(&self, values: &[i64]) -> Result<Option<SizeValues>> {
-        let Some(changes) = self.trial else { return Ok(None) };
+        let Some(changes) = self.trial.filter(|_| !self.is_final) else { return Ok(None) };
         let plain = |(name, &value): (Name, &i64)| {
             (name, if name.starts_with("inc") { value.saturating_abs().max(1) } else { value })
         };

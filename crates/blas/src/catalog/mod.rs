@@ -24,8 +24,8 @@ pub(crate) enum Processor {
 impl Processor {
     pub fn of(kind: DeviceKind, hardware: &Hardware) -> Processor {
         match kind {
-            DeviceKind::Cpu => Processor::Host,
             _ if hardware.is_gpu => Processor::Gpu,
+            DeviceKind::Cpu => Processor::Host,
             _ => Processor::OpenClCpu,
         }
     }
@@ -125,7 +125,7 @@ impl KernelId {
     /// One more than the highest [`index`](Self::index).
     pub const COUNT: usize = Family::ALL.len() * Precision::ALL.len() * VARIANTS * CLASSES;
 
-    #[inline]
+    #[inline(always)]
     pub fn new(family: Family, precision: Precision, variant: u8, class: u8) -> KernelId {
         debug_assert!(usize::from(variant) < VARIANTS && usize::from(class) < CLASSES);
         KernelId { family, precision, variant, class }
@@ -146,7 +146,7 @@ impl KernelId {
     }
 
     /// Its place in a table.
-    #[inline]
+    #[inline(always)]
     pub fn index(self) -> usize {
         let formula = self.family as usize * Precision::ALL.len() + self.precision as usize;
         (formula * VARIANTS + usize::from(self.variant) % VARIANTS) * CLASSES
@@ -154,7 +154,7 @@ impl KernelId {
     }
 
     /// Whether its variant has any of `flags`.
-    #[inline]
+    #[inline(always)]
     pub fn has(self, flags: u8) -> bool {
         self.variant & flags != 0
     }
@@ -178,7 +178,7 @@ impl KernelId {
 }
 
 /// `bit` if `is_set`, or else no bits.
-#[inline]
+#[inline(always)]
 pub(crate) fn flag(bit: u8, is_set: bool) -> u8 {
     if is_set { bit } else { 0 }
 }

@@ -123,7 +123,7 @@ pub enum Room {
 
 impl Call {
     /// A column-major call with no transpositions, sizes of zero, `alpha` one and `beta` zero.
-    #[inline]
+    #[inline(always)]
     pub const fn new(routine: Routine, precision: Precision) -> Call {
         let absent = Operand::new(Address::Pointer(0), 1);
         Call {
@@ -162,19 +162,21 @@ impl Call {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn factors(&self) -> [Complex64; 2] {
         use Routine::*;
-        let used = |number: Complex64, is_real: bool| {
-            let imaginary = if is_real || !self.precision.is_complex() { 0.0 } else { number.im };
-            match self.precision.real() {
-                Precision::Single => {
-                    Complex64::new((number.re as f32).into(), (imaginary as f32).into())
-                }
-                _ => Complex64::new(number.re, imaginary),
-            }
-        };
         [
-            used(self.alpha, matches!(self.routine, RealScal | Rot | Syr | Spr | Herk)),
-            used(self.beta, matches!(self.routine, Rot | Herk | Her2k)),
+            self.rounded(self.alpha, matches!(self.routine, RealScal | Rot | Syr | Spr | Herk)),
+            self.rounded(self.beta, matches!(self.routine, Rot | Herk | Her2k)),
         ]
+    }
+
+    #[inline(always)]
+    fn rounded(&self, number: Complex64, is_real: bool) -> Complex64 {
+        let imaginary = if is_real || !self.precision.is_complex() { 0.0 } else { number.im };
+        match self.precision.real() {
+            Precision::Single => {
+                Complex64::new((number.re as f32).into(), (imaginary as f32).into())
+            }
+            _ => Complex64::new(number.re, imaginary),
+        }
     }
 }
 
@@ -217,7 +219,7 @@ impl fmt::Display for Call {
 impl Index<Slot> for Call {
     type Output = Operand;
 
-    #[inline]
+    #[inline(always)]
     fn index(&self, slot: Slot) -> &Operand {
         match slot {
             Slot::A => &self.a,
@@ -231,7 +233,7 @@ impl Index<Slot> for Call {
 }
 
 impl IndexMut<Slot> for Call {
-    #[inline]
+    #[inline(always)]
     fn index_mut(&mut self, slot: Slot) -> &mut Operand {
         match slot {
             Slot::A => &mut self.a,
@@ -247,7 +249,7 @@ impl IndexMut<Slot> for Call {
 impl Uplo {
     /// The triangle of the transpose.
     #[must_use]
-    #[inline]
+    #[inline(always)]
     pub const fn flipped(self) -> Uplo {
         match self {
             Uplo::Upper => Uplo::Lower,
@@ -263,19 +265,19 @@ impl Slot {
 
 impl Operand {
     /// An operand that starts at `address`, in a buffer of unknown size.
-    #[inline]
+    #[inline(always)]
     pub const fn new(address: Address, stride: i64) -> Operand {
         Operand { address, offset: 0, stride, batch_stride: 0, room: Room::Unknown }
     }
 
     /// An operand at a pointer of the host's, or of CUDA's.
-    #[inline]
+    #[inline(always)]
     pub fn at<T>(pointer: *const T, stride: i64) -> Operand {
         Operand::new(Address::Pointer(pointer as usize), stride)
     }
 
     /// Its lowest element, if each takes `element_bytes`.
-    #[inline]
+    #[inline(always)]
     pub fn start(&self, element_bytes: usize) -> Address {
         self.address.shifted((self.offset as isize).wrapping_mul(element_bytes as isize))
     }

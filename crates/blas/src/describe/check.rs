@@ -159,8 +159,7 @@ impl Call {
             Room::Unknown => Ok(()),
             Room::Missing => require(false, Argument::Data(slot), Fault::Missing),
             Room::Bytes(bytes) => {
-                let (span, elements) =
-                    (self.span(slot), bytes / self.element_type(slot).size() as u64);
+                let (span, elements) = (self.span(slot), bytes / self.element_bytes(slot) as u64);
                 let fits = span == 0 || span.saturating_add(operand.offset) <= elements;
                 require(fits, Argument::Data(slot), Fault::PastEnd)
             }
@@ -179,7 +178,7 @@ impl Call {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn require(holds: bool, argument: Argument, fault: Fault) -> Result<(), BadArgument> {
     if holds {
         return Ok(());

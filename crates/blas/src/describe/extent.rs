@@ -1,6 +1,7 @@
 //! Which elements of each operand a call names, of what type, and whether it reads or writes them.
 
 use warpwright_ir::Scalar;
+use warpwright_runtime::device::Address;
 
 use super::Routine::*;
 use super::{Call, Operand, Order, Side, Slot, Transpose};
@@ -21,7 +22,7 @@ pub enum Extent {
 
 impl Extent {
     /// How many elements lie from the lowest to the highest of one vector or matrix, both included.
-    #[inline]
+    #[inline(always)]
     pub fn span(self, stride: i64) -> u64 {
         let (inner, outer) = self.runs();
         if inner <= 0 || outer <= 0 {
@@ -31,7 +32,7 @@ impl Extent {
     }
 
     /// The length and the number of its runs of neighbours.
-    #[inline]
+    #[inline(always)]
     pub fn runs(self) -> (i64, i64) {
         match self {
             Extent::Unused => (0, 0),
@@ -113,6 +114,22 @@ impl Call {
             (Iamax, Slot::Result) => Scalar::Int64,
             _ => self.precision.scalar(),
         }
+    }
+
+    /// The size of the elements in `slot`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn element_bytes(&self, slot: Slot) -> usize {
+        match self.element_type(slot) {
+            Scalar::Float32 | Scalar::UInt32 => 4,
+            Scalar::Complex128 => 16,
+            _ => 8,
+        }
+    }
+
+    /// The lowest element of the operand in `slot`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn start(&self, slot: Slot) -> Address {
+        self[slot].start(self.element_bytes(slot))
     }
 
     /// Whether the routine stores to the operand in `slot`.

@@ -25,7 +25,7 @@ impl Precision {
     }
 
     /// The type of its elements.
-    #[inline]
+    #[inline(always)]
     pub const fn scalar(self) -> Scalar {
         match self {
             Self::Single => Scalar::Float32,
@@ -36,7 +36,7 @@ impl Precision {
     }
 
     /// The size of an element.
-    #[inline]
+    #[inline(always)]
     pub const fn bytes(self) -> usize {
         match self {
             Self::Single => 4,
@@ -46,13 +46,13 @@ impl Precision {
     }
 
     /// Whether its elements are complex.
-    #[inline]
+    #[inline(always)]
     pub const fn is_complex(self) -> bool {
         matches!(self, Self::ComplexSingle | Self::ComplexDouble)
     }
 
     /// The precision of an element's real part.
-    #[inline]
+    #[inline(always)]
     pub const fn real(self) -> Self {
         match self {
             Self::Single | Self::ComplexSingle => Self::Single,
@@ -221,7 +221,7 @@ impl Routine {
     }
 
     /// Its level: 1, 2 or 3.
-    #[inline]
+    #[inline(always)]
     pub const fn level(self) -> u8 {
         1 + (self as u8 >= Routine::Gemv as u8) as u8 + (self as u8 >= Routine::Gemm as u8) as u8
     }

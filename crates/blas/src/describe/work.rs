@@ -40,7 +40,7 @@ impl Call {
                 (_, true) if !is_overwritten(slot) => 2.0,
                 _ => 1.0,
             };
-            trips * self.elements(slot) * self.element_type(slot).size() as f64
+            trips * self.elements(slot) * self.element_bytes(slot) as f64
         };
         Slot::ALL.into_iter().map(moved).sum()
     }

@@ -24,7 +24,7 @@ pub(super) struct Loaded {
 }
 
 /// The bits of one argument, lowest first. A narrower integer, or a real part, is a prefix of them.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 #[repr(C, align(16))]
 pub(super) struct Cell([u64; 2]);
 
@@ -36,11 +36,13 @@ pub(super) struct Values {
 }
 
 impl Cell {
-    #[inline]
+    pub const ZERO: Cell = Cell([0; 2]);
+
+    #[inline(always)]
     pub fn number(number: Complex64, precision: Precision) -> Cell {
-        let single = |part: f64| u64::from((part as f32).to_bits());
+        let (re, im) = ((number.re as f32).to_bits(), (number.im as f32).to_bits());
         Cell(match precision.real() {
-            Precision::Single => [single(number.re) | single(number.im) << 32, 0],
+            Precision::Single => [u64::from(re) | u64::from(im) << 32, 0],
             _ => [number.re.to_bits(), number.im.to_bits()],
         })
     }
@@ -127,7 +129,7 @@ impl Loaded {
             values.push_array(buffer.address());
             temporaries.push(buffer);
         }
-        values.cells.resize(code.cells.len(), Cell::default());
+        values.cells.resize(code.cells.len(), Cell::ZERO);
         // SAFETY: the caller vouches for the arguments, and the temporaries have their sizes.
         let outcome = unsafe { self.run(&code.plan, device, queue, &mut values) };
         temporaries.into_iter().rev().filter(|_| is_host).for_each(workspace::give_back);

@@ -1,9 +1,11 @@
 //! The sinks that launch what the selector chooses.
 
 use std::ffi::c_void;
+use std::mem::MaybeUninit;
 
 use warpwright_runtime::device::Queue;
 
+use super::builds::Builds;
 use super::loaded::{Cell, Values};
 use super::{Blas, workspace};
 use crate::catalog::{KernelId, Processor};
@@ -19,6 +21,10 @@ pub(super) struct OnQueue<'a> {
     pub queue: &'a mut Queue,
 }
 
+/// Room for a small temporary.
+#[repr(C, align(64))]
+struct OnStack([u8; 1024]);
+
 /// The address of each argument's value, in order.
 #[repr(C)]
 struct Addresses<const S: usize, const N: usize, const A: usize>(
@@ -26,6 +32,17 @@ struct Addresses<const S: usize, const N: usize, const A: usize>(
     [usize; N],
     [usize; A],
 );
+
+/// A loop that always unrolls in place. Those of iterators and arrays are calls, which may stay.
+macro_rules! for_each_place {
+    ($place:ident in $count:ident => $action:expr) => {
+        let mut $place = 0;
+        while $place != $count {
+            $action;
+            $place += 1;
+        }
+    };
+}
 
 impl Sink for OnHost<'_> {
     #[inline]
@@ -41,29 +58,39 @@ impl Sink for OnHost<'_> {
         numbers: [Complex64; N],
         arrays: [Address; A],
     ) -> Result {
-        let numbers = numbers.map(|number| Cell::number(number, kernel.precision));
-        let pointers = arrays.map(Address::handle);
-        let Some(direct) = self.0.kernels.get(kernel.index()).and_then(|builds| builds.direct)
-        else {
+        let (mut cells, mut pointers) = ([Cell::ZERO; N], [0; A]);
+        for_each_place!(place in N => cells[place] = Cell::number(numbers[place], kernel.precision));
+        for_each_place!(place in A => pointers[place] = arrays[place].handle());
+        let Some(&Builds { direct: Some(direct), .. }) = self.0.kernels.get(kernel.index()) else {
             std::hint::cold_path();
-            return self.launch_by_plan(kernel, &sizes, &numbers, &pointers);
+            return self.launch_by_plan(kernel, &sizes, &cells, &pointers);
         };
-        let addresses =
-            Addresses(addresses_of(&sizes), addresses_of(&numbers), addresses_of(&pointers));
+        let mut addresses = Addresses([0; S], [0; N], [0; A]);
+        for_each_place!(place in S => addresses.0[place] = &raw const sizes[place] as usize);
+        for_each_place!(place in N => addresses.1[place] = &raw const cells[place] as usize);
+        for_each_place!(place in A => addresses.2[place] = &raw const pointers[place] as usize);
         // SAFETY: the selector passes the arguments of the kernel's definition, which are all its parameters.
         unsafe { direct.call((&raw const addresses).cast::<*const c_void>()) };
         Ok(())
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn with_temporary(
         &mut self,
         bytes: usize,
         action: impl FnOnce(&mut Self, Address) -> Result,
     ) -> Result {
-        let buffer = workspace::borrow(&*self.0.device, bytes)?;
-        let outcome = action(self, buffer.address());
-        workspace::give_back(buffer);
+        let mut on_stack = MaybeUninit::<OnStack>::uninit();
+        let (address, borrowed) = if bytes <= size_of::<OnStack>() {
+            (Address::Pointer(on_stack.as_mut_ptr() as usize), None)
+        } else {
+            let buffer = workspace::borrow(&*self.0.device, bytes)?;
+            (buffer.address(), Some(buffer))
+        };
+        let outcome = action(self, address);
+        if let Some(buffer) = borrowed {
+            workspace::give_back(buffer);
+        }
         outcome
     }
 }
@@ -117,9 +144,4 @@ impl Sink for OnQueue<'_> {
         let buffer = self.blas.device.allocate(self.queue, bytes)?;
         action(self, buffer.address())
     }
-}
-
-#[inline]
-fn addresses_of<T, const N: usize>(values: &[T; N]) -> [usize; N] {
-    std::array::from_fn(|place| &raw const values[place] as usize)
 }

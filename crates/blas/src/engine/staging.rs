@@ -25,7 +25,7 @@ pub(super) unsafe fn run_on_copies(blas: &Blas, call: Call) -> Result {
     };
     let (mut on_device, mut copies) = (call, Vec::new());
     for slot in Slot::ALL {
-        let element_bytes = call.element_type(slot).size();
+        let element_bytes = call.element_bytes(slot);
         let bytes = if is_used(slot) {
             (call.span(slot) as usize).saturating_mul(element_bytes)
         } else {
@@ -66,7 +66,7 @@ unsafe fn copy_back(
     // SAFETY: the bytes have the buffer's size.
     unsafe { blas.device.download(queue, &mut bytes, buffer.address()) }?;
     let (operand, size, (inner, outer)) =
-        (call[slot], call.element_type(slot).size(), call.extent(slot).runs());
+        (call[slot], call.element_bytes(slot), call.extent(slot).runs());
     let start = operand.start(size).handle() as *mut u8;
     let firsts = (0..call.batch).flat_map(|matrix| {
         (0..outer).map(move |run| matrix * operand.batch_stride + run * operand.stride.abs())

@@ -16,7 +16,7 @@ impl<T> Table<T> {
         Table { entries: unsafe { Box::new_zeroed_slice(length).assume_init() }, owns: PhantomData }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, index: usize) -> Option<&T> {
         // SAFETY: an entry is null, or points to a value that lives as long as the table.
         unsafe { self.entries.get(index)?.load(Ordering::Acquire).as_ref() }

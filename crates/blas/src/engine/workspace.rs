@@ -13,7 +13,7 @@ thread_local! {
 }
 
 /// At least `bytes` of the memory of `cpu`.
-#[inline]
+#[inline(never)]
 pub(super) fn borrow(cpu: &dyn Device, bytes: usize) -> DeviceResult<Buffer> {
     // A thread that is ending has none any more.
     let kept = KEPT.try_with(|kept| kept.borrow_mut().pop()).ok().flatten();
@@ -25,7 +25,7 @@ pub(super) fn borrow(cpu: &dyn Device, bytes: usize) -> DeviceResult<Buffer> {
 }
 
 /// Ends the latest loan.
-#[inline]
+#[inline(never)]
 pub(super) fn give_back(buffer: Buffer) {
     if buffer.bytes() <= MOST_KEPT_BYTES {
         _ = KEPT.try_with(|kept| kept.borrow_mut().push(buffer));

@@ -21,6 +21,8 @@ const FLAGS: &[&str] = &["strided", "pairs", "conj", "wide", "shifted", "narrow"
 pub(super) const SHORT: u8 = 0;
 pub(super) const MEDIUM: u8 = 1;
 pub(super) const LONG: u8 = 2;
+pub(super) const BRIEF: u8 = 3;
+pub(super) const MODERATE: u8 = 4;
 const CLASSES: &[Class] = &[
     Class {
         name: "short",
@@ -40,34 +42,52 @@ const CLASSES: &[Class] = &[
         spread: Spread::Device,
         sizes: &[("n", 1 << 24)],
     },
+    Class {
+        name: "brief",
+        rule: "a sum on the CPU has too few terms to pay for folding several vectors",
+        spread: Spread::OneGroup,
+        sizes: &[("n", 16)],
+    },
+    Class {
+        name: "moderate",
+        rule: "a sum on a GPU has terms for some groups, but not for all that it can hold",
+        spread: Spread::Device,
+        sizes: &[("n", 1 << 18)],
+    },
 ];
 
-const fn formula(
+pub(super) const fn formula(
     name: &'static str,
     define: fn(KernelId, Processor) -> Option<Definition>,
 ) -> Formula {
     Formula { name, flags: FLAGS, classes: CLASSES, define }
 }
 
-pub(crate) static SWAP: Formula = formula("swap", |id, _| {
+pub(crate) static SWAP: Formula = formula("swap", |id, processor| {
     real_only(id)?;
-    along_vectors(id, PAIRS, "for @\n <> kept = x[@]\n x[@] = y[@]\n y[@] = kept\n end")
+    along_vectors(id, processor, PAIRS, "for @\n <> kept = x[@]\n x[@] = y[@]\n y[@] = kept\n end")
 });
 
-pub(crate) static COPY: Formula = formula("copy", |id, _| {
+pub(crate) static COPY: Formula = formula("copy", |id, processor| {
     real_only(id)?;
-    along_vectors(id, PAIRS, "y[@] = x[@]")
+    along_vectors(id, processor, PAIRS, "y[@] = x[@]")
 });
 
-pub(crate) static SCAL: Formula = formula("scal", |id, _| {
-    Some(along_vectors(id, PAIRS, "x[@] = alpha*x[@]")?.numbers("alpha", id.precision.scalar()))
+pub(crate) static SCAL: Formula = formula("scal", |id, processor| {
+    Some(
+        along_vectors(id, processor, PAIRS, "x[@] = alpha*x[@]")?
+            .numbers("alpha", id.precision.scalar()),
+    )
 });
 
-pub(crate) static AXPY: Formula = formula("axpy", |id, _| {
-    Some(along_vectors(id, 0, "y[@] = y[@] + alpha*x[@]")?.numbers("alpha", id.precision.scalar()))
+pub(crate) static AXPY: Formula = formula("axpy", |id, processor| {
+    Some(
+        along_vectors(id, processor, 0, "y[@] = y[@] + alpha*x[@]")?
+            .numbers("alpha", id.precision.scalar()),
+    )
 });
 
-pub(crate) static ROT: Formula = formula("rot", |id, _| {
+pub(crate) static ROT: Formula = formula("rot", |id, processor| {
     real_only(id)?;
     let body = "
         for @
@@ -76,11 +96,11 @@ pub(crate) static ROT: Formula = formula("rot", |id, _| {
             x[@] = c*u + s*v
             y[@] = c*v - s*u
         end";
-    Some(along_vectors(id, PAIRS, body)?.numbers("c s", id.precision.scalar()))
+    Some(along_vectors(id, processor, PAIRS, body)?.numbers("c s", id.precision.scalar()))
 });
 
 /// `h[0]` says which elements of the matrix are stored; -2 is the identity.
-pub(crate) static ROTM: Formula = formula("rotm", |id, _| {
+pub(crate) static ROTM: Formula = formula("rotm", |id, processor| {
     real_only(id)?;
     let body = "
         for @
@@ -96,10 +116,10 @@ pub(crate) static ROTM: Formula = formula("rotm", |id, _| {
                 y[@] = (-1 if form > 0 else h21)*u + (1 if form == 0 else h22)*v
             end
         end";
-    Some(along_vectors(id, 0, body)?.array("h", id.precision.scalar(), "5", "1"))
+    Some(along_vectors(id, processor, 0, body)?.array("h", id.precision.scalar(), "5", "1"))
 });
 
-pub(crate) static DOT: Formula = formula("dot", |id, _| {
+pub(crate) static DOT: Formula = formula("dot", |id, processor| {
     let (own, is_single) = (id.precision.scalar(), id.precision == Precision::Single);
     let (body, result) = match id.variant & !STRIDED {
         0 => ("result = sum([@], x[@]*y[@])", own),
@@ -110,55 +130,62 @@ pub(crate) static DOT: Formula = formula("dot", |id, _| {
         }
         _ => return None,
     };
-    let definition = along_vectors(id, CONJUGATED | WIDE | SHIFTED, body)?;
+    let definition = along_vectors(id, processor, CONJUGATED | WIDE | SHIFTED, body)?;
     Some(definition.numbers("alpha", own).array("result", result, "", ""))
+});
+
+pub(crate) static NRM2: Formula = formula("nrm2", |id, processor| {
+    real_only(id)?;
+    // Double precision holds any sum of single-precision squares, but not every device has it.
+    let body = match (id.precision, processor) {
+        (Precision::Single, Processor::Host) => {
+            format!("result = sqrt(sum(i, {}))", over_parts(id, "float64(@)**2"))
+        }
+        _ => scaled_norm(id),
+    };
+    Some(along_vectors(id, processor, PAIRS, &body)?.array("result", id.precision.scalar(), "", ""))
 });
 
 /// Blue's method: large, ordinary and small elements are summed apart, each scaled so that its squares
 /// neither overflow nor underflow. A NaN counts as ordinary.
-pub(crate) static NRM2: Formula = formula("nrm2", |id, _| {
-    real_only(id)?;
+fn scaled_norm(id: KernelId) -> String {
     let exponents =
         if id.precision == Precision::Single { [52, -76, -63, 75] } else { [486, -538, -511, 537] };
     let [high, shrink, low, grow] = exponents.map(|exponent| format!("{:e}", 2f64.powi(exponent)));
-    let body = format!(
-        "
-        size(@) := fabs(x[@])
-        <> large = simul_reduce(sum, [@], ((size(@) if size(@) > {high} else 0)*{shrink})**2)
-        <> small = simul_reduce(sum, [@], ((size(@) if size(@) < {low} else 0)*{grow})**2)
-        <> ordinary = simul_reduce(sum, [@], (0 if size(@) > {high} or size(@) < {low} else size(@))**2)
+    let [large, small, ordinary] = [
+        format!("((@ if fabs(@) > {high} else 0)*{shrink})**2"),
+        format!("((@ if fabs(@) < {low} else 0)*{grow})**2"),
+        format!("(0 if fabs(@) > {high} or fabs(@) < {low} else @)**2"),
+    ]
+    .map(|term| format!("simul_reduce(sum, i, {})", over_parts(id, &term)));
+    format!(
+        "<> large = {large}
+        <> small = {small}
+        <> ordinary = {ordinary}
         result = (sqrt(large + ordinary*{shrink}*{shrink})/{shrink} if large > 0
             else hypot(sqrt(ordinary), sqrt(small)/{grow}) if small > 0
             else sqrt(ordinary))"
-    );
-    Some(along_vectors(id, PAIRS, &body)?.array("result", id.precision.scalar(), "", ""))
-});
+    )
+}
 
-pub(crate) static ASUM: Formula = formula("asum", |id, _| {
+pub(crate) static ASUM: Formula = formula("asum", |id, processor| {
     real_only(id)?;
-    let definition = along_vectors(id, PAIRS, "result = sum([@], fabs(x[@]))")?;
+    let definition = along_vectors(
+        id,
+        processor,
+        PAIRS,
+        &format!("result = sum(i, {})", over_parts(id, "fabs(@)")),
+    )?;
     Some(definition.array("result", id.precision.scalar(), "", ""))
 });
 
-/// netlib starts from the first element and takes each that is greater, so only a first NaN wins.
-pub(crate) static IAMAX: Formula = formula("amax", |id, processor| {
-    if id.has(NARROW) && processor == Processor::Host {
-        return None;
-    }
-    let size = if id.precision.is_complex() {
-        "fabs(real(x[k])) + fabs(imag(x[k]))"
-    } else {
-        "fabs(x[k])"
-    };
-    let body = format!(
-        "
-        size(k) := {size}
-        <> top, <> place = argmax(i, size(i) if size(i) >= 0 else -1, i)
-        result = 1 if n > 0 and isnan(size(0)) else place + 1"
-    );
-    let index = if id.has(NARROW) { Scalar::UInt32 } else { Scalar::Int64 };
-    Some(along_vectors(id, NARROW, &body)?.array("result", index, "", ""))
-});
+/// The sum of `term` over the parts of `x[i]`, for which `@` stands.
+fn over_parts(id: KernelId, term: &str) -> String {
+    let parts: &[&str] = if id.has(PAIRS) { &["x[i, 0]", "x[i, 1]"] } else { &["x[i]"] };
+    parts.iter().map(|part| term.replace('@', part)).collect::<Vec<_>>().join(" + ")
+}
+
+pub(super) const ALONG: &str = "{[i]: 0 <= i < n}";
 
 fn real_only(id: KernelId) -> Option<()> {
     (!id.precision.is_complex()).then_some(())
@@ -166,11 +193,18 @@ fn real_only(id: KernelId) -> Option<()> {
 
 /// `body` on `x`, and on `y` if it mentions that. `@` stands for the indices of an element.
 /// There is no such kernel if the variant has other flags than `STRIDED` and those `allowed`.
-fn along_vectors(id: KernelId, allowed: u8, body: &str) -> Option<Definition> {
+pub(super) fn along_vectors(
+    id: KernelId,
+    processor: Processor,
+    allowed: u8,
+    body: &str,
+) -> Option<Definition> {
     let (indices, domain, shape, strides) = match id.variant & (STRIDED | PAIRS) {
         _ if id.has(!(allowed | STRIDED)) => return None,
-        0 if id.class != SHORT => ("i", "{[i]: 0 <= i < n}", "n", ["1", "1"]),
-        STRIDED => ("i", "{[i]: 0 <= i < n}", "n", ["incx", "incy"]),
+        _ if id.class == BRIEF && (id.has(STRIDED) || !body.contains("result")) => return None,
+        _ if id.class == MODERATE && processor != Processor::Gpu => return None,
+        0 if id.class != SHORT => ("i", ALONG, "n", ["1", "1"]),
+        STRIDED => ("i", ALONG, "n", ["incx", "incy"]),
         flags if flags == STRIDED | PAIRS && !id.precision.is_complex() => (
             "i, part",
             "{[i, part]: 0 <= i < n and 0 <= part < 2}",
@@ -179,7 +213,7 @@ fn along_vectors(id: KernelId, allowed: u8, body: &str) -> Option<Definition> {
         ),
         _ => return None,
     };
-    let dtype = id.precision.scalar();
+    let (dtype, domain) = (id.precision.scalar(), if body.contains('@') { domain } else { ALONG });
     let definition = Definition::new(&[domain], &body.replace('@', indices), "n incx incy");
     let definition = definition.array("x", dtype, shape, strides[0]);
     Some(if body.contains("y[") {

@@ -50,13 +50,13 @@ impl Band {
     }
 
     /// Whether a triangle lies on and above the diagonal. The diagonal alone counts as that.
-    #[inline]
+    #[inline(always)]
     pub fn is_upper(self) -> bool {
         self.below == 0
     }
 
     /// A triangle without its diagonal.
-    #[inline]
+    #[inline(always)]
     pub fn without_diagonal(self) -> Band {
         if self.is_upper() { Band { below: -1, ..self } } else { Band { above: -1, ..self } }
     }
@@ -77,31 +77,31 @@ impl Band {
     }
 
     /// Whether it has every element of its rows and columns, at a constant stride.
-    #[inline]
+    #[inline(always)]
     pub fn is_full(self) -> bool {
         self.curve == 0 && self.below >= self.rows - 1 && self.above >= self.columns - 1
     }
 
     /// The most elements in a column.
-    #[inline]
+    #[inline(always)]
     pub fn column_length(self) -> i64 {
         self.rows.min(self.below + self.above + 1)
     }
 
     /// The most elements in a row.
-    #[inline]
+    #[inline(always)]
     pub fn row_length(self) -> i64 {
         self.columns.min(self.below + self.above + 1)
     }
 
     /// The size of its elements, as if every column were as long as the longest.
-    #[inline]
+    #[inline(always)]
     pub fn bytes(self) -> i64 {
         self.columns.saturating_mul(self.column_length() * self.precision.bytes() as i64)
     }
 
     /// The sizes that every kernel of level 2 takes, with the increments of its two vectors.
-    #[inline]
+    #[inline(always)]
     pub fn sizes(self, incx: i64, incy: i64) -> [i64; 8] {
         [self.rows, self.columns, self.below, self.above, self.stride, self.curve, incx, incy]
     }

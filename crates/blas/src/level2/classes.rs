@@ -48,6 +48,22 @@ const MOST_LARGE_BYTES: i64 = 24 << 20;
 const LEAST_ASPECT: i64 = 64;
 const LONGEST_SHORT_SIDE: i64 = 256;
 
+/// The class for a band that one thread of the CPU takes as it is: `is_tiny`, or with the vectors that run
+/// beside its columns `is_dense`. This is decided in line, and all else apart.
+#[inline(always)]
+pub(super) fn direct_class(
+    band: Band,
+    processor: Processor,
+    is_tiny: bool,
+    is_dense: bool,
+) -> Option<u8> {
+    match processor {
+        Processor::Host if is_tiny => Some(TINY),
+        Processor::Host if is_dense && band.bytes() <= MOST_BYTES_FOR_A_THREAD => Some(MEDIUM),
+        _ => None,
+    }
+}
+
 /// The class of a band that is not tiny. Each formula merges those that it does not tell apart.
 #[inline]
 pub(super) fn class_of(band: Band, processor: Processor) -> u8 {

@@ -66,28 +66,37 @@ fn multiply_in_place(matrix: Op, diag: Diag, x: Vector, sink: &mut impl Sink) ->
         Diag::Unit => (matrix.band.without_diagonal(), ONE),
         Diag::NonUnit => (matrix.band, ZERO),
     };
-    with_copy(x, sink, |sink, copy| {
-        Product { matrix: Op { band, ..matrix }, alpha: ONE, x: copy, beta, y: x }.general(sink)
-    })
+    with_copy(
+        x,
+        sink,
+        #[cfg_attr(not(debug_assertions), inline(always))]
+        |sink, copy| {
+            Product { matrix: Op { band, ..matrix }, alpha: ONE, x: copy, beta, y: x }.general(sink)
+        },
+    )
 }
 
 /// Lends `action` a copy of `x` whose elements are neighbours.
-#[inline]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn with_copy<S: Sink>(
     x: Vector,
     sink: &mut S,
     action: impl FnOnce(&mut S, Vector) -> Result,
 ) -> Result {
-    sink.with_temporary(x.bytes(), |sink, address| {
-        let copy = Vector { address, stride: 1, ..x };
-        level1::copy(x, copy, sink)?;
-        action(sink, copy)
-    })
+    sink.with_temporary(
+        x.bytes(),
+        #[cfg_attr(not(debug_assertions), inline(always))]
+        |sink, address| {
+            let copy = Vector { address, stride: 1, ..x };
+            level1::copy(x, copy, sink)?;
+            action(sink, copy)
+        },
+    )
 }
 
 /// Lends `action` the vector `x` as a CPU's vectorized kernels need it along a column: without gaps.
 /// `action` may change it if `is_written`.
-#[inline]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn along_columns<S: Sink>(
     x: Vector,
     is_written: bool,

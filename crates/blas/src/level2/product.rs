@@ -1,6 +1,8 @@
 //! Products of a band and a vector.
 
-use super::classes::{CLASSES, HUGE, LARGE, MEDIUM, NARROW, SMALL, TALL, TINY, WIDE, class_of};
+use super::classes::{
+    CLASSES, HUGE, LARGE, MEDIUM, NARROW, SMALL, TALL, TINY, WIDE, class_of, direct_class,
+};
 use super::text::{SIZES, column_stride, conjugated, on_matrix, scaled, stored};
 use super::{Op, along_columns};
 use crate::catalog::{Definition, Family, Formula, KernelId, Processor, flag};
@@ -16,8 +18,11 @@ pub(super) const MIRRORED: u8 = 8;
 /// That triangle is the upper one.
 pub(super) const UPPER: u8 = 16;
 
+/// On a GPU, where each lane finds each column for itself, only this variant takes packed storage.
+const PACKED: u8 = 32;
+
 /// On the CPU, sums up to this length are over before a vectorized loop has begun.
-const LONGEST_TINY: i64 = 6;
+const LONGEST_TINY: i64 = 8;
 
 /// `y = alpha op(A) x + beta y`
 #[derive(Clone, Copy)]
@@ -40,10 +45,10 @@ impl Product {
         let kernel = KernelId::new(Family::Product, band.precision, variant, TINY);
         let is_tiny = band.column_length() <= LONGEST_TINY
             && (is_transposed || band.row_length() <= LONGEST_TINY);
-        if is_tiny && sink.processor() == Processor::Host {
-            self.launch(kernel, sink)
-        } else {
-            self.in_its_class(kernel, sink)
+        let is_dense = if is_transposed { self.x.stride } else { self.y.stride } == 1;
+        match direct_class(band, sink.processor(), is_tiny, is_dense) {
+            Some(class) => self.launch(KernelId { class, ..kernel }, sink),
+            None => self.in_its_class(kernel, sink),
         }
     }
 
@@ -56,7 +61,8 @@ impl Product {
             LARGE | HUGE if processor == Processor::Gpu && terms <= 512 => SMALL,
             class => class,
         };
-        let kernel = merged(KernelId { class, ..kernel }, processor);
+        let variant = kernel.variant | flag(PACKED, processor == Processor::Gpu && band.curve != 0);
+        let kernel = merged(KernelId { class, variant, ..kernel }, processor);
         match kernel.has(TRANSPOSED) {
             true => along_columns(self.x, false, sink, |sink, x| {
                 Product { x, ..self }.launch(kernel, sink)
@@ -96,18 +102,20 @@ fn merged(id: KernelId, processor: Processor) -> KernelId {
 
 pub(crate) static PRODUCT: Formula = Formula {
     name: "mv",
-    flags: &["conj", "transposed", "band", "mirrored", "upper"],
+    flags: &["conj", "transposed", "band", "mirrored", "upper", "packed"],
     classes: CLASSES,
     define: |id, processor| {
-        let is_mirrored =
-            id.variant & !(CONJUGATED | UPPER) == MIRRORED && processor == Processor::Gpu;
-        let (limits, element) = match id.variant & !(CONJUGATED | TRANSPOSED) {
+        let is_gpu = processor == Processor::Gpu;
+        let at = |i: &str, j: &str| {
+            if id.has(PACKED) || !is_gpu { stored(i, j) } else { format!("a[{i}, {j}]") }
+        };
+        let is_mirrored = id.variant & !(CONJUGATED | UPPER | PACKED) == MIRRORED && is_gpu;
+        let (limits, element) = match id.variant & !(CONJUGATED | TRANSPOSED | flag(PACKED, is_gpu))
+        {
             _ if merged(id, processor) != id => return None,
-            0 => ("", conjugated(id.has(CONJUGATED), "a[i, j]")),
-            BANDED => {
-                (" and -ku <= i - j <= kl", conjugated(id.has(CONJUGATED), &stored("i", "j")))
-            }
-            _ if is_mirrored => (" and -kl - ku <= i - j <= kl + ku", mirrored(id)),
+            0 if !id.has(PACKED) => ("", conjugated(id.has(CONJUGATED), "a[i, j]")),
+            BANDED => (" and -ku <= i - j <= kl", conjugated(id.has(CONJUGATED), &at("i", "j"))),
+            _ if is_mirrored => (" and -kl - ku <= i - j <= kl + ku", mirrored(id, at)),
             _ => return None,
         };
         let [output, term, outputs, terms, incx, incy] = match id.has(TRANSPOSED) {
@@ -119,16 +127,17 @@ pub(crate) static PRODUCT: Formula = Formula {
         let body = format!("{y} = alpha*sum({term}, {element}*x[{term}]) + {}", scaled(&y));
         let definition =
             on_matrix(id, CONJUGATED, Definition::new(&[&domain], &body, SIZES), "m, n")?;
+        let definition = if is_mirrored { definition.assuming("m = n") } else { definition };
         let definition = definition.numbers("alpha beta", dtype).array("x", dtype, terms, incx);
         Some(definition.array("y", dtype, outputs, incy))
     },
 };
 
 /// The element `(i, j)` of a Hermitian matrix of which one triangle is stored.
-fn mirrored(id: KernelId) -> String {
+fn mirrored(id: KernelId, at: impl Fn(&str, &str) -> String) -> String {
     let (row, column) =
         if id.has(UPPER) { ("min(i, j)", "max(i, j)") } else { ("max(i, j)", "min(i, j)") };
-    let element = stored(row, column);
+    let element = at(row, column);
     if !id.precision.is_complex() {
         return element;
     }

@@ -45,6 +45,8 @@ const LONGEST_TINY_ROW: i64 = 32;
 const HOST_BLOCK: i64 = 128;
 const OPENCL_CPU_BLOCK: i64 = 2048;
 const GPU_BLOCK: i64 = 128;
+/// The unknowns that a GPU finds between two barriers.
+const AT_ONCE: i64 = 4;
 
 /// `x = op(A)⁻¹ x`
 #[cfg_attr(not(debug_assertions), inline(always))]
@@ -67,7 +69,7 @@ fn solve_in_blocks(matrix: Op, diag: Diag, x: Vector, sink: &mut impl Sink) -> R
             (OPENCL_CPU_BLOCK / 4, BLOCK)
         }
         Processor::OpenClCpu => (n, BLOCK),
-        Processor::Gpu => (GPU_BLOCK, BLOCK),
+        Processor::Gpu => (gpu_block(matrix.is_transposed), BLOCK),
     };
     along_columns(x, true, sink, |sink, x| {
         let (count, is_backward) =
@@ -177,24 +179,54 @@ fn by_columns(id: KernelId) -> Definition {
     Definition::new(&["{[step]: 0 <= step < n}", &format!("{{[i]: {rows}}}")], &body, SIZES)
 }
 
-/// Each step takes one unknown out of all later equations at once, and no division lies between two steps.
+/// The order of the blocks that one group of a GPU solves. The lanes read a transposed one far apart.
+fn gpu_block(is_transposed: bool) -> i64 {
+    if is_transposed { GPU_BLOCK } else { 2 * GPU_BLOCK }
+}
+
+/// Each step takes [`AT_ONCE`] unknowns out of all later equations. Every lane finds those for itself,
+/// which is quicker than a barrier for each. No division lies between two steps.
 fn by_eliminating(id: KernelId) -> Definition {
-    let [first, i, j, last] = ["first", "i", "step", "last"].map(|step| unknown(id, step));
-    let element = if id.has(TRANSPOSED) { stored(&j, &i) } else { stored(&i, &j) };
-    let [element, diagonal] =
-        [element, stored(&first, &first)].map(|it| conjugated(id.has(CONJUGATED), &it));
-    let body = format!(
-        "<> rest[first] = x[{first}]
-        <> inverse[first] = 1 if unit != 0 else 1/{diagonal}
-        for step
-            <> element = {element}
-            rest[i] = rest[i] - element*(rest[step]*inverse[step])
-        end
-        x[{last}] = rest[last]*inverse[last]"
+    let order = gpu_block(id.has(TRANSPOSED));
+    let (row, column) = (unknown(id, "r"), unknown(id, "c"));
+    let stored = if id.has(TRANSPOSED) { stored(&column, &row) } else { stored(&row, &column) };
+    let mut body = format!(
+        "entry(r, c) := {} if c <= r < n and r <= c + k else 0
+        <> rest[first] = x[{}] if first < n else 0
+        <> inverse[first] = 1 if unit != 0 or first >= n else 1/entry(first, first)\n",
+        conjugated(id.has(CONJUGATED), &stored),
+        unknown(id, "first"),
+    );
+    for back in 1..AT_ONCE {
+        body += &format!(
+            "<> near{back}[first] = entry(first, first - {back}) if first % {AT_ONCE} >= {back} else 0\n"
+        );
+    }
+    let each = |line: &dyn Fn(i64) -> String| (0..AT_ONCE).map(line).collect::<String>();
+    let solved = |name: &str, start: &str| {
+        each(&|q| {
+            let earlier = (0..q).map(|p| format!(" - near{}[{start} + {q}]*{name}{p}", q - p));
+            format!(
+                "<> {name}{q} = (rest[{start} + {q}]{})*inverse[{start} + {q}]\n",
+                earlier.collect::<String>()
+            )
+        })
+    };
+    body += &format!(
+        "for step, i\n{}{}rest[i] = rest[i]{}\nend\nfor last\n{}x[{}] = {}0\nend",
+        each(&|q| format!("<> element{q} = entry(i, {AT_ONCE}*step + {q})\n")),
+        solved("known", &format!("{AT_ONCE}*step")),
+        each(&|q| format!(" - element{q}*known{q}")),
+        solved("final", &format!("{AT_ONCE}*(last//{AT_ONCE})")),
+        unknown(id, "last"),
+        each(&|q| format!("final{q} if last % {AT_ONCE} == {q} else ")),
     );
     let domains = [
-        "{[first, last]: 0 <= first, last < n}",
-        "{[step, i]: 0 <= step < i < n and i <= step + k}",
+        format!("{{[first]: 0 <= first < {order}}}"),
+        format!(
+            "{{[step, i]: 0 <= step and {AT_ONCE}*step + {AT_ONCE} <= i < n and i < {AT_ONCE}*step + {AT_ONCE} + k}}"
+        ),
+        "{[last]: 0 <= last < n}".into(),
     ];
-    Definition::new(&domains, &body, SIZES).assuming(&format!("n <= {GPU_BLOCK}"))
+    Definition::new(&[], &body, SIZES).over(&domains).assuming(&format!("n <= {order}"))
 }

@@ -11,10 +11,14 @@ use crate::Result;
 use crate::catalog::{Class, Definition, Family, Formula, KernelId, Processor, Spread, flag};
 use crate::select::{Sink, Vector, ZERO};
 
+/// The whole lower or upper triangle is in full storage, which leaves a kernel fewer edges to mask.
+const FULL_LOWER: u8 = 2;
+const FULL_UPPER: u8 = 4;
+
 /// The columns in a part.
 const PART: i64 = 128;
 /// On the CPU, columns up to this length are over before a vectorized loop has begun.
-const LONGEST_TINY: i64 = 8;
+const LONGEST_TINY: i64 = 12;
 
 impl Product {
     /// The product with a triangle and its mirror image.
@@ -37,6 +41,10 @@ impl Product {
     #[inline(never)]
     fn sweep_columns(self, kernel: KernelId, sink: &mut impl Sink) -> Result {
         let (band, n) = (self.matrix.band, self.y.length);
+        let triangle = if band.below < 0 { FULL_UPPER } else { FULL_LOWER };
+        let is_full =
+            band.curve == 0 && band.column_length() >= n - 1 && !band.precision.is_complex();
+        let kernel = KernelId { variant: kernel.variant | flag(triangle, is_full), ..kernel };
         along_columns(self.x, false, sink, |sink, x| {
             // Parts pay only if their columns are nearly as long as their vectors.
             if n <= 2 * PART || band.column_length() < n / 4 {
@@ -61,14 +69,19 @@ impl Product {
 /// The band leaves out the diagonal. In the class `large`, `y` has a column for each part.
 pub(crate) static SYMMETRIC_PRODUCT: Formula = Formula {
     name: "symv",
-    flags: &["conj"],
+    flags: &["conj", "lower", "upper"],
     classes: CLASSES,
     define: |id, processor| {
         if processor == Processor::Gpu || ![TINY, MEDIUM, LARGE].contains(&id.class) {
             return None;
         }
-        let (element, diagonal, dtype) =
-            (stored("i", "j"), stored("j", "j"), id.precision.scalar());
+        let (rows, [element, diagonal]) = match id.variant & !CONJUGATED {
+            0 => ("{[i]: 0 <= i < n and -ku <= i - j <= kl}", [stored("i", "j"), stored("j", "j")]),
+            _ if id.class == TINY || id.precision.is_complex() => return None,
+            FULL_LOWER => ("{[i]: j < i < n}", ["a[i, j]", "a[j, j]"].map(Into::into)),
+            FULL_UPPER => ("{[i]: 0 <= i < j}", ["a[i, j]", "a[j, j]"].map(Into::into)),
+            _ => return None,
+        };
         let own = conjugated(id.has(CONJUGATED), &element);
         let across = conjugated(id.precision.is_complex() && !id.has(CONJUGATED), &element);
         let (part, start, open, close) = match id.class {
@@ -88,7 +101,7 @@ pub(crate) static SYMMETRIC_PRODUCT: Formula = Formula {
         );
         let parts = format!("{{[p]: 0 <= p and {PART}*p < n}}");
         let columns = format!("{{[j]: 0 <= j < n and {PART}*p <= j < {PART}*p + {PART}}}");
-        let [rows, all] = ["{[i]: 0 <= i < n and -ku <= i - j <= kl}", "{[r]: 0 <= r < n}"];
+        let (all, dtype) = ("{[r]: 0 <= r < n}", id.precision.scalar());
         let [incx, incy] = ["incx", "incy"].map(|name| column_stride(id, processor, name));
         let (domains, shape, strides) = match id.class {
             LARGE => {

@@ -1,6 +1,6 @@
 //! Updates of a band by one or two outer products.
 
-use super::classes::{CLASSES, HUGE, LARGE, MEDIUM, NARROW, SMALL, TINY, class_of};
+use super::classes::{CLASSES, HUGE, LARGE, MEDIUM, NARROW, SMALL, TINY, class_of, direct_class};
 use super::text::{SIZES, column_stride, conjugated, on_matrix, stored};
 use super::{Band, along_columns};
 use crate::catalog::{Definition, Family, Formula, KernelId, Processor, flag};
@@ -32,10 +32,12 @@ pub(super) fn update(call: &Call, band: Band, sink: &mut impl Sink) -> Result {
     let complex = flag(conjugated, routine != Ger) | flag(HERMITIAN, !is_general);
     let variant = flag(RANK_TWO, is_rank_two) | flag(complex, precision.is_complex());
     let kernel = KernelId::new(Family::Update, precision, variant, TINY);
-    if sink.processor() == Processor::Host && band.column_length() <= LONGEST_TINY {
-        return launch(kernel, band, call.alpha, [down, across], sink);
+    let (is_tiny, is_dense) =
+        (band.column_length() <= LONGEST_TINY, down.stride == 1 && across.stride == 1);
+    match direct_class(band, sink.processor(), is_tiny, is_dense) {
+        Some(class) => launch(KernelId { class, ..kernel }, band, call.alpha, [down, across], sink),
+        None => in_its_class(kernel, band, call.alpha, [down, across], sink),
     }
-    in_its_class(kernel, band, call.alpha, [down, across], sink)
 }
 
 #[inline(never)]

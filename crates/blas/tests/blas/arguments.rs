@@ -127,3 +127,15 @@ fn threads_share_a_new_blas() {
         (1..5).for_each(|factor| _ = scope.spawn(move || work(factor.into())))
     });
 }
+
+/// Few memory pages of these operands are ever touched.
+#[test]
+fn strides_may_pass_32_bits() {
+    let stride = (1 << 31) + 5;
+    let (mut a, x, mut y) = (vec![0.0_f32; stride + 40], [1.0_f32, 10.0], [0.0_f32; 40]);
+    (0..40).for_each(|i| (a[i], a[stride + i]) = (i as f32, 1.0));
+    let call = Call { m: 40, n: 2, ..Call::new(Routine::Gemv, Precision::Single) };
+    let operands = Operands::new().strided(A, &a[..], stride as i64).dense(X, &x[..]);
+    warpwright_blas::Blas::open("cpu").unwrap().run(&call, operands.dense(Y, &mut y[..])).unwrap();
+    assert_eq!(y, std::array::from_fn(|i| i as f32 + 10.0));
+}

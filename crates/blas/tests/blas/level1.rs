@@ -70,11 +70,20 @@ fn check(blas: &Blas, call: Call) {
 #[test]
 fn every_routine_at_every_length_and_increment() {
     for call in ALONG_VECTORS.into_iter().flat_map(calls) {
-        for n in [-1, 0, 1, 4, 7, 8, 63, 64, 65, 1001, 70_001] {
+        for n in [-1, 0, 1, 4, 8, 17, 31, 32, 63, 64, 65, 1001, 70_001] {
             for increments in [[1, 1], [2, -3], [-1, 1]] {
                 check(blas(), stepping(Call { n, ..call }, increments));
             }
         }
+    }
+}
+
+#[test]
+fn long_sums() {
+    for call in
+        [Dot, Nrm2, Iamax].into_iter().flat_map(calls).filter(|call| call.precision.bytes() >= 8)
+    {
+        check(blas(), Call { n: 530_001, ..call });
     }
 }
 
@@ -105,7 +114,7 @@ fn axpy_with_alpha_zero_reads_nothing() {
 #[test]
 fn iamax_takes_the_first_maximum_and_only_a_first_nan() {
     for call in
-        calls(Iamax).into_iter().flat_map(|call| [4, 300, 70_001].map(|n| Call { n, ..call }))
+        calls(Iamax).into_iter().flat_map(|call| [4, 60, 300, 70_001].map(|n| Call { n, ..call }))
     {
         let (n, nan) = (call.n, Complex64::from(f64::NAN));
         let planted: [&[(i64, Complex64)]; 3] = [

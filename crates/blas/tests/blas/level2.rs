@@ -109,7 +109,21 @@ fn check(blas: &Blas, call: Call) {
     memory.verify(blas, 16.0 + longest / if is_solve { 8.0 } else { 2.0 });
 }
 
+/// Each precision has a thread, because most of the time goes to compiling its kernels.
 fn check_family(routines: &[Routine]) {
+    let all: Vec<Call> =
+        routines.iter().flat_map(|&routine| calls(routine)).flat_map(with_options).collect();
+    let check_precision = |precision| {
+        let own = all.iter().filter(|call| call.precision == precision);
+        own.enumerate().for_each(|(turn, &call)| check_sizes(call, turn));
+    };
+    std::thread::scope(|scope| {
+        Precision::ALL.map(|it| scope.spawn(move || check_precision(it))).map(drop)
+    });
+}
+
+/// Checks all small sizes, and the large one whose turn it is.
+fn check_sizes(call: Call, turn: usize) {
     let small = [
         [0, 3, 0, 0],
         [3, 0, 1, 1],
@@ -119,16 +133,24 @@ fn check_family(routines: &[Routine]) {
         [37, 45, 9, 20],
         [70, 67, 0, 3],
     ];
-    for (turn, call) in
-        routines.iter().flat_map(|&routine| calls(routine)).flat_map(with_options).enumerate()
+    for (sizes, increments) in
+        small.into_iter().flat_map(|it| [(it, [1, 1]), (it, [-2, 3]), (it, [2, -1])])
     {
-        for (sizes, increments) in
-            small.into_iter().flat_map(|it| [(it, [1, 1]), (it, [-2, 3]), (it, [2, -1])])
-        {
-            check(blas(), stepping(padded(sized(call, sizes), increments[0] & 2), increments));
-        }
-        let large = [[301, 523, 290, 40], [2100, 19, 2000, 5], [11, 530, 33, 500]][turn % 3];
-        check(blas(), stepping(padded(sized(call, large), 1), [[1, 1], [-1, -2]][turn / 3 % 2]));
+        check(blas(), stepping(padded(sized(call, sizes), increments[0] & 2), increments));
+    }
+    let is_general = call.routine.position(Argument::M).is_some();
+    let wide = if is_general { [11, 7001, 33, 7000] } else { [0, 130, 129, 0] };
+    let large =
+        [[301, 523, 290, 40], [7001, 19, 7000, 5], wide, [700, 601, 70, 20], [290, 277, 276, 276]]
+            [turn % 5];
+    check(blas(), stepping(padded(sized(call, large), 1), [[1, 1], [-1, -2]][turn / 5 % 2]));
+}
+
+#[test]
+fn huge_matrices() {
+    for routine in [Gemv, Tpmv] {
+        let call = Call::new(routine, Precision::ComplexDouble);
+        check(blas(), padded(sized(call, [1300, 1290, 0, 0]), 0));
     }
 }
 
@@ -176,5 +198,21 @@ fn opencl_runs_a_sample() {
     for routine in [Gbmv, Spmv, Trsv, Syr2] {
         let call = Call { uplo: Uplo::Lower, ..Call::new(routine, Precision::ComplexSingle) };
         check(opencl, stepping(padded(sized(call, [90, 70, 30, 2]), 1), [-2, 1]));
+    }
+}
+
+#[test]
+fn a_simulated_gpu_runs_the_kernels_that_only_gpus_have() {
+    for routine in [Gbmv, Symv, Spmv, Tpmv, Tbsv, Syr2] {
+        let all = with_options(Call {
+            alpha: 2.0.into(),
+            ..Call::new(routine, Precision::ComplexSingle)
+        });
+        for call in all.into_iter().step_by(if routine == Tbsv { 5 } else { 3 }) {
+            check(
+                crate::simulated::gpu(),
+                stepping(padded(sized(call, [290, 301, 150, 7]), 1), [-2, 3]),
+            );
+        }
     }
 }

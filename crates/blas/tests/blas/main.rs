@@ -8,4 +8,5 @@ mod explain;
 mod level1;
 mod level2;
 mod level3;
+mod simulated;
 mod support;

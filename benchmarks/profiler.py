@@ -41,9 +41,11 @@ static double now(void) {
 }
 static FILE *log_file;
 static void *loader;
-#define TIMED(name) long name(long a, long b, long c, long d, long e, long f, long g, long h, long i) { \\
+#define TIMED(name) \\
+long name(long a, long b, long c, long d, long e, long f, long g, long h, long i) { \\
   double start = now(); \\
-  if (!loader) loader = dlopen("libOpenCL.so.1", RTLD_NOW), log_file = fopen(getenv("CALLS"), "w"); \\
+  if (!loader) loader = dlopen("libOpenCL.so.1", RTLD_NOW); \\
+  if (!log_file) log_file = fopen(getenv("CALLS"), "w"); \\
   long result = ((call)dlsym(loader, #name))(a, b, c, d, e, f, g, h, i); \\
   fprintf(log_file, "%.9f\\n", now() - start), fflush(log_file); \\
   return result; }
@@ -94,11 +96,16 @@ def repeated_command(folder: Path) -> None:
     loader = next(Path("/usr/lib").glob("*/libOpenCL.so.1")).read_bytes()
     names = {name.decode() for name in re.findall(rb"\0(cl[A-Z]\w+)(?=\0)", loader)}
     (folder / "clock.c").write_text(DRIVER_CLOCK + "".join(f"TIMED({name})\n" for name in names))
-    subprocess.run(["cc", "-O", "-shared", "-fPIC", "-o", "clock.so", "clock.c"], cwd=folder, check=True)
+    subprocess.run(
+        ["cc", "-O", "-shared", "-fPIC", "-o", "clock.so", "clock.c"], cwd=folder, check=True
+    )
     clock = {"OPENCL_DYLIB_PATH": str(folder / "clock.so"), "CALLS": str(folder / "calls")}
-    print(f"\nA repeated `profile -i -t`, best of 10, ms\n{'work-items':>10}{'whole':>9}{'outside':>9}")
+    print("\nA repeated `profile -i -t`, best of 10, ms")
+    print(f"{'work-items':>10}{'whole':>9}{'outside':>9}")
     for items in (1024, ITEMS):
-        arguments = [it.replace(str(ITEMS), str(items)) for it in command("nearest_neighbour", "-it")]
+        arguments = [
+            it.replace(str(ITEMS), str(items)) for it in command("nearest_neighbour", "-it")
+        ]
         runs = []
         for _ in range(11):
             start = time.perf_counter()

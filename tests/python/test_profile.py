@@ -173,6 +173,15 @@ def test_an_overrun_names_its_line_and_the_length_that_it_needs(file):
         gather(file, timeit=True, arguments={**IN_ORDER, "at": -(10**9)})
 
 
+def test_a_return_before_a_barrier_gives_no_wrong_counts(tmp_path):
+    body = "if (get_global_id(0) >= n) return; barrier(CLK_GLOBAL_MEM_FENCE); *x /= 3;"
+    (file := tmp_path / "k.cl").write_text(f"__kernel void k(__global float *x, int n) {{{body}}}")
+    whole = profile_opencl_kernel(file, "k", 64, 16, instcounts=True, arguments={"n": 32})
+    assert counts(whole)[0]["fdiv"] == 32
+    with pytest.raises(lp.LoopyError, match="only some work-items of a group reach a barrier"):
+        profile_opencl_kernel(file, "k", 64, 16, instcounts=True, arguments={"n": 40})
+
+
 @pytest.mark.usefixtures("no_clang")
 def test_without_clang_the_margins_show_an_overrun(file):
     with pytest.raises(LoopyIndexError, match="writes past the end of `y`"):
@@ -229,7 +238,9 @@ def test_counts_pass_32_bits_in_a_launch_too_large_for_slots(tmp_path):
     (tmp_path / "k.cl").write_text(f"__kernel void k(ulong n, __global int *x) {{ {body} }}")
     # Each of the 64 rows of totals overflows its low half.
     items, arguments = 1 << 25, {"n": 10_000, "x": {"length": 1}}
-    profile = profile_opencl_kernel(tmp_path / "k.cl", "k", items, instcounts=True, arguments=arguments)
+    profile = profile_opencl_kernel(
+        tmp_path / "k.cl", "k", items, instcounts=True, arguments=arguments
+    )
     assert counts(profile)[0]["add"] == 2 * 10_000 * items
 
 

@@ -1,7 +1,7 @@
 //! How to build and launch an instrumented kernel, and how to read what it leaves.
 //!
 //! [`KERNEL`] takes the original's arguments, then the size in bytes of each of its pointers as a
-//! `ulong`, then the buffers `totals`, `notes`, `overruns` and `slots`, which start as zeros, and
+//! `ulong`, then the buffers `totals`, `notes`, `faults` and `slots`, which start as zeros, and
 //! then the slots' stride as a `ulong`.
 //!
 //! A work-item counts in registers. When it ends, it adds each counter to `totals` atomically.
@@ -9,7 +9,8 @@
 //! adds the slots up afterwards. Only a long-running work-item then pays for an atomic, and a CPU
 //! can still run short ones in SIMD lanes.
 //!
-//! An access out of bounds is skipped, and sets `overruns[get_local_id(0)]`, a byte.
+//! A work-item that goes wrong stores [`OVERRAN`] or [`DIVERGED`] to the byte
+//! `faults[get_local_id(0)]`.
 
 use crate::{Instrumented, Object, Place};
 
@@ -34,6 +35,13 @@ pub const SUM_CODE: &str = include_str!("sum.cl");
 
 /// How many slots one work-item of [`SUM_KERNEL`] adds up.
 pub const SLOTS_IN_A_SUM: usize = 256;
+
+/// A bit of a fault: an access was out of bounds, and was skipped.
+pub const OVERRAN: u8 = 1;
+
+/// A bit of a fault: the driver sent a work-item against its own condition, to keep its group
+/// together at a barrier.
+pub const DIVERGED: u8 = 2;
 
 /// Work-items spread their atomic additions over this many rows of 64-bit totals.
 pub(crate) const TOTAL_ROWS: usize = 64;

@@ -7,13 +7,16 @@
 use crate::{Element, Field, Number};
 
 /// The kernel in [`text`]. Its one parameter points to [`result_bytes`] of global memory, and it
-/// runs with `capacity` work-items.
+/// runs as one work-item.
 pub const KERNEL: &str = "ww_probe";
 
 const VALUES: [&str; 3] = ["1", "-1", "-1.0f"];
 const HEADER: usize = size_of::<u64>();
 
 /// Code to append to the user's, for a type of up to `capacity` bytes.
+///
+/// The loop is unrolled so that the compiler reads the bytes itself: in the tables that NVIDIA's
+/// writes out, a vector of three lacks its padding.
 pub fn text(type_name: &str, capacity: usize) -> String {
     let (mut text, mut copies) = (String::new(), String::new());
     text += &format!("\ntypedef struct {{ {type_name} value; }} ww_probed;\n");
@@ -21,15 +24,15 @@ pub fn text(type_name: &str, capacity: usize) -> String {
         let list = vec![*value; capacity.max(16)].join(",");
         text += &format!("__constant ww_probed ww_probe_{position} = {{{list}}};\n");
         copies += &format!(
-            "  ww_out[{} + ww_at] = ((__constant uchar *)&ww_probe_{position})[ww_at];\n",
+            "    ww_out[{} + ww_at] = ((__constant uchar *)&ww_probe_{position})[ww_at];\n",
             HEADER + position * capacity
         );
     }
     format!(
         "{text}__kernel void {KERNEL}(__global uchar *ww_out) {{\n  \
-         size_t ww_at = get_global_id(0);\n  \
-         if (ww_at == 0) *(__global ulong *)ww_out = sizeof(ww_probed);\n  \
-         if (ww_at >= sizeof(ww_probed)) return;\n{copies}}}\n"
+         *(__global ulong *)ww_out = sizeof(ww_probed);\n  \
+         if (sizeof(ww_probed) > {capacity}) return;\n#pragma unroll\n  \
+         for (size_t ww_at = 0; ww_at < sizeof(ww_probed); ++ww_at) {{\n{copies}  }}\n}}\n"
     )
 }
 

@@ -49,7 +49,7 @@ impl Unit<'_, '_, '_> {
         Ok(format!(
             "\n#ifdef {GROUP_MACRO}\n__attribute__((reqd_work_group_size({GROUP_MACRO})))\n#endif\n\
              __kernel void {KERNEL}({parameters}{sizes}\n    \
-             __global uint *totals, __global uint *notes, __global uchar *overruns,\n    \
+             __global uint *totals, __global uint *notes, __global uchar *faults,\n    \
              __global uchar *slots, ulong stride) {{\n\
              {}  ww_f0(&state{arguments});\n{}}}\n",
             self.opening(&buffers, counters),
@@ -59,7 +59,7 @@ impl Unit<'_, '_, '_> {
 
     fn opening(&self, buffers: &[String], counters: usize) -> String {
         let mut text =
-            "  ww_state state;\n  state.notes = notes;\n  state.overran = false;\n".to_owned();
+            "  ww_state state;\n  state.notes = notes;\n  state.faults = 0;\n".to_owned();
         for (position, pointer) in buffers.iter().enumerate() {
             _ = writeln!(text, "  state.buffers[{position}] = {pointer};");
         }
@@ -73,7 +73,7 @@ impl Unit<'_, '_, '_> {
 
 fn closing(counters: usize) -> String {
     let mut text = format!(
-        "  if (state.overran) overruns[get_local_id(0)] = 1;\n  \
+        "  if (state.faults) faults[get_local_id(0)] = state.faults;\n  \
          size_t item = {ITEM};\n  totals += 2 * WW_COUNTERS * (item / 256 % WW_ROWS);\n"
     );
     for counter in 0..counters {

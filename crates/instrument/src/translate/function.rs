@@ -4,8 +4,10 @@ use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 
 use super::Unit;
+use super::barriers::deciding_blocks;
 use super::memory::plain_variables;
 use crate::flow::Flow;
+use crate::launch::DIVERGED;
 use crate::llvm::{Function, Instruction, Operand, Type, Value};
 use crate::{Error, Result, unsupported};
 
@@ -17,6 +19,8 @@ pub(super) struct Body<'b, 'a, 'm, 't> {
     /// The number in the name of each value's variable.
     numbers: HashMap<&'t str, usize>,
     blocks: HashMap<&'t str, usize>,
+    /// The blocks whose branch decides which barrier comes next.
+    deciding: HashSet<usize>,
     /// The `alloca`s that are variables, and not memory.
     pub plain: HashSet<&'t str>,
     /// The place of the current instruction.
@@ -36,6 +40,7 @@ impl<'b, 'a, 'm, 't> Body<'b, 'a, 'm, 't> {
         let results = function.instructions().filter_map(|instruction| instruction.name);
         let mut body = Body {
             place: unit.places.of(function, &Instruction::default()),
+            deciding: deciding_blocks(function, &function.successors()?, &unit.waiting),
             unit,
             function,
             flow,
@@ -104,11 +109,7 @@ impl<'b, 'a, 'm, 't> Body<'b, 'a, 'm, 't> {
                 let jump = self.jump(block, labels[0])?;
                 self.say(jump);
             }
-            ("br", [condition], _) => {
-                let (taken, other) = (self.jump(block, labels[0])?, self.jump(block, labels[1])?);
-                let condition = self.value(condition)?;
-                self.say(format!("if ({condition}) {{ {taken} }} else {{ {other} }}"));
-            }
+            ("br", [condition], _) => self.branch(block, condition, labels)?,
             ("switch", [chosen, cases @ ..], _) => self.switch(block, chosen, cases, labels)?,
             ("ret", [value], _) => self.leave(block, value)?,
             ("ret" | "unreachable", [], _) => {
@@ -120,6 +121,20 @@ impl<'b, 'a, 'm, 't> Body<'b, 'a, 'm, 't> {
             }
             _ => return unsupported(format!("LLVM's `{opcode}`")),
         }
+        Ok(())
+    }
+
+    /// Before a barrier, each side checks that the driver has not sent it the other's work-items.
+    fn branch(&mut self, block: usize, condition: &Operand<'t>, labels: &[&'t str]) -> Result<()> {
+        let (mut taken, mut other) = (self.jump(block, labels[0])?, self.jump(block, labels[1])?);
+        let condition = self.value(condition)?;
+        if self.deciding.contains(&block) {
+            _ = writeln!(self.declarations, "  volatile uchar meant{block};");
+            self.say(format!("meant{block} = {condition};"));
+            taken.insert_str(0, &format!("if (!meant{block}) ww->faults |= {DIVERGED}; "));
+            other.insert_str(0, &format!("if (meant{block}) ww->faults |= {DIVERGED}; "));
+        }
+        self.say(format!("if ({condition}) {{ {taken} }} else {{ {other} }}"));
         Ok(())
     }
 

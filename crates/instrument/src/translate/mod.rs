@@ -3,6 +3,7 @@
 //! Each value becomes a variable, each block a label and each edge a `goto`. Integers are unsigned,
 //! so that they wrap. All memory is bytes, reached through types that may alias. No barrier is added.
 
+mod barriers;
 mod built_ins;
 mod entry;
 mod function;
@@ -11,7 +12,7 @@ mod memory;
 mod operators;
 mod values;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use function::Body;
 
@@ -39,6 +40,8 @@ struct Unit<'a, 'm, 't> {
     places: &'a mut Places<'m, 't>,
     /// The position of each function.
     functions: HashMap<&'t str, usize>,
+    /// The functions so far that hold a barrier, or call one that does.
+    waiting: HashSet<&'t str>,
     objects: Vec<Object>,
     /// A pointer to each global that is in use.
     globals: HashMap<&'t str, String>,
@@ -66,6 +69,7 @@ pub(crate) fn translate<'m, 't>(
         places,
         functions: functions.iter().map(|function| function.name).zip(0..).collect(),
         objects: [Object::Null, Object::Unknown].into_iter().chain(parameters).collect(),
+        waiting: HashSet::new(),
         globals: HashMap::new(),
         constants: String::new(),
         shared: Vec::new(),
@@ -76,6 +80,9 @@ pub(crate) fn translate<'m, 't>(
     let mut definitions = String::new();
     for (function, flow) in functions.iter().zip(flows).rev() {
         definitions += &Body::translate(&mut unit, function, flow)?;
+        if function.blocks.iter().any(|block| barriers::waits(block, &unit.waiting)) {
+            unit.waiting.insert(function.name);
+        }
     }
     definitions += &unit.entry(&functions[0], counters)?;
 

@@ -12,7 +12,7 @@ typedef struct { __local uchar *base; ulong offset, size; uint object; } ww_loca
 
 typedef struct {
   ulong count[WW_COUNTERS + 1];
-  bool overran;
+  uchar faults;
   __global uint *notes;
   __local uchar *shared[WW_SHARED + 1];
   ww_global buffers[WW_BUFFERS + 1];
@@ -32,7 +32,7 @@ WW_HELPER ww_global ww_find(ww_state *ww, ww_global pointer) {
 // An odd site is a store.
 WW_HELPER bool ww_allows(ww_state *ww, ulong offset, ulong size, uint object, ulong bytes, uint site) {
   bool inside = (offset < (size >= bytes ? size - bytes + 1 : 0)) | (size == WW_UNBOUNDED);
-  ww->overran |= !inside;
+  ww->faults |= !inside;
 #ifdef WW_NOTES
   // Whether it is read, whether written, the first bad site, whether underrun, and the size needed.
   __global uint *note = ww->notes + 5 * object;

@@ -218,7 +218,7 @@ impl Argument {
     }
 
     /// Its values. Local memory has none.
-    pub fn draw(&self, rng: &mut Rng) -> Vec<u8> {
+    pub fn draw(&self, seed: u64) -> Vec<u8> {
         if self.parameter.space == Space::Local || self.bytes() == 0 {
             return Vec::new();
         }
@@ -229,7 +229,7 @@ impl Argument {
         }
         for &(offset, number, draw) in &self.drawn {
             // Each number has its own stream, so that fixing one leaves the others as they were.
-            let mut rng = Rng::with_seed(mixed([rng.get_seed(), offset as u64]));
+            let mut rng = Rng::with_seed(mixed([seed, offset as u64]));
             for element in bytes.chunks_exact_mut(self.parameter.element.bytes) {
                 write(number, draw.bits(number, &mut rng), &mut element[offset..]);
             }

@@ -39,7 +39,7 @@ pub(super) struct Counter {
     range: NdRange,
     totals: Buffer,
     notes: Buffer,
-    overruns: Buffer,
+    faults: Buffer,
     slots: Option<Slots>,
 }
 
@@ -55,8 +55,8 @@ pub(super) struct Tally {
     /// The sum of each counter.
     pub counters: Vec<u128>,
     pub notes: Vec<u8>,
-    /// Whether any access was out of bounds, which makes the counters meaningless.
-    pub overran: bool,
+    /// The bits of all faults, any of which makes the counters meaningless.
+    pub faults: u8,
     /// The device's time for the kernel and for the sum.
     pub seconds: f64,
 }
@@ -155,7 +155,7 @@ impl Counter {
             range: range.clone(),
             totals: bench.zeros(kernel.totals_bytes())?,
             notes: bench.zeros(kernel.notes_bytes())?,
-            overruns: bench.zeros(bench.device.info().limits.lanes[0] as usize)?,
+            faults: bench.zeros(bench.device.info().limits.lanes[0] as usize)?,
             slots: slots.transpose()?,
         })
     }
@@ -171,10 +171,10 @@ impl Counter {
         mut passed: Passed,
         sizes: &[u64],
     ) -> DeviceResult<Tally> {
-        let [totals, notes, overruns] = [&self.totals, &self.notes, &self.overruns];
-        [totals, notes, overruns].into_iter().try_for_each(|buffer| bench.clear(buffer))?;
+        let [totals, notes, faults] = [&self.totals, &self.notes, &self.faults];
+        [totals, notes, faults].into_iter().try_for_each(|buffer| bench.clear(buffer))?;
         let slots = self.slots.as_ref().map_or(&self.totals, |slots| &slots.buffer);
-        let handles = [totals, notes, overruns, slots].map(|buffer| buffer.address().handle());
+        let handles = [totals, notes, faults, slots].map(|buffer| buffer.address().handle());
         let stride = self.slots.as_ref().map_or(0, |slots| slots.stride as u64);
         sizes.iter().for_each(|size| passed.push(size));
         handles.iter().for_each(|handle| passed.push(handle));
@@ -186,7 +186,7 @@ impl Counter {
         Ok(Tally {
             counters: kernel.read_counters(&bench.read(&self.totals)?, &sums),
             notes: bench.read(notes)?,
-            overran: bench.read(overruns)?.contains(&1),
+            faults: bench.read(faults)?.iter().fold(0, |all, one| all | one),
             seconds: seconds + more,
         })
     }

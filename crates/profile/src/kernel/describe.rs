@@ -79,9 +79,7 @@ fn layout(bench: &mut Bench, source: &device::Source, type_name: &str) -> Result
         let (mut passed, handle) = (Passed::default(), result.address().handle());
         passed.push(&handle);
         // SAFETY: the probe takes one buffer of this size.
-        unsafe {
-            bench.run(&*function, &passed, &NdRange { global: vec![capacity], local: None })
-        }?;
+        unsafe { bench.run(&*function, &passed, &NdRange { global: vec![1], local: None }) }?;
         match probe::decode(&bench.read(&result)?) {
             Ok(element) => return Ok(element),
             Err(needed) => capacity = needed,

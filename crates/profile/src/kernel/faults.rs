@@ -19,6 +19,15 @@ pub(super) fn overrun(kernel: &str, details: &[String]) -> Diagnostic {
     )
 }
 
+/// Only part of a group went on to a barrier.
+pub(super) fn divergence(kernel: &str) -> Diagnostic {
+    let message = format!("in `{kernel}`, only some work-items of a group reach a barrier");
+    Diagnostic::error(message).note(
+        "OpenCL leaves that undefined, and this device runs the others on regardless; \
+         sizes that fill whole groups may avoid it",
+    )
+}
+
 /// A line for each object that the instrumented kernel went outside of.
 pub(super) fn noted(
     kernel: &Instrumented,

@@ -276,8 +276,11 @@ impl MeteredFunction {
         }
         // SAFETY: the caller vouches for the arguments.
         let tally = unsafe { counters[&range].run(&mut state.bench, kernel, passed, &sizes) }?;
-        if tally.overran {
-            return Err(refusal(format!("`{}` overruns a buffer", kernel.signature.kernel)));
+        if tally.faults != 0 {
+            return Err(refusal(format!(
+                "`{}` overruns a buffer, or diverges at a barrier",
+                kernel.signature.kernel
+            )));
         }
         let lines = kernel.line_counts(range.items() as u128, &tally.counters).map_err(refusal)?;
         state.profile.add_counts(&mut state.sample, lines, tally.seconds);

@@ -175,10 +175,9 @@ mod tests {
 
     #[test]
     fn a_spread_has_the_usual_statistics() {
-        let expected =
-            Spread { mean: 3.0, minimum: 1.0, median: 2.5, maximum: 6.0, deviation: 2.0 };
-        let found = Spread::of(vec![6.0, 1.0, 3.0, 2.0]).unwrap();
-        assert_eq!(found, Spread { deviation: (14.0f64 / 3.0).sqrt(), ..expected });
+        let deviation = (14.0f64 / 3.0).sqrt();
+        let expected = Spread { mean: 3.0, minimum: 1.0, median: 2.5, maximum: 6.0, deviation };
+        assert_eq!(Spread::of(vec![6.0, 1.0, 3.0, 2.0]), Some(expected));
         assert_eq!(Spread::of(vec![4.0]).map(|it| (it.median, it.deviation)), Some((4.0, 0.0)));
         assert_eq!(Spread::of(Vec::new()), None);
     }

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
-use warpwright_instrument::{Error, Instrumented, Signature};
+use warpwright_instrument::{Error, Instrumented, Signature, Source};
 use warpwright_ir::{Diagnostic, ErrorKind, Result};
 use warpwright_runtime::worker::{Failure, Worker};
 
@@ -37,27 +37,18 @@ pub fn profile_kernel(
     }
     let instrumented = stored.as_ref().ok().map(|stored| &stored.instrumented);
     let mut sampler = Sampler::new(sampling, call.timeout, instrumented)?;
-    let signature: Signature = match instrumented {
-        Some(instrumented) => instrumented.signature.clone(),
-        None => sampler.prepare(&Request::Describe {
-            device: sampling.device.clone(),
-            source: loaded.original().clone(),
-            kernel: source.kernel.clone(),
-        })?,
+    let mut profile = match sampler.open(source, loaded.original(), call) {
+        // Times need no instrumented kernel, so a driver that refuses it must not prevent them.
+        Err(error)
+            if *error.kind() == ErrorKind::Build && instrumented.is_some() && !sampling.counts =>
+        {
+            sampler.instrumented = None;
+            let checked =
+                Checked::Margins("the driver cannot build the instrumented kernel".into());
+            KernelProfile { checked, ..sampler.open(source, loaded.original(), call)? }
+        }
+        opened => opened?,
     };
-    let range = range::settle(call, &signature, instrumented.is_some_and(|it| it.uses_groups))?;
-    let mut profile = KernelProfile::new(&signature.kernel, sampling);
-    let Opened { device, arguments } = sampler.prepare(&Request::Open(Box::new(Job {
-        sampling: sampling.clone(),
-        signature,
-        range: range.clone(),
-        settings: call.arguments.clone(),
-        original: sampler.runs_original().then(|| loaded.original().clone()),
-        instrumented: instrumented.map(|it| (it.clone(), it.code.clone())),
-    })))?;
-    (profile.device, profile.arguments, profile.ranges) = (device, arguments, vec![range]);
-    profile.original_file = source.file.display().to_string();
-    profile.files = loaded.original().files.clone();
     match &stored {
         Ok(stored) if sampling.counts => profile.instrumented_file = Some(stored.file()?),
         Ok(_) => {}
@@ -108,6 +99,36 @@ impl<'a> Sampler<'a> {
         Ok(Sampler { worker: Worker::new(WORKER_JOB), sampling, instrumented, timeout, left })
     }
 
+    /// Has the worker build the kernel. The profile that this returns has no samples yet.
+    fn open(
+        &mut self,
+        source: &KernelSource,
+        original: &Source,
+        call: &Invocation,
+    ) -> Result<KernelProfile> {
+        let (sampling, instrumented) = (self.sampling, self.instrumented);
+        let signature: Signature = match instrumented {
+            Some(instrumented) => instrumented.signature.clone(),
+            None => self.prepare(&Request::Describe {
+                device: sampling.device.clone(),
+                source: original.clone(),
+                kernel: source.kernel.clone(),
+            })?,
+        };
+        let range = range::settle(call, &signature, instrumented.is_some_and(|it| it.uses_groups))?;
+        let blank = KernelProfile::new(&signature.kernel, sampling);
+        let Opened { device, arguments } = self.prepare(&Request::Open(Box::new(Job {
+            sampling: sampling.clone(),
+            signature,
+            range: range.clone(),
+            settings: call.arguments.clone(),
+            original: self.runs_original().then(|| original.clone()),
+            instrumented: instrumented.map(|it| (it.clone(), it.code.clone())),
+        })))?;
+        let (original_file, files) = (source.file.display().to_string(), original.files.clone());
+        Ok(KernelProfile { original_file, device, ranges: vec![range], arguments, files, ..blank })
+    }
+
     /// Counts and directions alone need only the instrumented kernel.
     fn runs_original(&self) -> bool {
         let Sampling { times, counts, directions, .. } = *self.sampling;
@@ -120,7 +141,8 @@ impl<'a> Sampler<'a> {
         let sample = self.measure(profile).map_err(|error| {
             let (seed, shown) = (self.sampling.seed, values.join(", "));
             let with = if values.is_empty() { "" } else { ", with " };
-            let note = format!("in sample {} of seed {seed}{with}{shown}", number + 1);
+            let range = range::describe(&profile.ranges[0]);
+            let note = format!("in sample {} of seed {seed}, on {range}{with}{shown}", number + 1);
             error.note(note).help(HOW_TO_SET_ARGUMENTS)
         })?;
         profile.samples.push(Sample { values, ..sample });

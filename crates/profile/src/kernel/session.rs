@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
-use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use warpwright_instrument::launch::{DIVERGED, OVERRAN};
 use warpwright_instrument::{Instrumented, Object, Signature, Source, Space};
 use warpwright_ir::{Diagnostic, ErrorKind, Result};
 use warpwright_runtime::device::opencl::NdRange;
@@ -165,8 +165,7 @@ impl Session {
     fn draw(&mut self, sample: u64) -> Vec<String> {
         let mut values = Vec::new();
         for (position, (argument, slot)) in (0..).zip(self.arguments.iter().zip(&mut self.slots)) {
-            slot.input =
-                argument.draw(&mut Rng::with_seed(mixed([self.sampling.seed, sample, position])));
+            slot.input = argument.draw(mixed([self.sampling.seed, sample, position]));
             if argument.parameter.space == Space::Private {
                 values.push(argument.show(&slot.input));
             }
@@ -175,8 +174,11 @@ impl Session {
     }
 
     fn count(&mut self) -> Result<Option<Counted>> {
-        let Tally { counters, notes, overran, seconds } = self.run_instrumented()?;
-        if overran {
+        let Tally { counters, notes, faults, seconds } = self.run_instrumented()?;
+        if faults & DIVERGED != 0 {
+            return Err(faults::divergence(&self.name));
+        }
+        if faults & OVERRAN != 0 {
             return Ok(None);
         }
         self.check_margins(FILLINGS[0])?;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use warpwright_ir::typed::Value;
-use warpwright_ir::{Scalar, Target, Type};
+use warpwright_ir::{Scalar, Scope, Target, Type};
 use warpwright_lower::{GroupProduct, Instruction, Opcode, Routine, TileLayout};
 
 use crate::printer::Printer;
@@ -126,7 +126,8 @@ fn assembly(Instruction { opcode, operands }: &Instruction) -> Assembly<'_> {
         }
         Opcode::BeginGroupProducts => ("wgmma.fence.sync.aligned;".into(), vec![]),
         Opcode::CommitGroupProducts => ("wgmma.commit_group.sync.aligned;".into(), vec![]),
-        Opcode::PublishStores => ("fence.proxy.async.shared::cta;".into(), vec![]),
+        Opcode::PublishStores(Scope::Global) => ("fence.proxy.async;".into(), vec![]),
+        Opcode::PublishStores(Scope::Local) => ("fence.proxy.async.shared::cta;".into(), vec![]),
         Opcode::Copy(bytes) => {
             // Only the widest copies can bypass the first-level cache.
             let cache = if bytes == 16 { "cg" } else { "ca" };

@@ -1,7 +1,7 @@
 //! Instructions of NVIDIA's GPUs that C has no words for.
 
 use warpwright_ir::typed::Value;
-use warpwright_ir::{Expr, Name, Scalar};
+use warpwright_ir::{Expr, Name, Scalar, Scope};
 
 use crate::Stmt;
 
@@ -31,8 +31,8 @@ pub enum Opcode {
     CommitGroupProducts,
     /// Waits for the series, after which its operands, the sums, may be used.
     EndGroupProducts,
-    /// Shows this lane's stores to local memory to the units that work on their own.
-    PublishStores,
+    /// Shows this lane's stores to some memory to the units that work on their own.
+    PublishStores(Scope),
     /// Starts to copy so many bytes: to where, from where, and perhaps a condition without which
     /// it stores zeros.
     Copy(usize),
@@ -119,4 +119,21 @@ pub(crate) fn has_opcode(code: &[Stmt], opcode: Opcode) -> bool {
         Stmt::Instruction(instruction) => instruction.opcode == opcode,
         _ => stmt.blocks().any(|block| has_opcode(block, opcode)),
     })
+}
+
+/// `wgmma` and bulk copies do not see a lane's stores just because a barrier follows them.
+pub(crate) fn publish_stores(code: &mut Vec<Stmt>) {
+    if has_opcode(code, Opcode::BeginGroupProducts) || has_opcode(code, Opcode::Arrive) {
+        publish_before_barriers(code);
+    }
+}
+
+fn publish_before_barriers(code: &mut Vec<Stmt>) {
+    for mut stmt in std::mem::take(code) {
+        stmt.blocks_mut().for_each(publish_before_barriers);
+        if let Stmt::Barrier { memory, .. } = stmt {
+            code.push(Opcode::PublishStores(memory).on([]));
+        }
+        code.push(stmt);
+    }
 }

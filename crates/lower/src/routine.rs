@@ -16,7 +16,7 @@ use crate::guards::Needs;
 use crate::outline::{Node, Outline, Shape};
 use crate::rejoin::rejoin_lanes;
 use crate::storage::{self, Globals};
-use crate::{Input, Parameter, Routine, Stmt, dynamic_local, matrix, pipeline, work};
+use crate::{Input, Parameter, Routine, Stmt, dynamic_local, instruction, pipeline, work};
 
 /// A sub-kernel in the linearization, and what holds when the host launches it.
 pub(crate) struct Launch<'a, 'k> {
@@ -136,7 +136,7 @@ pub(crate) fn lower<'k>(
     }
     if input.compute_capability() >= Some(80) {
         pipeline::copy_asynchronously(&mut routine, &additions.staged);
-        matrix::publish_stores(&mut routine.body);
+        instruction::publish_stores(&mut routine.body);
     }
     if input.target == Target::Cuda {
         dynamic_local::move_to_launch(&mut routine);

@@ -10,7 +10,6 @@ use warpwright_poly::Aff;
 use super::Partials;
 use super::block::Block;
 use crate::cube::is_multiple;
-use crate::instruction::has_opcode;
 use crate::{GroupProduct, Opcode, Stmt, TileLayout};
 
 /// The bytes of one row that an instruction takes, and those of a unit that stays together.
@@ -59,21 +58,6 @@ pub(super) fn multiply(block: &Block) -> Result<Option<Vec<Stmt>>> {
     code.push(Opcode::EndGroupProducts.on(registers.clone()));
     code.extend(partials.iter().flat_map(|partials| partials.add_to(&sums)));
     Ok(Some(code))
-}
-
-/// `wgmma` does not see a lane's stores just because a barrier follows them.
-pub(crate) fn publish_stores(code: &mut Vec<Stmt>) {
-    if has_opcode(code, Opcode::BeginGroupProducts) {
-        publish_before_barriers(code);
-    }
-}
-
-fn publish_before_barriers(code: &mut Vec<Stmt>) {
-    for mut stmt in std::mem::take(code) {
-        stmt.blocks_mut().for_each(publish_before_barriers);
-        code.extend(matches!(stmt, Stmt::Barrier { .. }).then(|| Opcode::PublishStores.on([])));
-        code.push(stmt);
-    }
 }
 
 /// A panel for each pair of a lane's rows, and the panel of all columns.

@@ -8,7 +8,6 @@ mod block;
 mod group;
 mod subgroup;
 
-pub(crate) use group::publish_stores;
 use warpwright_ir::typed::{Operation, Value};
 use warpwright_ir::{AddressSpace, MatrixInstruction, Result, Statement, Target, WarningKind};
 

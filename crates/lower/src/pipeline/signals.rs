@@ -83,15 +83,14 @@ impl<'a> Signals<'a> {
         (vec![self.in_first_lane(fill)], before, after)
     }
 
+    /// The barrier before the loop shows the result to the other lanes.
     fn setup(&self, subgroups: i64) -> Stmt {
         let stages = self.ring.stages;
         let init = |at: i64| {
             let arrivals = if at < stages { 1 } else { subgroups };
             Opcode::InitSignal(arrivals).on([self.at(Value::integer(Scalar::Int32, at))])
         };
-        self.in_first_lane(
-            (0..2 * stages).map(init).chain([Opcode::PublishStores.on([])]).collect(),
-        )
+        self.in_first_lane((0..2 * stages).map(init).collect())
     }
 
     fn in_first_lane(&self, then: Vec<Stmt>) -> Stmt {

@@ -322,13 +322,8 @@ impl<'a> Builder<'a> {
     }
 
     /// Starts the sub-kernel that copies the operand of `side` into tiles of `length` rows or
-    /// columns, each of this `shape`. [`Builder::end_subkernel`] follows its statements.
-    pub fn pack(&mut self, side: usize, length: i64, shape: &[i64]) -> Result<(Packed, Packing)> {
-        self.pack_as(side, self.factor(side).ty, length, shape)
-    }
-
-    /// The same, for a copy whose elements have the type `ty`.
-    pub fn pack_as(
+    /// columns, each of this `shape` and type. [`Builder::end_subkernel`] follows its statements.
+    pub fn pack(
         &mut self,
         side: usize,
         ty: Type,

@@ -19,7 +19,7 @@ const ROWS_OF_UNITS: i64 = 8;
 /// Adds the sub-kernel that copies the operand of `side` into whole tiles.
 pub(super) fn pack(builder: &mut Builder, layout: &Layout, side: usize) -> Result<Packed> {
     let tile = &layout.tiles[side];
-    let (packed, at) = builder.pack_as(side, tile.ty, tile.lengths[0], &[tile.size()])?;
+    let (packed, at) = builder.pack(side, tile.ty, tile.lengths[0], &[tile.size()])?;
     let source = Source { side, start: &at.start, depth: &at.depth };
     let lanes = PACKING_LANES.min((tile.size() / tile.parts / tile.vector).max(1));
     let place = |indices| packed.element(at.number.clone(), &at.depth, indices);

@@ -48,7 +48,7 @@ impl Source {
                 source(Place::Local(builder.temporary(&name, ty, AddressSpace::Local, &shape)))
             }
             Staging::Packed => {
-                let (packed, at) = builder.pack_as(side, ty, step.tile[side], &shape)?;
+                let (packed, at) = builder.pack(side, ty, step.tile[side], &shape)?;
                 let source = source(Place::Packed(packed));
                 Copy {
                     source: &source,

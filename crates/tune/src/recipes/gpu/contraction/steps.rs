@@ -41,8 +41,8 @@ impl Product<'_> {
             precision: block.precision,
             ..MapContraction::new(loops, block.unit, block.tile, block.registers)
         });
-        if style.stages > 1 {
-            let temporaries = Names(self.tile_names(&mut steps));
+        let temporaries = Names(self.fetched_tiles(&mut steps, style));
+        if style.stages > 1 && !temporaries.is_empty() {
             steps.push(PipelinePrefetch {
                 stages: style.stages,
                 temporaries,
@@ -73,9 +73,16 @@ impl Product<'_> {
         .with("parts", style.parts)
     }
 
-    /// The names that `map_contraction` gives its local tiles.
-    fn tile_names(&self, steps: &mut Steps) -> Vec<Name> {
-        (0..2).map(|side| steps.fresh(&format!("{}_tile", self.form.found.label(side)))).collect()
+    /// The names that `map_contraction` gives the local tiles which come from global memory.
+    fn fetched_tiles(&self, steps: &mut Steps, style: &Style) -> Vec<Name> {
+        let found = &self.form.found;
+        let tiles = [0, 1].map(|side| steps.fresh(&format!("{}_tile", found.label(side))));
+        let is_fetched = |&side: &usize| {
+            let is_argument = |name| self.request.kernel().args.contains(name);
+            style.staging[side] == Staging::Packed
+                || found.factors[side].array.is_some_and(is_argument)
+        };
+        (0..2).filter(is_fetched).map(|side| tiles[side]).collect()
     }
 
     /// Puts the other parallel loops on the third group axis, as far as they can be joined.

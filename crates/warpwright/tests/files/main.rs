@@ -3,6 +3,7 @@
 //! A file whose name starts with `refused_` must be refused, and its snapshot is the whole diagnostic.
 //! Any other runs on each device against the interpreter, and its snapshot is its OpenCL code.
 
+mod blas;
 mod commands;
 
 use std::path::{Path, PathBuf};
@@ -30,7 +31,7 @@ fn main() -> std::process::ExitCode {
     });
     libtest_mimic::run(
         &libtest_mimic::Arguments::from_args(),
-        files.chain(commands::trials()).collect(),
+        files.chain(commands::trials().chain(blas::trials())).collect(),
     )
     .exit_code()
 }

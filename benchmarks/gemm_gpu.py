@@ -46,7 +46,9 @@ class Case:
     def arrays(self, torch: Any) -> dict[str, Any]:
         (m, n, p), dtype = self.sizes, getattr(torch, self.dtype)
         shapes = {"a": (m, p), "b": (p, n), "c": (m, n)}
-        return {name: torch.randn(shape, dtype=dtype, device="cuda") for name, shape in shapes.items()}
+        return {
+            name: torch.randn(shape, dtype=dtype, device="cuda") for name, shape in shapes.items()
+        }
 
 
 CASES = [

@@ -90,7 +90,8 @@ _LAZY = {
     "transform.buffer": "buffer_array",
     "transform.concatenate": "concatenate_arrays",
     "transform.matrix": "map_contraction",
-    "transform.gpu": "pipeline_prefetch shuffle_reduction split_reduction_across_groups swizzle_array",
+    "transform.gpu": """pipeline_prefetch shuffle_reduction split_reduction_across_groups
+        swizzle_array""",
     "transform.padding": """add_padding find_padding_multiple
         split_arg_axis split_array_axis split_array_dim""",
     "transform.privatize": """privatize_temporaries_with_inames
@@ -397,6 +398,7 @@ __all__ = [
     "pack_and_unpack_args_for_call",
     "parse_fortran",
     "parse_transformed_fortran",
+    "pipeline_prefetch",
     "precompute",
     "preprocess_kernel",
     "preprocess_program",
@@ -431,7 +433,6 @@ __all__ = [
     "set_temporary_address_space",
     "set_temporary_scope",
     "show_dependency_graph",
-    "pipeline_prefetch",
     "shuffle_reduction",
     "simplify_indices",
     "split_arg_axis",

@@ -22,7 +22,9 @@ def gpu(target: str = "cuda", capability: int | None = 90) -> Any:
     machine.update(target=target, compute_units=132)
     machine["hardware"].update(is_gpu=True, vector_bytes=16, vector_registers=255, subgroup_size=32)
     machine["hardware"].update(compute_capability=capability)
-    machine["limits"].update(groups=[2**31 - 1, 65535, 65535], lanes=[1024, 1024, 64], lane_count=1024)
+    machine["limits"].update(
+        groups=[2**31 - 1, 65535, 65535], lanes=[1024, 1024, 64], lane_count=1024
+    )
     machine["limits"].update(local_bytes=(227 if target == "cuda" else 48) << 10)
     return lp.Machine(json.dumps(machine))
 
@@ -75,7 +77,9 @@ def first_choice(knl: Any, machine: Any, sizes: Any) -> str:
         (np.complex128, {}, LARGE, "in registers, in plain complex128"),
     ],
 )
-def test_the_choice_suits_the_type_and_the_gpu(dtype: Any, machine: Any, sizes: Any, words: str) -> None:
+def test_the_choice_suits_the_type_and_the_gpu(
+    dtype: Any, machine: Any, sizes: Any, words: str
+) -> None:
     assert words in first_choice(gemm(dtype), gpu(**machine), sizes)
 
 
@@ -85,16 +89,26 @@ def test_a_setting_turns_the_split_off(monkeypatch: pytest.MonkeyPatch) -> None:
 
 
 @pytest.mark.parametrize("term", ["a[i, k]*b[k, j]", "conj(a[k, i])*b[j, k]"])
-@pytest.mark.parametrize("typical", [LARGE, DEEP, {"m": 256, "n": 256, "p": 256}], ids=["large", "deep", "small"])
+@pytest.mark.parametrize(
+    "typical", [LARGE, DEEP, {"m": 256, "n": 256, "p": 256}], ids=["large", "deep", "small"]
+)
 @pytest.mark.parametrize("dtype", [np.float32, np.float64, np.complex64, ml_dtypes.bfloat16])
-def test_a_product_is_right_at_other_sizes(device: str, dtype: Any, typical: Any, term: str) -> None:
+def test_a_product_is_right_at_other_sizes(
+    device: str, dtype: Any, typical: Any, term: str
+) -> None:
     machine, is_plain = machine_for(device), "conj" not in term
-    if machine != device and (typical, dtype, is_plain) not in [(DEEP, np.float32, True), (DEEP, np.complex64, False)]:
+    if machine != device and (typical, dtype, is_plain) not in [
+        (DEEP, np.float32, True),
+        (DEEP, np.complex64, False),
+    ]:
         pytest.skip("it takes a GPU's compiler to build large tiles quickly")
     run = lp.auto_schedule(gemm(dtype, term), machine, with_strides(typical)).executor(device)
     for m, n, p in [(131, 260, 333), (3, 5, 70_000), (256, 128, 256), (2, 1, 1)]:
         a, b = (numbers(dtype, *shape[:: 1 if is_plain else -1]) for shape in [(m, p), (p, n)])
-        c, wide = numbers(dtype, m, n), np.result_type(np.float64, 1j if dtype is np.complex64 else 1)
+        c, wide = (
+            numbers(dtype, m, n),
+            np.result_type(np.float64, 1j if dtype is np.complex64 else 1),
+        )
         left, right = (x.astype(wide) for x in (a, b))
         exact = (left @ right if is_plain else left.conj().T @ right.T).astype(dtype)
         expected = dtype(2) * exact - c
@@ -109,7 +123,9 @@ def test_batches_of_triangles(device: str, dtype: Any) -> None:
         pytest.skip("one type is enough without a GPU")
     domain = "{[e, i, j, k]: 0 <= e < count and 0 <= j <= i < n and 0 <= k < p}"
     knl = lp.make_kernel(domain, "c[e, i, j] = sum(k, a[e, i, k]*a[e, j, k])")
-    typical = {"count": 8, "n": 1024, "p": 1024} if machine == device else {"count": 2, "n": 16, "p": 64}
+    typical = (
+        {"count": 8, "n": 1024, "p": 1024} if machine == device else {"count": 2, "n": 16, "p": 64}
+    )
     _, reason, knl = lp.schedule_candidates(lp.add_dtypes(knl, {"a": dtype}), machine, typical)[0]
     assert "tiles of" in reason
     a, c = np.ascontiguousarray(numbers(dtype, 3, 150, 140)), np.zeros((3, 150, 150), dtype)

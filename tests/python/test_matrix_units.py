@@ -39,7 +39,9 @@ OPERANDS = {"a b": "a[i, k]*b[k, j]", "a.T b.T": "a[k, i]*b[j, k]"}
 
 def mapped(dtype: Any, options: Any, term: str = OPERANDS["a b"], **sizes: int) -> Any:
     knl = lp.fix_parameters(lp.make_kernel(DOMAIN, f"c[i, j] = sum(k, {term})"), **sizes)
-    knl = lp.add_dtypes(knl, {"a, b": dtype, "c": np.float64 if dtype is np.float64 else np.float32})
+    knl = lp.add_dtypes(
+        knl, {"a, b": dtype, "c": np.float64 if dtype is np.float64 else np.float32}
+    )
     return lp.map_contraction(knl, "i", "j", **options)
 
 
@@ -79,7 +81,8 @@ def check_product(knl: Any, device: str, dtype: Any, operands: str, sizes: Any) 
 
 
 @pytest.mark.parametrize(
-    ("dtype", "options"), [(np.float64, TINY), (BFLOAT, NARROW | {"tile": (64, 8, 64), "registers": (2, 2)})]
+    ("dtype", "options"),
+    [(np.float64, TINY), (BFLOAT, NARROW | {"tile": (64, 8, 64), "registers": (2, 2)})],
 )
 def test_the_scheduled_kernel_is_an_ordinary_one(dtype: Any, options: Any) -> None:
     check_product(mapped(dtype, options), "cpu", dtype, "a b", (70, 37, 131))
@@ -103,7 +106,9 @@ def test_products_on_a_gpu(gpu: str, name: str, operands: str, stages: int) -> N
         pytest.skip("OpenCL has no wgmma")
     if stages > 1:
         knl = lp.pipeline_prefetch(knl, stages, align_sources=True)
-    for sizes in [fixed.values()] if fixed else [(128, 64, 256), (131, 77, 301), (1, 1, 1), (5, 3, 0)]:
+    for sizes in (
+        [fixed.values()] if fixed else [(128, 64, 256), (131, 77, 301), (1, 1, 1), (5, 3, 0)]
+    ):
         check_product(knl, gpu, dtype, operands, sizes)
 
 
@@ -153,10 +158,16 @@ def hostile_inputs(m: int, n: int, p: int) -> dict[str, tuple[Any, Any]]:
         "normal": (a, b),
         "positive": (abs(a), abs(b)),
         "all bits set": (np.full_like(a, ones), np.full_like(b, ones)),
-        "largest parts": (np.full_like(a, 1 + 2**-8 - 2**-17 + 2**-23), np.full_like(b, 1 + 2**-8 - 2**-17)),
+        "largest parts": (
+            np.full_like(a, 1 + 2**-8 - 2**-17 + 2**-23),
+            np.full_like(b, 1 + 2**-8 - 2**-17),
+        ),
         "just under the last place": (leading, np.ones_like(b)),
         "wide range": (a * wide, b / wide[:, None]),
-        "edges of the range": (np.sign(a) * 2.0**-50 * (1 + abs(a)), np.sign(b) * 2.0**-50 * (1 + abs(b))),
+        "edges of the range": (
+            np.sign(a) * 2.0**-50 * (1 + abs(a)),
+            np.sign(b) * 2.0**-50 * (1 + abs(b)),
+        ),
         "subnormal": (a * 2.0**-140, b * 2.0**100),
         "nearly overflowing": (np.full_like(a, np.finfo(np.float32).max), b * 2.0**-20),
         "one term": (a * (np.arange(p) == p // 2), b),

@@ -94,7 +94,11 @@ def test_a_fetch_that_cannot_run_ahead_is_refused(body: str, words: str) -> None
 
 @pytest.mark.parametrize(
     ("options", "words"),
-    [((1,), "from 2 to 16 stages"), ((2, "scaled"), "not in local memory"), ((2,), "no local tile")],
+    [
+        ((1,), "from 2 to 16 stages"),
+        ((2, "scaled"), "not in local memory"),
+        ((2,), "no local tile"),
+    ],
 )
 def test_the_step_needs_a_prefetched_tile(options: Any, words: str) -> None:
     with pytest.raises(lp.LoopyError, match=words):

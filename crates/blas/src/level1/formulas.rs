@@ -50,7 +50,7 @@ const CLASSES: &[Class] = &[
     },
     Class {
         name: "moderate",
-        rule: "a sum on a GPU has terms for some groups, but not for all that it can hold",
+        rule: "the vectors have elements for some groups of a GPU, but not for all that it can hold",
         spread: Spread::Device,
         sizes: &[("n", 1 << 18)],
     },

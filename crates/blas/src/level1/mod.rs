@@ -21,7 +21,7 @@ use crate::{Address, Call, Complex64, Result, Routine, Slot};
 /// The largest vector for one thread of a CPU, and for a sum in one group of a GPU.
 const MOST_BYTES_FOR_A_THREAD: usize = 128 << 10;
 const MOST_BYTES_FOR_A_GROUP: usize = 64 << 10;
-/// The largest vectors of a brief and of a moderate sum.
+/// The largest vectors of the classes `brief` and `moderate`.
 const MOST_BRIEF_BYTES: usize = 512;
 const MOST_MODERATE_BYTES: usize = 4 << 20;
 
@@ -123,7 +123,11 @@ impl Vectors {
             Processor::Host if x.bytes() <= MOST_BYTES_FOR_A_THREAD => MEDIUM,
             Processor::OpenClCpu if is_sum && x.bytes() <= MOST_BYTES_FOR_A_THREAD => MEDIUM,
             Processor::Gpu if is_sum && x.bytes() <= MOST_BYTES_FOR_A_GROUP => MEDIUM,
-            Processor::Gpu if is_sum && x.bytes() <= MOST_MODERATE_BYTES => MODERATE,
+            Processor::Gpu if x.bytes() <= MOST_MODERATE_BYTES => MODERATE,
+            // Comparing the results of many groups takes as long as reading this much.
+            Processor::Gpu if family == Family::Iamax && x.bytes() <= 8 * MOST_MODERATE_BYTES => {
+                MODERATE
+            }
             _ => LONG,
         }
     }

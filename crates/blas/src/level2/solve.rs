@@ -12,6 +12,8 @@ use crate::{Diag, Result};
 const CONJUGATED: u8 = 1;
 const TRANSPOSED: u8 = 2;
 const UPPER: u8 = 4;
+/// The triangle is whole and in full storage. That saves a GPU's lanes most of their instructions.
+const FULL: u8 = 8;
 
 const TINY: u8 = super::classes::TINY;
 const DENSE: u8 = 1;
@@ -112,7 +114,9 @@ fn launch(matrix: Op, diag: Diag, x: Vector, class: u8, sink: &mut impl Sink) ->
     let variant = flag(TRANSPOSED, is_transposed)
         | flag(CONJUGATED, is_conjugated)
         | flag(UPPER, band.is_upper());
-    let kernel = KernelId::new(Family::Solve, band.precision, variant, class);
+    let is_full =
+        sink.processor() == Processor::Gpu && band.curve == 0 && band.column_length() == x.length;
+    let kernel = KernelId::new(Family::Solve, band.precision, variant | flag(FULL, is_full), class);
     let (diagonals, unit) = (band.below + band.above, (diag == Diag::Unit).into());
     sink.launch(
         kernel,
@@ -125,13 +129,14 @@ fn launch(matrix: Op, diag: Diag, x: Vector, class: u8, sink: &mut impl Sink) ->
 /// The triangle has `k` diagonals beside the main one, which is all ones unless `unit` is zero.
 pub(crate) static SOLVE: Formula = Formula {
     name: "trsv",
-    flags: &["conj", "transposed", "upper"],
+    flags: &["conj", "transposed", "upper", "full"],
     classes: CLASSES,
     define: |id, processor| {
         let definition = match (processor, id.class) {
+            (Processor::Gpu, BLOCK) => by_eliminating(id),
+            _ if id.has(FULL) => return None,
             (Processor::Host, TINY) | (Processor::OpenClCpu, BLOCK) => by_columns(id),
             (Processor::Host, DENSE) if !id.has(TRANSPOSED) => by_columns(id),
-            (Processor::Gpu, BLOCK) => by_eliminating(id),
             _ => return None,
         };
         let (dtype, incx) = (id.precision.scalar(), column_stride(id, processor, "incx"));
@@ -189,43 +194,44 @@ fn gpu_block(is_transposed: bool) -> i64 {
 fn by_eliminating(id: KernelId) -> Definition {
     let order = gpu_block(id.has(TRANSPOSED));
     let (row, column) = (unknown(id, "r"), unknown(id, "c"));
-    let stored = if id.has(TRANSPOSED) { stored(&column, &row) } else { stored(&row, &column) };
+    let (i, j) = if id.has(TRANSPOSED) { (column, row) } else { (row, column) };
+    let element = conjugated(
+        id.has(CONJUGATED),
+        &if id.has(FULL) { format!("a[{i}, {j}]") } else { stored(&i, &j) },
+    );
+    let (in_band, within) = match id.has(FULL) {
+        true => (String::new(), String::new()),
+        false => {
+            (" if r <= c + k else 0".into(), format!(" and i < {AT_ONCE}*step + {AT_ONCE} + k"))
+        }
+    };
     let mut body = format!(
-        "entry(r, c) := {} if c <= r < n and r <= c + k else 0
+        "entry(r, c) := {element}{in_band}
         <> rest[first] = x[{}] if first < n else 0
         <> inverse[first] = 1 if unit != 0 or first >= n else 1/entry(first, first)\n",
-        conjugated(id.has(CONJUGATED), &stored),
         unknown(id, "first"),
     );
     for back in 1..AT_ONCE {
         body += &format!(
-            "<> near{back}[first] = entry(first, first - {back}) if first % {AT_ONCE} >= {back} else 0\n"
+            "<> near{back}[first] = entry(first, first - {back}) if first < n and first % {AT_ONCE} >= {back} else 0\n"
         );
     }
     let each = |line: &dyn Fn(i64) -> String| (0..AT_ONCE).map(line).collect::<String>();
-    let solved = |name: &str, start: &str| {
-        each(&|q| {
-            let earlier = (0..q).map(|p| format!(" - near{}[{start} + {q}]*{name}{p}", q - p));
-            format!(
-                "<> {name}{q} = (rest[{start} + {q}]{})*inverse[{start} + {q}]\n",
-                earlier.collect::<String>()
-            )
-        })
-    };
+    let known = each(&|q| {
+        let earlier: String =
+            (0..q).map(|p| format!(" - near{}[s + {q}]*known{p}(s)", q - p)).collect();
+        format!("known{q}(s) := (rest[s + {q}]{earlier})*inverse[s + {q}]\n")
+    });
     body += &format!(
-        "for step, i\n{}{}rest[i] = rest[i]{}\nend\nfor last\n{}x[{}] = {}0\nend",
+        "{known}for step, i\n{}rest[i] = rest[i]{}\nend\nx[{}] = {}0",
         each(&|q| format!("<> element{q} = entry(i, {AT_ONCE}*step + {q})\n")),
-        solved("known", &format!("{AT_ONCE}*step")),
-        each(&|q| format!(" - element{q}*known{q}")),
-        solved("final", &format!("{AT_ONCE}*(last//{AT_ONCE})")),
+        each(&|q| format!(" - element{q}*known{q}({AT_ONCE}*step)")),
         unknown(id, "last"),
-        each(&|q| format!("final{q} if last % {AT_ONCE} == {q} else ")),
+        each(&|q| format!("known{q}(last - {q}) if last % {AT_ONCE} == {q} else ")),
     );
     let domains = [
         format!("{{[first]: 0 <= first < {order}}}"),
-        format!(
-            "{{[step, i]: 0 <= step and {AT_ONCE}*step + {AT_ONCE} <= i < n and i < {AT_ONCE}*step + {AT_ONCE} + k}}"
-        ),
+        format!("{{[step, i]: 0 <= step and {AT_ONCE}*step + {AT_ONCE} <= i < n{within}}}"),
         "{[last]: 0 <= last < n}".into(),
     ];
     Definition::new(&[], &body, SIZES).over(&domains).assuming(&format!("n <= {order}"))

@@ -203,12 +203,12 @@ fn opencl_runs_a_sample() {
 
 #[test]
 fn a_simulated_gpu_runs_the_kernels_that_only_gpus_have() {
-    for routine in [Gbmv, Symv, Spmv, Tpmv, Tbsv, Syr2] {
+    for routine in [Gbmv, Symv, Spmv, Tpmv, Trsv, Tbsv, Syr2] {
         let all = with_options(Call {
             alpha: 2.0.into(),
             ..Call::new(routine, Precision::ComplexSingle)
         });
-        for call in all.into_iter().step_by(if routine == Tbsv { 5 } else { 3 }) {
+        for call in all.into_iter().step_by(if matches!(routine, Trsv | Tbsv) { 5 } else { 3 }) {
             check(
                 crate::simulated::gpu(),
                 stepping(padded(sized(call, [290, 301, 150, 7]), 1), [-2, 3]),

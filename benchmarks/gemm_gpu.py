@@ -2,8 +2,9 @@
 
     python benchmarks/gemm_gpu.py [WORD ...]
 
-Words select the cases whose names hold one of them. It needs torch, through which cuBLAS runs. Times
-are on the device's clock, and include every pass of a call. Errors are relative to a float64 product.
+Words select the cases whose names hold one of them. It needs torch, through which cuBLAS runs.
+Times are on the device's clock, and include every pass of a call. Errors are relative to a float64
+product.
 """
 
 from __future__ import annotations
@@ -29,7 +30,7 @@ HEAD_START = 10_000_000
 
 @dataclass(frozen=True)
 class Case:
-    """A product of an m × p and a p × n matrix."""
+    """A product of an m by p and a p by n matrix."""
 
     dtype: str
     sizes: tuple[int, int, int]
@@ -76,7 +77,7 @@ def error(found: Any, exact: Any) -> float:
 
 def measure(torch: Any, case: Case, rounds: int = 5) -> tuple[list[float], list[float]]:
     """The median times and the errors, of our product and of cuBLAS's."""
-    knl = lp.auto_schedule(case.kernel(), "cuda", dict(zip("mnp", case.sizes)), fix_sizes=True)
+    knl = lp.auto_schedule(case.kernel(), "cuda", dict(zip("mnp", case.sizes, strict=True)), fix_sizes=True)
     run, arrays = knl.executor("cuda"), case.arrays(torch)
     a, b, c = arrays.values()
     calls = [lambda: run(**arrays), lambda: torch.matmul(a, b, out=c)]
@@ -88,7 +89,7 @@ def measure(torch: Any, case: Case, rounds: int = 5) -> tuple[list[float], list[
     if not errors[0] <= max(2 * errors[1], 100 * torch.finfo(c.dtype).eps if c.itemsize > 2 else 0):
         raise SystemExit(f"{case.name}: the result is off by {errors[0]:.1e}")
     times = [[seconds(torch, call) for call in calls] for _ in range(rounds)]
-    return [statistics.median(column) for column in zip(*times)], errors
+    return [statistics.median(column) for column in zip(*times, strict=True)], errors
 
 
 def main() -> None:

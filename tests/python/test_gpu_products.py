@@ -1,4 +1,4 @@
-"""The recipes for contractions on GPUs: which one a product gets, and that it is right at other sizes."""
+"""Which GPU recipe a contraction gets, and that it is right at other sizes."""
 
 from __future__ import annotations
 
@@ -70,7 +70,7 @@ def first_choice(knl: Any, machine: Any, sizes: Any) -> str:
         (np.float32, {}, LARGE, "three bfloat16 parts, and wgmma"),
         (np.float32, {"target": "opencl"}, LARGE, "three bfloat16 parts, and mma.sync"),
         (np.float32, {"capability": 86}, LARGE, "in registers, in plain float32"),
-        (np.float32, {}, LARGE | {"p": 127}, "in registers, in plain float32"),
+        (np.float32, {}, LARGE | {"p": 127}, "float32 operands in float64"),
         (np.float32, {}, DEEP, "groups share the terms"),
         (np.float64, {"target": "opencl"}, LARGE, "mma.sync multiplies"),
         (np.float16, {}, LARGE, "wgmma multiplies"),
@@ -110,8 +110,8 @@ def test_a_product_is_right_at_other_sizes(
             np.result_type(np.float64, 1j if dtype is np.complex64 else 1),
         )
         left, right = (x.astype(wide) for x in (a, b))
-        exact = (left @ right if is_plain else left.conj().T @ right.T).astype(dtype)
-        expected = dtype(2) * exact - c
+        exact = left @ right if is_plain else left.conj().T @ right.T
+        expected = (2 * exact - c.astype(wide)).astype(dtype)
         run(a=a, b=b, c=c, alpha=dtype(2), beta=dtype(-1))
         assert_array_equal(c.astype(wide), expected.astype(wide))
 

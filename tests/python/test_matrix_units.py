@@ -1,4 +1,4 @@
-"""The units mma and wgmma. Every device computes their products; only a GPU uses the instructions."""
+"""The units mma and wgmma, which run on every device but use instructions only on a GPU."""
 
 from __future__ import annotations
 
@@ -29,6 +29,7 @@ PRODUCTS = {
     "tf32 mma": (np.float32, MMA | TF32, "mma.sync.aligned.m16n8k8.row.col.f32.tf32"),
     "split mma": (np.float32, MMA | SPLIT | PACKED, "mma.sync.aligned.m16n8k16.row.col.f32.bf16"),
     "double mma": (np.float64, MMA | {"vector": 2}, "mma.sync.aligned.m16n8k4.row.col.f64"),
+    "widened mma": (np.float32, MMA | {"precision": "double"}, "m16n8k4.row.col.f64"),
     "half wgmma": (np.float16, NARROW, "m64n16k16.f32.f16"),
     "bfloat wgmma": (BFLOAT, WGMMA, "m64n64k16.f32.bf16"),
     "tf32 wgmma": (np.float32, NARROW | TF32 | PACKED, "m64n16k8.f32.tf32"),

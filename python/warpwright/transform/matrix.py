@@ -32,7 +32,7 @@ def map_contraction(
     `tile` gives a group's rows and columns, and the terms that it takes at a time. `registers`
     gives the rows and columns that one lane holds. `left` and `right` say where each operand is
     read from: "direct", "local" or "packed". The units "mma" and "wgmma" take float32 with the
-    `precision` "split" or "tf32".
+    `precision` "split", "double" or "tf32".
     """
     return apply_step(
         kernel,

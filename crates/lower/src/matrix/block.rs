@@ -19,7 +19,7 @@ const MOST_COPIES: usize = 2;
 /// A nest in which all lanes add products of local operands to private sums, with no guards.
 pub(super) struct Block<'a> {
     pub at: At<'a>,
-    /// The operands' type. `float32` ones hold only `tf32` values.
+    /// The type in which instructions take the operands. `float32` ones hold only `tf32` values.
     pub ty: Scalar,
     /// The loop on each lane axis, if the group has that axis, and the axis's length.
     pub lanes: [(Option<Name>, i64); 3],
@@ -136,9 +136,11 @@ impl<'a> Form<'a> {
                 let is_widened = factor.op() == Some(&Op::Cast(sum_type.into()));
                 let element = if is_widened { &factor.args()[0] } else { factor };
                 let ty = type_in(kernel, element, AddressSpace::Local)?;
-                types.push(
-                    (ty.widened() == sum_type && (is_widened || ty == sum_type)).then_some(ty)?,
-                );
+                // Halves have instructions of their own. Any other is widened as it is loaded.
+                let taken = if ty.widened() == sum_type { ty } else { sum_type };
+                let is_exact =
+                    ty == sum_type || is_widened && (taken == ty || taken == Scalar::Float64);
+                types.push(is_exact.then_some(taken)?);
                 side.push(element);
             }
         }

@@ -157,7 +157,7 @@ fn load(block: &Block, operand: &Operand, first: Aff, distance: i64) -> Result<V
     let swizzle = operand.array.as_temporary().and_then(|temporary| temporary.swizzle);
     let is_word = distance == 1 && is_multiple(&first, 2) && swizzle.is_none_or(|it| it.unit > 1);
     match block.ty {
-        Scalar::Float64 => element(first),
+        Scalar::Float64 => Ok(element(first)?.converted(block.ty.into())),
         ty if ty == Scalar::Float32 || is_word => {
             block.at.lowerer.align(operand.array.name, size_of::<u32>() as u32);
             bits(Scalar::UInt32, first)

@@ -75,6 +75,8 @@ pub enum Precision {
     Full,
     /// As three `bfloat16` parts each, within the error bound of a plain product on every input.
     Split,
+    /// Widened to `float64`, in which they are summed too.
+    Double,
     /// Rounded to 11 significant bits, which changes the result.
     Tf32,
 }

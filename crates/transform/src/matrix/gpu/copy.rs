@@ -103,7 +103,7 @@ impl Source<'_> {
 
         let float = |value| converted(value, factor.ty, Scalar::Float32.into());
         let parts = match builder.step.precision {
-            Precision::Full => vec![converted(value, factor.ty, tile.ty)],
+            Precision::Full | Precision::Double => vec![converted(value, factor.ty, tile.ty)],
             Precision::Tf32 => vec![Expr::call(Builtin::Tf32.name(), [float(value)])],
             Precision::Split => {
                 split::parts(float(value), |role, ty, value| shared.named(builder, role, ty, value))

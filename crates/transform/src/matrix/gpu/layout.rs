@@ -1,7 +1,7 @@
 //! Which lane holds which sums, for each unit.
 
 use warpwright_ir::LoopTag::{self, Ilp, Lane, Vector};
-use warpwright_ir::{Diagnostic, ErrorKind, MatrixInstruction, Result, Scalar};
+use warpwright_ir::{Diagnostic, ErrorKind, MatrixInstruction, Result, Scalar, Type};
 
 use super::tile::Tile;
 use super::{Block, split};
@@ -16,6 +16,7 @@ type Place = (&'static str, i64, LoopTag);
 
 pub(super) struct Layout {
     pub instruction: Option<MatrixInstruction>,
+    pub sum_type: Type,
     pub tiles: [Tile; 2],
     /// The digits of a row and of a column, the most significant first.
     digits: [Vec<Place>; 2],
@@ -54,7 +55,7 @@ impl Layout {
             ],
         };
         let tiles = [0, 1].map(|side| Tile::for_instruction(builder, side, instruction, ty));
-        Ok(Layout { instruction: Some(instruction), tiles, digits })
+        Ok(Layout { instruction: Some(instruction), sum_type: sum_type(builder), tiles, digits })
     }
 
     fn of_lanes(builder: &Builder) -> Layout {
@@ -68,7 +69,7 @@ impl Layout {
             let lane = ("lane", lanes(builder)[side], Lane(1 - side as u8));
             vec![("reg", step.registers[side] / vector, Ilp), lane, ("vec", vector, Ilp)]
         });
-        Layout { instruction: None, tiles, digits }
+        Layout { instruction: None, sum_type: sum_type(builder), tiles, digits }
     }
 
     /// The digits of the statement that uses the sums. It takes adjacent columns as a vector.
@@ -115,16 +116,23 @@ fn lanes(builder: &Builder) -> [i64; 2] {
     [0, 1].map(|side| builder.step.tile[side] / builder.step.registers[side])
 }
 
-/// The type in which a matrix unit takes the operands.
+fn sum_type(builder: &Builder) -> Type {
+    match builder.step.precision {
+        Precision::Double => Scalar::Float64.into(),
+        _ => builder.contraction.accumulator_type,
+    }
+}
+
+/// The type of a matrix unit's tiles.
 fn operand_type(builder: &Builder) -> Result<Scalar> {
     let (contraction, precision) = (builder.contraction, builder.step.precision);
     let refusal = |message: String, help| Err(Diagnostic::new(ErrorKind::Type, message).help(help));
     match (contraction.operand_type(), precision) {
         (Some(Scalar::Float32), Precision::Split) => Ok(Scalar::BFloat16),
-        (Some(ty @ Scalar::Float32), Precision::Tf32) => Ok(ty),
+        (Some(ty @ Scalar::Float32), Precision::Tf32 | Precision::Double) => Ok(ty),
         (Some(Scalar::Float32), Precision::Full) => refusal(
             "no matrix instruction multiplies float32 as it is".into(),
-            "choose the precision \"split\", which keeps all bits, or \"tf32\", which keeps 11",
+            "choose the precision \"split\" or \"double\", which keep all bits, or \"tf32\", which keeps 11",
         ),
         (Some(ty), Precision::Full) => Ok(ty),
         (Some(ty), _) => {
@@ -164,7 +172,7 @@ fn check_instruction(builder: &Builder, instruction: MatrixInstruction, ty: Scal
         require_multiple(("the lanes along the columns", across), ("a sub-group's", 4))?;
         return require_multiple(("the lanes along the rows", down), ("a sub-group's", 8));
     }
-    if ty == Scalar::Float64 {
+    if sum_type(builder) == Scalar::Float64.into() {
         return refusal("the unit \"wgmma\" has no float64: use \"mma\"");
     } else if across != 4 || step.tile[1] > WIDEST_GROUP_TILE {
         return refusal(

@@ -33,10 +33,11 @@ pub(super) fn build(mut builder: Builder) -> Result<Kernel> {
     for side in (0..2).filter(|&side| step.staging()[side] == Staging::Packed) {
         packed[side] = Some(copy::pack(&mut builder, &layout, side)?);
     }
-    let (ty, shape) = (builder.contraction.accumulator_type, step.registers.map(Aff::constant));
+    let (ty, shape) = (layout.sum_type, step.registers.map(Aff::constant));
     let sums = Sums(builder.temporary("acc", ty, AddressSpace::Private, &shape));
     let results = layout.results(&mut builder);
-    builder.spread_results([&results[0], &results[1]], sums.at(&results))?;
+    let result = converted(sums.at(&results), ty, builder.contraction.accumulator_type);
+    builder.spread_results([&results[0], &results[1]], result)?;
 
     let (block, group) = (layout.block(&mut builder), builder.group_loops());
     builder.assign("clear_sums", &inside(&group, &block.concat()), sums.at(&block), Expr::Int(0));
@@ -59,11 +60,13 @@ struct Sums(Name);
 
 impl Sums {
     fn at(&self, block: &Block) -> Expr {
-        let in_lane = |digits: &Vec<Digit>| {
-            number(&digits.iter().copied().filter(|digit| !is_lane(digit)).collect::<Vec<_>>())
-        };
-        element(self.0, block.iter().map(in_lane))
+        element(self.0, block.iter().map(|digits| in_lane(digits)))
     }
+}
+
+/// The number of a row or column among the lane's own.
+fn in_lane(digits: &[Digit]) -> Aff {
+    number(&digits.iter().copied().filter(|digit| !is_lane(digit)).collect::<Vec<_>>())
 }
 
 fn is_lane(digit: &Digit) -> bool {
@@ -92,9 +95,12 @@ fn multiply(
         None => builder.accumulated(sums.at(block), [read(0, 0)?, read(1, 0)?]),
         Some(_) => {
             let is_split = builder.step.precision == Precision::Split;
-            let ty = builder.contraction.accumulator_type;
             let factor = |side: usize, part| {
-                Result::<_>::Ok(converted(read(side, part)?, layout.tiles[side].ty, ty))
+                Result::<_>::Ok(converted(
+                    read(side, part)?,
+                    layout.tiles[side].ty,
+                    layout.sum_type,
+                ))
             };
             let product = |&[left, right]: &[i64; 2]| {
                 Ok(Expr::node(Op::Product, [factor(0, left)?, factor(1, right)?]))

@@ -18,8 +18,8 @@ use warpwright_ir::Scalar::{self, BFloat16, Float32, Int32};
 use warpwright_ir::{AddressSpace, Diagnostic, ErrorKind, Expr, LoopTag, Op, Result};
 use warpwright_poly::{Aff, Conj, Set};
 
-use super::{Block, Sums, is_lane};
-use crate::matrix::builder::{Builder, Digit, inside, number};
+use super::{Block, Sums, in_lane, is_lane};
+use crate::matrix::builder::{Builder, Digit, element, inside, number};
 
 /// The fewest terms for which the split product keeps the bound.
 pub const LEAST_SPLIT_TERMS: i64 = 128;
@@ -89,12 +89,12 @@ fn with_enough_terms(builder: &Builder) -> Result<Set> {
 pub(super) fn guard(builder: &mut Builder, sums: &Sums, block: &Block) -> Result<()> {
     let group = builder.group_loops();
     let lanes: Vec<Digit> = block.concat().into_iter().filter(is_lane).collect();
-    let lanes = inside(&group, &lanes);
+    let in_lanes = inside(&group, &lanes);
     let mut private =
         |name, ty: Scalar| builder.temporary(name, ty.into(), AddressSpace::Private, &[]);
     let (total, repeats) = (Expr::Var(private("all_sums", Float32)), private("repeats", Int32));
     let each = copied(builder, block, "check", LoopTag::Unroll);
-    builder.assign("clear_check", &lanes, total.clone(), Expr::Int(0));
+    builder.assign("clear_check", &in_lanes, total.clone(), Expr::Int(0));
     builder.assign(
         "check_sums",
         &inside(&group, &each.concat()),
@@ -105,19 +105,36 @@ pub(super) fn guard(builder: &mut Builder, sums: &Sums, block: &Block) -> Result
     let mut tests = vec![Expr::call("isfinite", [total])];
     tests.extend((!enough.is_universe()).then(|| Expr::from_set(&enough)));
     let count = Expr::select(Expr::node(Op::And, tests), 0.into(), 1.into());
-    builder.assign("judge_sums", &lanes, repeats.into(), count);
+    builder.assign("judge_sums", &in_lanes, repeats.into(), count);
 
     let again = [group, vec![builder.up_to("again", repeats)]].concat();
     let block = copied(builder, block, "plain", LoopTag::Ilp);
     builder.assign("clear_plain", &inside(&again, &block.concat()), sums.at(&block), Expr::Int(0));
     let depth = builder.depth("plain_tile", &builder.contraction.depth_points)?;
     let term = builder.terms(&format!("{}_plain", builder.depth_loop()), &depth)?;
-    let loops = inside(&[again, depth.loops.clone(), vec![term]].concat(), &block.concat());
-    let read = |side: usize| {
-        let own = builder.tile_start(side) + number(&block[side]);
-        builder.padded(side, &own, (&depth, &term.into()), &loops)
+    let outer = [again, depth.loops.clone(), vec![term]].concat();
+    // Each operand is loaded once, for all the sums of its row or column.
+    let mut load = |side: usize| {
+        let (name, length) =
+            (format!("{}_plain", builder.label(side)), builder.step.registers[side]);
+        let values = builder.temporary(
+            &name,
+            builder.factor(side).ty,
+            AddressSpace::Private,
+            &[length.into()],
+        );
+        let (own, loops) = (
+            builder.tile_start(side) + number(&block[side]),
+            inside(&inside(&outer, &lanes), &block[side]),
+        );
+        let value = builder.padded(side, &own, (&depth, &term.into()), &loops)?;
+        let place = element(values, [in_lane(&block[side])]);
+        builder.assign(&format!("load_{name}"), &loops, place.clone(), value);
+        Result::<_>::Ok(place)
     };
-    let sum = builder.accumulated(sums.at(&block), [read(0)?, read(1)?]);
+    let operands = [load(0)?, load(1)?];
+    let (loops, sum) =
+        (inside(&outer, &block.concat()), builder.accumulated(sums.at(&block), operands));
     builder.assign("multiply_plain", &loops, sums.at(&block), sum);
     Ok(())
 }

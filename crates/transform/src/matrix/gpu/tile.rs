@@ -58,8 +58,13 @@ impl Tile {
         // What a quad of lanes reads side by side.
         let unit = vector.max(4);
         let swizzle = Swizzle::of_hardware(ty.size());
-        let is_copied = step.staging()[side] == Staging::Local && step.precision == Precision::Full;
+        let is_copied = step.staging()[side] == Staging::Local
+            && matches!(step.precision, Precision::Full | Precision::Double);
         let form = match instruction {
+            // Across the depth, a sub-group reads eight words side by side.
+            MatrixInstruction::Mma if is_copied && !along_depth && ty == Scalar::Float32 => {
+                Form::Rows { along_depth, padding: 8 }
+            }
             MatrixInstruction::Mma if is_copied => Form::Rows { along_depth, padding: unit },
             MatrixInstruction::Wgmma
                 if is_copied && lengths[usize::from(along_depth)] % swizzle.period == 0 =>

@@ -47,6 +47,14 @@ const DOUBLE: &[Row] = &[
     ([16, 32, 32], [2, 2], 4, 70),
 ];
 
+const WIDENED: &[Row] = &[
+    ([128, 128, 32], [8, 8], 3, 215),
+    ([64, 64, 32], [4, 8], 3, 185),
+    ([128, 32, 32], [4, 8], 4, 185),
+    ([32, 128, 32], [4, 8], 4, 185),
+    ([32, 32, 64], [2, 4], 3, 120),
+];
+
 const HALVES: &[Row] = &[
     ([128, 128, 32], [8, 16], 3, 1500),
     ([64, 64, 32], [4, 8], 3, 900),
@@ -88,18 +96,26 @@ pub(super) fn offered(machine: &Machine, product: &ContractionForm) -> Vec<Block
     });
     all.iter_mut().for_each(|block| block.speed /= words);
 
-    let has_groups = machine.compute_capability == Some(90) && machine.target == Target::Cuda;
-    let (precision, rows, rows_in_groups) = match product.found.operand_type() {
-        _ if machine.compute_capability < Some(80) => return all,
-        Some(Scalar::Float64) => (Precision::Full, DOUBLE, &[][..]),
-        Some(ty) if ty.is_half() => (Precision::Full, HALVES, HALVES_IN_GROUPS),
-        Some(Scalar::Float32) if may_split(machine) && product.lengths[2] >= LEAST_SPLIT_TERMS => {
-            (Precision::Split, SPLIT, SPLIT_IN_GROUPS)
-        }
-        _ => return all,
+    let is_hopper = machine.compute_capability == Some(90);
+    let mut add = |precision, rows, rows_in_groups| {
+        all.extend(blocks(Mma, precision, rows));
+        let has_groups = is_hopper && machine.target == Target::Cuda;
+        all.extend(blocks(Wgmma, precision, rows_in_groups).filter(|_| has_groups));
     };
-    all.extend(blocks(Mma, precision, rows));
-    all.extend(blocks(Wgmma, precision, rows_in_groups).filter(|_| has_groups));
+    match product.found.operand_type().filter(|_| machine.compute_capability >= Some(80)) {
+        Some(Scalar::Float64) => add(Precision::Full, DOUBLE, &[]),
+        Some(Scalar::Float32) => {
+            if may_split(machine) && product.lengths[2] >= LEAST_SPLIT_TERMS {
+                add(Precision::Split, SPLIT, SPLIT_IN_GROUPS);
+            }
+            // Its `float64` units are as fast as its lanes are in `float32`, and need fewer loads.
+            if is_hopper {
+                add(Precision::Double, WIDENED, &[]);
+            }
+        }
+        Some(_) => add(Precision::Full, HALVES, HALVES_IN_GROUPS),
+        None => {}
+    }
     all
 }
 

@@ -175,7 +175,7 @@ impl Product<'_> {
             let (size, along_depth) =
                 (self.element_bytes(block, side), self.form.found.factors[side].runs_along_depth);
             let is_padded = staging[side] == Staging::Local && block.unit != MatrixUnit::Wgmma;
-            let padding = if is_padded { VECTOR_BYTES.max(4 * size) } else { 0 };
+            let padding = if is_padded { 2 * VECTOR_BYTES } else { 0 };
             block.tile[side] * block.tile[2] * size
                 + padding * block.tile[if along_depth { side } else { 2 }]
         };

@@ -144,6 +144,9 @@ impl Product<'_> {
                  products; sums of under {LEAST_SPLIT_TERMS} terms, or with an operand beyond 2^±50, are computed \
                  in plain float32 (WARPWRIGHT_NO_SPLIT=1 turns the split off)"
             ),
+            (Precision::Double, _) => {
+                "mma.sync multiplies and sums the float32 operands in float64".to_owned()
+            }
             (_, MatrixUnit::Lanes) => {
                 let [rows, columns] = block.registers;
                 format!(

@@ -3,12 +3,14 @@
     python benchmarks/profiler.py [--no-oclgrind]
 
 Needs clang 15, PoCL and Debian's `oclgrind`. Build the package with `--release` for the last table.
+Set PROGRAM to the path of a `warpwright` binary to measure that instead of the package.
 """
 
 import argparse
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -16,6 +18,7 @@ import time
 from pathlib import Path
 
 KERNELS = Path(__file__).resolve().parents[1] / "tests" / "python" / "opencl"
+PROGRAM = shlex.split(os.environ.get("PROGRAM", "")) or [sys.executable, "-m", "warpwright"]
 ITEMS = 262_144
 LINEAR = f"-g {ITEMS} -l 128"
 CASES = {
@@ -55,7 +58,7 @@ long name(long a, long b, long c, long d, long e, long f, long g, long h, long i
 def command(kernel: str, *more: str) -> list[str]:
     file, options = CASES[kernel]
     source = ["-f", str(KERNELS / file), "-k", kernel]
-    return [sys.executable, "-m", "warpwright", "profile", *source, *options.split(), *more]
+    return [*PROGRAM, "profile", *source, *options.split(), *more]
 
 
 def summary(arguments: list[str], **environment: str) -> dict[str, dict[str, float]]:

@@ -8,6 +8,7 @@ use warpwright_ir::Diagnostic;
 use warpwright_profile::kernel::{self, Invocation, KernelSource, OPCODES, Sampling};
 use warpwright_profile::{DeviceChoice, Listener, Profile, Progress, Report};
 
+use crate::call::find_drivers;
 use crate::convert::{Object, from_python, map_entries, to_host_array, to_name};
 use crate::error::{Error, Result};
 use crate::guard::guarded;
@@ -116,6 +117,7 @@ fn measure<P: Profile>(
     verbose: bool,
     work: impl FnOnce(Listener<'_>) -> warpwright_ir::Result<P> + Send,
 ) -> Result<Profiled> {
+    find_drivers(py)?;
     let hear = |py: Python<'_>, progress: Progress<'_>| {
         if let (Progress::Note(line), true) = (progress, verbose) {
             py.import("sys")?.getattr("stderr")?.call_method1("write", (format!("{line}\n"),))?;

@@ -6,11 +6,12 @@ import os
 import sys
 from functools import cache
 from importlib import import_module
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from warpwright import _core
+from warpwright._drivers import pyopencl_folders
 
 Shape = tuple[int, ...]
 #: For an array that is not dense in C order: its bytes, those before element zero, and its strides.
@@ -90,6 +91,22 @@ def plain_array(operand: Any) -> Any:
     return array.astype(array.dtype.newbyteorder("="))
 
 
+def dense_copy(array: Any, by_columns: bool, queue: Any) -> Any:
+    """A copy without gaps: in C order, or with each matrix stored column by column."""
+    turns = by_columns and array.ndim > 1
+    if queue is not None:
+        axes = "bij"[-array.ndim :] if array.ndim else ""
+        order = [*range(array.ndim - 2), array.ndim - 1, array.ndim - 2]
+        stored = "".join(axes[axis] for axis in order) if turns else axes
+        copy = _core.einsum(f"{axes}->{stored}", (array,), None, None, queue)
+        return copy.transpose(order) if turns else copy
+    if turns:
+        return dense_copy(array.swapaxes(-1, -2), False, None).swapaxes(-1, -2)
+    if hasattr(array, "clone"):
+        return array.clone(memory_format=sys.modules["torch"].contiguous_format)
+    return array.copy(order="C")
+
+
 def take_part(whole: Any, axes: list[int], indices: list[int], rank: int) -> Any:
     """One part along `sep` axes, from a whole array or from nested sequences of parts."""
     if getattr(whole, "ndim", None) == len(axes) + rank and whole.dtype != object:
@@ -109,22 +126,5 @@ def on_host(arrays: tuple[Any, ...], queue: Any) -> tuple[Any, ...]:
     return tuple(map(fetch, arrays))
 
 
-def find_drivers() -> list[str]:
-    """Offers pyopencl's OpenCL loader if the system has none. Returns the folders of packages."""
-    try:
-        import_module("ctypes").CDLL("libOpenCL.so.1")
-    except OSError:
-        for loader in (
-            found for folder in _pyopencl_folders() for found in folder.glob(".libs/libOpenCL*")
-        ):
-            os.environ.setdefault("OPENCL_DYLIB_PATH", str(loader))
-    return [str(folder) for folder in sys.path if os.path.isabs(folder)]
-
-
 def pyopencl_header_options() -> list[str]:
-    return [f"-I{folder / 'cl'}" for folder in _pyopencl_folders()]
-
-
-def _pyopencl_folders() -> list[Path]:
-    spec = find_spec("pyopencl")
-    return [Path(folder) for folder in (spec and spec.submodule_search_locations) or []]
+    return [f"-I{os.path.join(folder, 'cl')}" for folder in pyopencl_folders()]

@@ -104,7 +104,7 @@ pub(super) enum DeviceKey {
 }
 
 impl DeviceKey {
-    fn opencl((context, device): (*mut c_void, *mut c_void)) -> Self {
+    pub(super) fn opencl((context, device): (*mut c_void, *mut c_void)) -> Self {
         Self::OpenCl(context as usize, device as usize)
     }
 }
@@ -283,7 +283,7 @@ pub(super) fn stream_of(py: Python<'_>, home: Home) -> PyResult<Queue> {
 pub fn find_drivers(py: Python<'_>) -> PyResult<()> {
     static DONE: PyOnceLock<()> = PyOnceLock::new();
     let find = || {
-        helper!(py, "find_drivers")?
+        crate::imports::imported!(py, "warpwright._drivers", "find_drivers")?
             .call0()?
             .extract()
             .map(|folders: Vec<_>| folders.into_iter().for_each(add_package_folder))

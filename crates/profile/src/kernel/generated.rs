@@ -260,14 +260,14 @@ impl MeteredFunction {
             match (parameter.space, passed.passing[at]) {
                 (Space::Private, _) => {}
                 (Space::Local, Passing::Bytes(bytes)) => sizes.push(bytes as u64),
-                // SAFETY: the value of a buffer is its `cl_mem`, or null.
-                _ => sizes.push(match unsafe { *passed.values[at].cast::<usize>() } {
-                    0 => 0,
-                    // SAFETY: it is a buffer of this call.
-                    handle => {
-                        unsafe { self.meter.inspect(handle) }?.map_or(0, |it| it.bytes as u64)
-                    }
-                }),
+                _ => {
+                    // SAFETY: the value of a buffer is its `cl_mem`, which is valid or null.
+                    let found = unsafe {
+                        let handle = *passed.values[at].cast::<usize>();
+                        if handle == 0 { None } else { self.meter.inspect(handle)? }
+                    };
+                    sizes.push(found.map_or(0, |it| it.bytes as u64));
+                }
             }
         }
         let mut counters = self.counters.lock().unwrap_or_else(PoisonError::into_inner);

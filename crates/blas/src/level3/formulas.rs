@@ -51,7 +51,7 @@ macro_rules! shape {
 }
 
 const SHAPES: &[Class] = &[
-    shape!("tiny", OneGroup, [8, 4, 8], 1, "the results fit a few vector registers"),
+    shape!("tiny", OneGroup, [8, 8, 8], 1, "the results fit a few vector registers"),
     shape!("small", OneGroup, [64, 64, 64], 1, "the work is too little for more than one thread"),
     shape!("medium", Device, [256, 256, 256], 8, "it takes small tiles to fill the device"),
     shape!("large", Device, [1024, 1024, 1024], 2, "tiles of a middle size fill the device"),
@@ -247,7 +247,14 @@ pub(crate) static TRIANGLE: Formula = Formula {
             name: "small",
             rule: "the blocks on the diagonal are too little work for more than one thread",
             spread: Spread::OneGroup,
-            sizes: &[("n", 64), ("vectors", 64), ("across", 64), ("along", 64), ("between", 64)],
+            sizes: &[
+                ("n", 64),
+                ("vectors", 64),
+                ("down", 64),
+                ("across", 64),
+                ("along", 64),
+                ("between", 64),
+            ],
         },
         Class {
             name: "medium",
@@ -256,6 +263,7 @@ pub(crate) static TRIANGLE: Formula = Formula {
             sizes: &[
                 ("n", 64),
                 ("vectors", 4096),
+                ("down", 4096),
                 ("across", 4096),
                 ("along", 4096),
                 ("between", 4096),
@@ -284,7 +292,9 @@ pub(crate) static TRIANGLE: Formula = Formula {
                     "<> rest = x[s] - {earlier}\n x[s] = rest if unit != 0 else rest{divided}\n {result} = x[s]"
                 )
             }
-            false => format!("{result} = {earlier} + (x[s] if unit != 0 else {diagonal}*x[s])"),
+            false => format!(
+                "<> total = {earlier} + (x[s] if unit != 0 else {diagonal}*x[s])\n {result} = total"
+            ),
         };
         let body =
             format!("for p, v\n <> x[t] = alpha*b[{order}*p + t, v]\n for s\n {step}\n end\n end");

@@ -10,8 +10,8 @@ use crate::{Call, Complex64, Order, Result, Transpose};
 
 /// No side of a tiny product is longer.
 const LONGEST_TINY: i64 = 8;
-/// The most multiplications for one thread of a CPU.
-const MOST_FOR_A_THREAD: i64 = 96 * 96 * 96;
+/// The most work for one thread of a CPU, in multiplications of single precision.
+const MOST_FOR_A_THREAD: i64 = 144 * 144 * 144;
 /// No side of a product in a batch is longer, if the batch is what fills the device.
 const LONGEST_IN_BATCH: i64 = 32;
 /// A side that covers only a part of a GPU's usual tile.
@@ -73,7 +73,7 @@ impl Gemm {
         let results = m.saturating_mul(n).saturating_mul(self.batch);
         match processor {
             Processor::Host if m.max(n) <= LONGEST_TINY && k <= 4 * LONGEST_TINY => TINY,
-            Processor::Host if results.saturating_mul(k) <= MOST_FOR_A_THREAD => SMALL,
+            Processor::Host if self.suits_one_thread() => SMALL,
             Processor::Gpu if results <= 512 * 512 => MEDIUM,
             Processor::Gpu if results <= 1536 * 1536 => LARGE,
             Processor::Gpu => HUGE,
@@ -95,15 +95,20 @@ impl Gemm {
         }
     }
 
+    #[inline]
+    fn suits_one_thread(&self) -> bool {
+        let precision = self.c.precision;
+        let cost = (precision.bytes() as i64 / 4) << u8::from(precision.is_complex());
+        self.sizes.into_iter().fold(cost, i64::saturating_mul) <= MOST_FOR_A_THREAD
+    }
+
     #[inline(never)]
     fn run_batch(self, sink: &mut impl Sink) -> Result {
         let (Gemm { sizes: [m, n, k], a, b, c, .. }, processor) = (self, sink.processor());
         let (class, at_once) = match processor {
             _ if m.max(n).max(k) <= LONGEST_IN_BATCH => (BATCH, self.batch),
             // A CPU's threads share the products of a batch, until each alone keeps them busy.
-            Processor::Host if m.saturating_mul(n).saturating_mul(k) <= MOST_FOR_A_THREAD => {
-                (BATCH, self.batch)
-            }
+            Processor::Host if self.suits_one_thread() => (BATCH, self.batch),
             Processor::Host => (BATCH, 1),
             _ if m.min(n) < 128 && processor == Processor::Gpu => (MEDIUM, MOST_IN_A_LAUNCH),
             _ => (self.square_class(processor), MOST_IN_A_LAUNCH),

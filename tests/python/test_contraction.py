@@ -112,3 +112,12 @@ def test_narrow_factors_multiply_in_the_type_of_the_product():
 def test_what_cannot_be_tiled_is_refused(domain, body, options, words):
     with pytest.raises(lp.LoopyError, match=words):
         mapped(body, SIMD, domain, **options)
+
+
+def test_a_packed_batch_takes_only_the_room_that_it_needs():
+    domain = "{[e, i, j, k]: 0 <= e < count and 0 <= i < m and 0 <= j < n and 0 <= k < p}"
+    kernel = lp.make_kernel(domain, "c[e, i, j] = sum(k, a[e, i, k]*b[e, k, j])")
+    kernel = lp.split_iname(lp.add_dtypes(kernel, {"a, b": float}), "e", 1 << 30, inner_tag="g.2")
+    a, b = numbers(2, 10, 7), numbers(2, 7, 17)
+    actual = result(lp.map_contraction(kernel, "i", "j", **SIMD, **PACKED), a=a, b=b)
+    np.testing.assert_array_equal(actual, a @ b)

@@ -1,7 +1,7 @@
 //! Keeping the points of loops whose replacements bring bounds of their own.
 
 use warpwright_ir::edit::Replacement;
-use warpwright_ir::{NameSet, Result, Space};
+use warpwright_ir::{Expr, Extent, NameSet, Result, Space};
 use warpwright_poly::Conj;
 
 /// Adds to `replacement` what the old loops' points say of them.
@@ -22,4 +22,13 @@ pub(super) fn with_old_bounds(space: &Space, mut replacement: Replacement) -> Re
         replacement.constraints = replacement.constraints.intersect_conj(&bounds);
     }
     Ok(replacement)
+}
+
+/// The length of a global array's axis that a loop indexes. A constant bound may be far more than
+/// the arguments need, as after a split for a device's limit.
+pub(crate) fn tightest_length(extent: &Extent) -> Expr {
+    match &extent.limits[..] {
+        [] | [_] => Expr::from_aff(&extent.length),
+        limits => Expr::call("min", limits.iter().map(Expr::from_aff)),
+    }
 }

@@ -20,6 +20,7 @@ mod unused;
 use warpwright_ir::matching::StackMatch;
 use warpwright_ir::{Diagnostic, Kernel, Name, Result};
 
+pub(crate) use bounds::tightest_length;
 pub use chunk::*;
 pub use duplicate::*;
 pub use fusion::*;

@@ -10,6 +10,7 @@ use warpwright_poly::{Aff, Conj, Constraint, Domain, Set};
 
 use super::ties::Ties;
 use super::{Contraction, Factor, MapContraction};
+use crate::loops::tightest_length;
 
 /// Tiles start on a cache line, which is also the widest vector.
 const ALIGNMENT: u32 = 64;
@@ -295,7 +296,11 @@ impl<'a> Builder<'a> {
 
     /// A dense temporary.
     pub fn temporary(&mut self, name: &str, ty: Type, space: AddressSpace, shape: &[Aff]) -> Name {
-        let (name, shape) = (self.names.fresh(name), Shape::of(shape.iter().map(Expr::from_aff)));
+        self.declare_array(name, ty, space, Shape::of(shape.iter().map(Expr::from_aff)))
+    }
+
+    fn declare_array(&mut self, name: &str, ty: Type, space: AddressSpace, shape: Shape) -> Name {
+        let name = self.names.fresh(name);
         let alignment = (space != AddressSpace::Private).then_some(ALIGNMENT);
         let variable =
             Variable { alignment, ..Variable::temporary(name, Some(ty), shape, Some(space)) };
@@ -347,14 +352,19 @@ impl<'a> Builder<'a> {
         for &name in loops.iter().filter(|&&name| self.is_batch(name)) {
             let extent = space.extent(name)?;
             batch.push(Aff::var(name) - &extent.first);
-            lengths.push(extent.length.clone());
+            lengths.push(tightest_length(&extent));
         }
         for &name in [number].iter().chain(&depth.loops) {
             let extent = space.extent(name)?;
-            lengths.push(&extent.first + &extent.length);
+            lengths.push(Expr::from_aff(&extent.first) + tightest_length(&extent));
         }
-        lengths.extend(shape.iter().copied().map(Aff::constant));
-        let array = self.temporary(&format!("{label}_packed"), ty, AddressSpace::Global, &lengths);
+        lengths.extend(shape.iter().copied().map(Expr::Int));
+        let array = self.declare_array(
+            &format!("{label}_packed"),
+            ty,
+            AddressSpace::Global,
+            Shape::of(lengths),
+        );
         loops.extend([number].iter().chain(&depth.loops));
         let (number, start) = (Aff::var(number), Aff::var(number) * length + &first);
         Ok((Packed { array, batch }, Packing { loops, number, start, depth }))

@@ -157,7 +157,7 @@ impl Stage {
         for &(name, _) in &pairs {
             let extent = space.extent(name)?;
             indices.push(Expr::from_aff(&(Aff::var(name) - &extent.first)));
-            lengths.push(Expr::from_aff(&extent.length));
+            lengths.push(crate::loops::tightest_length(&extent));
         }
         let points = space.points(&kernel.statements[first].within)?;
         let set = points.substitute(&|name| counterpart(name).map(Aff::var));

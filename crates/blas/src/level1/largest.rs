@@ -10,11 +10,13 @@ use crate::catalog::{Formula, KernelId, Processor};
 
 /// The bytes of a row in [`by_columns`]: two of the widest vectors.
 const ROW_BYTES: usize = 128;
+/// The elements of a row for a brief vector, where comparing the columns at the end costs the most.
+const BRIEF_ROW: usize = 8;
 /// The longest vector whose rows an `int32` can number.
 pub(super) const LONGEST_IN_ROWS: i64 = 1 << 33;
 
 pub(crate) static IAMAX: Formula = formula("amax", |id, processor| {
-    if (id.has(NARROW) || id.class == LONG) && processor == Processor::Host {
+    if id.class == LONG && processor == Processor::Host {
         return None;
     }
     let size = if id.precision.is_complex() {
@@ -22,16 +24,15 @@ pub(crate) static IAMAX: Formula = formula("amax", |id, processor| {
     } else {
         "fabs(x[k])"
     };
-    let in_rows = id.class == MEDIUM && processor != Processor::Gpu;
+    let in_rows = [BRIEF, MEDIUM].contains(&id.class) && processor != Processor::Gpu;
     let (domains, search) = match id.class {
         _ if in_rows => by_columns(id),
-        SHORT => (ALONG.into(), format!(
-            "<{}> top = -1\n<int64> place = -1\nfor i\nplace = i if size(i) > top else place\ntop = size(i) if size(i) > top else top\nend",
-            id.precision.real().scalar().name()
-        )),
-        BRIEF => (
-            "{[i, j]: 0 <= i, j < n}".into(),
-            "<> top = reduce(max, i, key(i))\n<> place = reduce(min, j, int32(j) if key(j) == top else INT_MAX)".into(),
+        SHORT => (
+            ALONG.into(),
+            format!(
+                "<{}> top = -1\n<int64> place = -1\nfor i\nplace = i if size(i) > top else place\ntop = size(i) if size(i) > top else top\nend",
+                id.precision.real().scalar().name()
+            ),
         ),
         _ => (ALONG.into(), "<> top, <> place = argmax(i, key(i), i)".into()),
     };
@@ -52,7 +53,8 @@ pub(crate) static IAMAX: Formula = formula("amax", |id, processor| {
 /// The domains and the search of a CPU, whose vectors are slow to carry the rules of `argmax` for ties and
 /// NaNs. The vector is read as rows, and each column keeps its largest element and the first row of that.
 fn by_columns(id: KernelId) -> (String, String) {
-    let (width, real) = (ROW_BYTES / id.precision.bytes(), id.precision.real());
+    let width = if id.class == BRIEF { BRIEF_ROW } else { ROW_BYTES / id.precision.bytes() };
+    let real = id.precision.real();
     let (row, real) =
         (if real == Precision::Single { "int32" } else { "int64" }, real.scalar().name());
     let domains = format!(

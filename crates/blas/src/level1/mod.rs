@@ -104,7 +104,7 @@ impl Vectors {
         let is_sum = matches!(family, Family::Dot | Family::Nrm2 | Family::Asum | Family::Iamax);
         // A C compiler vectorizes what stores, and its scalar tail is cheaper than a masked one.
         let longest_short = match (family, x.precision.is_complex()) {
-            (Family::Iamax, _) => 40,
+            (Family::Iamax, _) => 24,
             (Family::Nrm2, false) => 8,
             (_, is_complex) => (if is_sum { 15 } else { 63 }) >> u8::from(is_complex),
         };

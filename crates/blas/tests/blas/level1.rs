@@ -103,6 +103,7 @@ fn opencl_runs_a_sample() {
         |routine, precision, n| Call { n, alpha: 3.0.into(), ..Call::new(routine, precision) };
     check(opencl, stepping(call(Axpy, Precision::ComplexDouble, 1001), [-2, 3]));
     check(opencl, call(Dot, Precision::Single, 70_001));
+    check(blas(), Call { narrow_index: true, ..call(Iamax, Precision::Double, 1001) });
     check(opencl, Call { narrow_index: true, ..call(Iamax, Precision::Single, 1001) });
 }
 

@@ -144,7 +144,6 @@ impl<'r> Band<'r> {
     fn sum_in_registers(&self, vectors: i64, rank: u32) -> Candidate {
         let mut steps = self.request.steps();
         let rest = self.in_vectors(&mut steps, self.along, vectors);
-        self.with_slabs(&mut steps, self.across, 1, Some(Unroll));
         self.on_groups(
             &mut steps,
             rest,
@@ -224,7 +223,7 @@ impl<'r> Band<'r> {
         parallel.iter().for_each(|&name| steps.tag(name, Group(0)));
         let rest = self.in_vectors(&mut steps, self.along, 1);
         if lines > 1 {
-            let (batches, line) = cut(&mut steps, self.across, lines, None, (0, 1));
+            let (batches, line) = cut(&mut steps, self.across, lines, None, true);
             sink(self.request, &mut steps, line, rest)?
                 .into_iter()
                 .chain([line])
@@ -240,26 +239,14 @@ impl<'r> Band<'r> {
 
     /// Cuts `name` into tiles of so many vectors, and returns the loop over tiles.
     fn in_vectors(&self, steps: &mut Steps, name: Name, vectors: i64) -> Name {
+        // Lowering itself sets the ragged ends of an innermost loop apart.
+        let is_outermost = vectors > 1;
         let (tiles, inner) =
-            self.with_slabs(steps, name, vectors * self.lanes, (vectors == 1).then_some(Vector));
+            cut(steps, name, vectors * self.lanes, (vectors == 1).then_some(Vector), is_outermost);
         if vectors > 1 {
             steps.split(inner, self.lanes, Ilp, Vector);
         }
         tiles
-    }
-
-    /// Splits a loop, and sets its ragged ends apart. The outermost always starts at one place.
-    fn with_slabs(
-        &self,
-        steps: &mut Steps,
-        name: Name,
-        length: i64,
-        tag: Option<LoopTag>,
-    ) -> (Name, Name) {
-        let form = &self.request.form;
-        let start_moves =
-            form.parallel_loops() != [name] && !form.loop_form(self.along).is_rectangular;
-        cut(steps, name, length, tag, (start_moves.into(), 1))
     }
 
     fn on_groups(&self, steps: &mut Steps, name: Name, length: i64, may_split: bool) {
@@ -276,17 +263,18 @@ impl<'r> Band<'r> {
     }
 }
 
+/// Splits a loop, with a slab for its last tile if `is_last_apart`.
 fn cut(
     steps: &mut Steps,
     name: Name,
     length: i64,
     tag: Option<LoopTag>,
-    slabs: (u32, u32),
+    is_last_apart: bool,
 ) -> (Name, Name) {
     let (outer, inner) =
         (steps.fresh(&format!("{name}_outer")), steps.fresh(&format!("{name}_inner")));
     steps.push(SplitIname {
-        slabs,
+        slabs: (0, is_last_apart.into()),
         ..SplitIname::new(name, length).named(outer, inner).tagged(None, tag)
     });
     (outer, inner)

@@ -29,6 +29,7 @@ pub(super) struct Loaded {
 pub(super) struct Cell([u64; 2]);
 
 /// The cells of one launch of a kernel.
+#[derive(Default)]
 pub(super) struct Values {
     cells: SmallVec<[Cell; USUAL_CELLS]>,
     /// The cell of each array, and its address.
@@ -53,16 +54,16 @@ impl Cell {
 }
 
 impl Values {
-    pub fn new(
+    /// Starts with a kernel's arguments. They are set in place, because moving all cells would show in a small call.
+    pub fn set(
+        &mut self,
         sizes: &[i64],
         numbers: &[Cell],
         arrays: impl IntoIterator<Item = Address>,
-    ) -> Values {
-        let cells =
-            sizes.iter().map(|&size| Cell::integer(size)).chain(numbers.iter().copied()).collect();
-        let mut values = Values { cells, arrays: SmallVec::new() };
-        arrays.into_iter().for_each(|address| values.push_array(address));
-        values
+    ) {
+        self.cells.extend(sizes.iter().map(|&size| Cell::integer(size)));
+        self.cells.extend_from_slice(numbers);
+        arrays.into_iter().for_each(|address| self.push_array(address));
     }
 
     fn push_array(&mut self, address: Address) {
@@ -114,7 +115,7 @@ impl Loaded {
         &self,
         device: &dyn Device,
         queue: &mut Queue,
-        mut values: Values,
+        values: &mut Values,
     ) -> Result {
         let (code, is_host) = (&self.code, device.info().kind == DeviceKind::Cpu);
         values.push_offsets(&code.offset_units);
@@ -131,7 +132,7 @@ impl Loaded {
         }
         values.cells.resize(code.cells.len(), Cell::ZERO);
         // SAFETY: the caller vouches for the arguments, and the temporaries have their sizes.
-        let outcome = unsafe { self.run(&code.plan, device, queue, &mut values) };
+        let outcome = unsafe { self.run(&code.plan, device, queue, values) };
         temporaries.into_iter().rev().filter(|_| is_host).for_each(workspace::give_back);
         outcome
     }

@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 use warpwright_runtime::device::Queue;
 
 use super::builds::Builds;
-use super::loaded::{Cell, Values};
+use super::loaded::{Cell, Loaded, Values};
 use super::{Blas, workspace};
 use crate::catalog::{KernelId, Processor};
 use crate::select::Sink;
@@ -61,9 +61,17 @@ impl Sink for OnHost<'_> {
         let (mut cells, mut pointers) = ([Cell::ZERO; N], [0; A]);
         for_each_place!(place in N => cells[place] = Cell::number(numbers[place], kernel.precision));
         for_each_place!(place in A => pointers[place] = arrays[place].handle());
-        let Some(&Builds { direct: Some(direct), .. }) = self.0.kernels.get(kernel.index()) else {
+        let direct = if let Some(&Builds { direct: Some(direct), .. }) =
+            self.0.kernels.get(kernel.index())
+        {
+            direct
+        } else {
             std::hint::cold_path();
-            return self.launch_by_plan(kernel, &sizes, &cells, &pointers);
+            let loaded = self.0.build_for(kernel, &sizes)?;
+            let Some(direct) = loaded.direct else {
+                return self.launch_by_plan(loaded, &sizes, &cells, &pointers);
+            };
+            direct
         };
         let mut addresses = Addresses([0; S], [0; N], [0; A]);
         for_each_place!(place in S => addresses.0[place] = &raw const sizes[place] as usize);
@@ -99,17 +107,15 @@ impl OnHost<'_> {
     #[inline(never)]
     fn launch_by_plan(
         &self,
-        kernel: KernelId,
+        loaded: &Loaded,
         sizes: &[i64],
         numbers: &[Cell],
         pointers: &[usize],
     ) -> Result {
-        let values =
-            Values::new(sizes, numbers, pointers.iter().map(|&pointer| Address::Pointer(pointer)));
+        let values = &mut Values::default();
+        values.set(sizes, numbers, pointers.iter().map(|&pointer| Address::Pointer(pointer)));
         // SAFETY: the selector passes the arguments of the kernel's definition.
-        unsafe {
-            self.0.build_for(kernel, sizes)?.launch(&*self.0.device, &mut Queue::default(), values)
-        }
+        unsafe { loaded.launch(&*self.0.device, &mut Queue::default(), values) }
     }
 }
 
@@ -125,11 +131,8 @@ impl Sink for OnQueue<'_> {
         numbers: [Complex64; N],
         arrays: [Address; A],
     ) -> Result {
-        let values = Values::new(
-            &sizes,
-            &numbers.map(|number| Cell::number(number, kernel.precision)),
-            arrays,
-        );
+        let values = &mut Values::default();
+        values.set(&sizes, &numbers.map(|number| Cell::number(number, kernel.precision)), arrays);
         // SAFETY: the selector passes the arguments of the kernel's definition.
         unsafe {
             self.blas.build_for(kernel, &sizes)?.launch(&*self.blas.device, self.queue, values)

@@ -20,7 +20,9 @@ pub(super) unsafe fn run_on_copies(blas: &Blas, call: Call) -> Result {
         Effect::Scales => call.writes(slot),
         // These have no terms, and name no elements, unless the increment is positive.
         Effect::Full => {
-            !(matches!(call.routine, Routine::Asum | Routine::Iamax) && call[slot].stride <= 0)
+            !(matches!(call.routine, Routine::Asum | Routine::Iamax)
+                && slot == Slot::X
+                && call.x.stride <= 0)
         }
     };
     let (mut on_device, mut copies) = (call, Vec::new());

@@ -4,11 +4,11 @@
 
 use warpwright_ir::Scalar;
 
-use super::formulas::{ALONG, BRIEF, LONG, MEDIUM, NARROW, SHORT, along_vectors, formula};
+use super::formulas::{ALONG, BRIEF, MEDIUM, NARROW, SHORT, along_vectors, formula};
 use crate::Precision;
 use crate::catalog::{Formula, KernelId, Processor};
 
-/// The bytes of a row in [`by_columns`]: two of the widest vectors.
+/// The bytes of a row in [`by_columns`]: two of the widest vectors. A long vector pays for more.
 const ROW_BYTES: usize = 128;
 /// The elements of a row for a brief vector, where comparing the columns at the end costs the most.
 const BRIEF_ROW: usize = 8;
@@ -16,15 +16,12 @@ const BRIEF_ROW: usize = 8;
 pub(super) const LONGEST_IN_ROWS: i64 = 1 << 33;
 
 pub(crate) static IAMAX: Formula = formula("amax", |id, processor| {
-    if id.class == LONG && processor == Processor::Host {
-        return None;
-    }
     let size = if id.precision.is_complex() {
         "fabs(real(x[k])) + fabs(imag(x[k]))"
     } else {
         "fabs(x[k])"
     };
-    let in_rows = [BRIEF, MEDIUM].contains(&id.class) && processor != Processor::Gpu;
+    let in_rows = id.class != SHORT && processor != Processor::Gpu;
     let (domains, search) = match id.class {
         _ if in_rows => by_columns(id),
         SHORT => (
@@ -53,7 +50,11 @@ pub(crate) static IAMAX: Formula = formula("amax", |id, processor| {
 /// The domains and the search of a CPU, whose vectors are slow to carry the rules of `argmax` for ties and
 /// NaNs. The vector is read as rows, and each column keeps its largest element and the first row of that.
 fn by_columns(id: KernelId) -> (String, String) {
-    let width = if id.class == BRIEF { BRIEF_ROW } else { ROW_BYTES / id.precision.bytes() };
+    let width = match id.class {
+        BRIEF => BRIEF_ROW,
+        MEDIUM => ROW_BYTES / id.precision.bytes(),
+        _ => 4 * ROW_BYTES / id.precision.bytes(),
+    };
     let real = id.precision.real();
     let (row, real) =
         (if real == Precision::Single { "int32" } else { "int64" }, real.scalar().name());

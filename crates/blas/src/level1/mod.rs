@@ -19,7 +19,7 @@ use crate::select::{Sink, Vector};
 use crate::{Address, Call, Complex64, Result, Routine, Slot};
 
 /// The largest vector for one thread of a CPU, and for a sum in one group of a GPU.
-const MOST_BYTES_FOR_A_THREAD: usize = 128 << 10;
+const MOST_BYTES_FOR_A_THREAD: usize = 384 << 10;
 const MOST_BYTES_FOR_A_GROUP: usize = 64 << 10;
 /// The largest vectors of the classes `brief` and `moderate`.
 const MOST_BRIEF_BYTES: usize = 512;
@@ -117,9 +117,11 @@ impl Vectors {
             {
                 BRIEF
             }
-            Processor::Host | Processor::OpenClCpu if family == Family::Iamax => {
-                if x.length <= LONGEST_IN_ROWS { MEDIUM } else { SHORT }
-            }
+            Processor::Host | Processor::OpenClCpu if family == Family::Iamax => match x.length {
+                ..=2048 => MEDIUM,
+                ..=LONGEST_IN_ROWS => LONG,
+                _ => SHORT,
+            },
             Processor::Host if x.bytes() <= MOST_BYTES_FOR_A_THREAD => MEDIUM,
             Processor::OpenClCpu if is_sum && x.bytes() <= MOST_BYTES_FOR_A_THREAD => MEDIUM,
             Processor::Gpu if is_sum && x.bytes() <= MOST_BYTES_FOR_A_GROUP => MEDIUM,

@@ -44,6 +44,7 @@ pub(super) const CLASSES: &[Class] = &[
 /// The largest matrix for one thread of a CPU, and the largest that is not huge.
 const MOST_BYTES_FOR_A_THREAD: i64 = 256 << 10;
 const MOST_LARGE_BYTES: i64 = 24 << 20;
+const FEWEST_HUGE_ROWS: i64 = 4096;
 /// A matrix is tall or wide if one side is this many times the other, which is at most this long.
 const LEAST_ASPECT: i64 = 64;
 const LONGEST_SHORT_SIDE: i64 = 256;
@@ -79,6 +80,8 @@ pub(super) fn class_of(band: Band, processor: Processor) -> u8 {
         Processor::Host | Processor::OpenClCpu if down.max(across) <= 256 && !band.is_full() => {
             NARROW
         }
+        // Threads take long strips of a huge matrix, so its columns must have several.
+        _ if processor != Processor::Gpu && down < FEWEST_HUGE_ROWS => LARGE,
         _ if bytes <= MOST_LARGE_BYTES => LARGE,
         _ => HUGE,
     }

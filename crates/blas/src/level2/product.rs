@@ -90,10 +90,9 @@ impl Product {
 fn merged(id: KernelId, processor: Processor) -> KernelId {
     let class = match (id.class, id.has(TRANSPOSED), id.has(BANDED)) {
         _ if processor == Processor::Gpu => id.class,
-        (TINY | MEDIUM, ..)
-        | (TALL, true, false)
-        | (WIDE, false, false)
-        | (NARROW, false, true) => id.class,
+        (TINY | MEDIUM, ..) | (TALL, true, false) | (WIDE, _, false) | (NARROW, false, true) => {
+            id.class
+        }
         (HUGE | TALL, false, _) => HUGE,
         _ => LARGE,
     };

@@ -47,7 +47,7 @@ impl Product {
         let kernel = KernelId { variant: kernel.variant | flag(triangle, is_full), ..kernel };
         along_columns(self.x, false, sink, |sink, x| {
             // Parts pay only if their columns are nearly as long as their vectors.
-            if n <= 2 * PART || band.column_length() < n / 4 {
+            if n <= 3 * PART || band.column_length() < n / 4 {
                 return along_columns(self.y, true, sink, |sink, y| {
                     Product { x, y, ..self }.launch(KernelId { class: MEDIUM, ..kernel }, sink)
                 });

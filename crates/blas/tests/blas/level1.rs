@@ -70,7 +70,7 @@ fn check(blas: &Blas, call: Call) {
 #[test]
 fn every_routine_at_every_length_and_increment() {
     for call in ALONG_VECTORS.into_iter().flat_map(calls) {
-        for n in [-1, 0, 1, 4, 8, 17, 31, 32, 63, 64, 65, 1001, 70_001] {
+        for n in [-1, 0, 1, 4, 8, 17, 31, 32, 63, 64, 65, 1001, 100_001] {
             for increments in [[1, 1], [2, -3], [-1, 1]] {
                 check(blas(), stepping(Call { n, ..call }, increments));
             }

@@ -148,9 +148,9 @@ fn check_sizes(call: Call, turn: usize) {
 
 #[test]
 fn huge_matrices() {
-    for routine in [Gemv, Tpmv] {
+    for routine in [Gemv, Gbmv] {
         let call = Call::new(routine, Precision::ComplexDouble);
-        check(blas(), padded(sized(call, [1300, 1290, 0, 0]), 0));
+        check(blas(), padded(sized(call, [4100, 400, 3900, 9]), 0));
     }
 }
 

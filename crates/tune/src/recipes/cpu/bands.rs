@@ -115,8 +115,9 @@ impl<'r> Band<'r> {
         let line_bytes = self.line_length() * self.bytes;
         let is_large = line_bytes > STRIP_BYTES.0
             && line_bytes * self.length(self.across) > cache_bytes(machine, 1) / 4;
-        let share = (results * self.bytes / (2 * machine.compute_units as i64))
-            .clamp(STRIP_BYTES.0, STRIP_BYTES.1);
+        // The strips of a triangle differ in work, so each thread needs more of them.
+        let strips = machine.compute_units as i64 * if is_full { 2 } else { 4 };
+        let share = (results * self.bytes / strips).clamp(STRIP_BYTES.0, STRIP_BYTES.1);
         let (strip, vectors) =
             ((1 << share.ilog2()) / self.bytes, (REGISTER_RESULTS / self.lanes).clamp(2, 4));
         let mut strips = vec![(strip, LINES), (strip, 1)];
@@ -177,7 +178,7 @@ impl<'r> Band<'r> {
         )
     }
 
-    /// Each element is changed alone. A C compiler's scalar tail is cheaper than a masked store.
+    /// Each element is changed alone. On short lines, a C compiler's scalar tail is cheaper than a masked store.
     fn updates(&self) -> Vec<Candidate> {
         let candidate = |has_vectors: bool| {
             let mut steps = self.request.steps();
@@ -191,8 +192,9 @@ impl<'r> Band<'r> {
             Candidate::new("band_update", rank::SPECIAL, reason, steps)
                 .with("masks", has_vectors.into())
         };
-        let is_c = self.request.machine.target == Target::C;
-        vec![candidate(!is_c), candidate(is_c)]
+        let is_short = self.line_length() * self.bytes <= STRIP_BYTES.0;
+        let is_left_to_c = is_short && self.request.machine.target == Target::C;
+        vec![candidate(!is_left_to_c), candidate(is_left_to_c)]
     }
 
     /// The lines are taken in order, and each may store to vectors. Lowering refuses what would change the

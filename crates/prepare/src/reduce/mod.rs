@@ -2,6 +2,7 @@
 
 mod family;
 mod operation;
+mod rows;
 mod scan;
 mod shuffles;
 mod stages;

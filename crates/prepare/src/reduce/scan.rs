@@ -5,7 +5,8 @@ use warpwright_poly::{Aff, Conj, Constraint, Set};
 
 use super::family::Buffer;
 use super::operation::Operation;
-use super::stages::{Partial, Spread, run_length, square_side};
+use super::rows::{run_length, square_side};
+use super::stages::{Partial, Spread};
 use super::{Place, Realizer};
 use crate::access::primed;
 use crate::helpers::{is_concurrent, is_group};

@@ -7,6 +7,7 @@ import mmap
 import platform
 import re
 
+import ml_dtypes
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -17,6 +18,14 @@ LINE = "{[i]: 0 <= i < n}"
 NUMBERS = ["float32", "float64", "complex64", "complex128"]
 # The masked instructions of each x86 generation, and the loops that stand in for them.
 OLDER_X86 = [["-mno-avx512f"], ["-mno-avx"]] if platform.machine() == "x86_64" else []
+
+
+@pytest.fixture
+def device(device):
+    """Each device that has vectors."""
+    if device == "ispc":
+        pytest.skip("ISPC unrolls `vec` loops")
+    return device
 
 
 def numbers(*shape, dtype="float32", seed=0):
@@ -36,7 +45,9 @@ def before_a_guard_page(values):
 
 
 def typed(domain, body, **dtypes):
-    knl = lp.make_kernel(domain, body, [lp.GlobalArg("x", shape="n"), ...] if "n}" in domain else ...)
+    knl = lp.make_kernel(
+        domain, body, [lp.GlobalArg("x", shape="n"), ...] if "n}" in domain else ...
+    )
     return lp.set_options(lp.add_dtypes(knl, dtypes), return_dict=True)
 
 
@@ -70,10 +81,17 @@ CONDITIONS = """
 
 @pytest.mark.parametrize(
     ("dtype", "lanes", "index"),
-    [("float32", 16, "int32"), ("float64", 4, "int64"), ("int16", 5, "int32"), ("int32", 3, "int64")],
+    [
+        ("float32", 16, "int32"),
+        ("float64", 4, "int64"),
+        ("int16", 5, "int32"),
+        ("int32", 3, "int64"),
+    ],
 )
 def test_conditions_and_ragged_ends(device, dtype, lanes, index):
-    plain = lp.make_kernel(LINE, CONDITIONS, [lp.GlobalArg("x", dtype, "n"), ...], index_dtype=index)
+    plain = lp.make_kernel(
+        LINE, CONDITIONS, [lp.GlobalArg("x", dtype, "n"), ...], index_dtype=index
+    )
     plain = lp.set_options(plain, return_dict=True)
     for n in (1, 16, 37):
         assert_same_results(plain, in_vectors(plain, lanes), device, x=numbers(n, dtype=dtype))
@@ -149,6 +167,34 @@ def test_extremes_of_vectors_treat_nan_and_zeros_as_those_of_scalars(dtype, lane
     assert all(actual[name].tobytes() == expected[name].tobytes() for name in expected)
 
 
+def test_a_sum_may_be_shorter_than_its_accumulators():
+    knl = typed("{[i]: 0 <= i < 11}", "r[0] = sum(i, x[i])", x="float32")
+    assert with_accumulators(knl, 16)(x=numbers(11))[1]["r"] == numbers(11).sum()
+
+
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
+def test_vectors_of_halves_widen_every_number(dtype):
+    knl = typed(LINE, "z[i] = x[i]*y[i]\nw[i] = x[i] if x[i] > 1 else -x[i]", x=dtype, y="float32")
+    x = np.arange(1, 1 << 16, dtype=np.uint16).view(dtype)
+    actual = in_vectors(knl, 16)(x=x, y=np.ones(len(x), np.float32))[1]
+    with np.errstate(invalid="ignore"):
+        assert_array_equal(actual["z"], x.astype(np.float32))
+        assert_array_equal(
+            actual["w"].astype(np.float32), np.where(x > 1, x, -x).astype(np.float32)
+        )
+
+
+def test_narrow_integers_convert_and_divide_as_vectors(device):
+    body = "a[i] = (x[i] + 300*w[i]) // 4 + w[i] % 8\nb[i] = y[i]*x[i]*w[i]\nc[i] = 1000*y[i] / 999"
+    plain = typed(LINE, body, x="uint8", w="int8", y="float64", c="int8")
+    arrays = {
+        "x": numbers(37, dtype="uint8"),
+        "w": numbers(37, dtype="int8", seed=1),
+        "y": numbers(37, dtype=float),
+    }
+    assert_same_results(plain, in_vectors(plain, 8), device, **arrays)
+
+
 def test_a_vector_of_five_lanes_is_set_where_it_has_lanes():
     knl = typed(LINE, "<> least, <> at = argmin(i, x[i], i)\nr[0] = least + at", x="float64")
     assert in_vectors(knl, 5)(x=np.array([4.0, 2.5]))[1]["r"] == 3.5
@@ -165,7 +211,9 @@ def test_a_square_is_transposed_by_shuffles(device, dtype, lanes):
     assert_array_equal(knl.executor(device)(x=x)[1][0], x.T)
 
 
-FUNCTIONS = "exp exp2 expm1 log log2 log10 log1p sin cos tan sinh cosh tanh arcsin arccos arctan cbrt"
+FUNCTIONS = (
+    "exp exp2 expm1 log log2 log10 log1p sin cos tan sinh cosh tanh arcsin arccos arctan cbrt"
+)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
@@ -175,7 +223,9 @@ def test_functions_are_within_4_ulp_and_keep_special_values(dtype):
     knl = typed(LINE, [*lines, "y_power[i] = x[i]**x[n - 1 - i]"], x=dtype)
     random = np.random.default_rng(0)
     special = [0.0, -0.0, 1, -1, np.inf, -np.inf, np.nan, limits.max, limits.smallest_subnormal]
-    x = np.append(random.normal(size=4000) * 10 ** random.uniform(-4, 4, 4000), special).astype(dtype)
+    x = np.append(random.normal(size=4000) * 10 ** random.uniform(-4, 4, 4000), special).astype(
+        dtype
+    )
     actual = in_vectors(knl, 64 // x.itemsize)(x=x)[1]
     wide = x.astype(np.longdouble)
     with np.errstate(all="ignore"):

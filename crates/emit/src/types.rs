@@ -34,6 +34,11 @@ impl Printer<'_> {
             }
             Type::Scalar(scalar) => self.put(self.dialect.scalars[scalar as usize]),
             Type::Vector(..) if self.is_interleaved(ty) => self.put_type_name(parts_of(ty)),
+            Type::Vector(half, lanes)
+                if half.is_half() && self.vectors(ty) == Vectors::Extension =>
+            {
+                self.put_type_name(Type::Vector(Scalar::UInt16, lanes))
+            }
             Type::Vector(scalar, lanes) => {
                 self.define("type", ty, |printer| printer.define_vector(scalar, lanes));
                 self.put_vector_name(scalar, lanes);
@@ -75,7 +80,9 @@ impl Printer<'_> {
     /// Where the vectors of this type come from.
     pub fn vectors(&self, ty: Type) -> Vectors {
         match ty {
-            Type::Vector(lane, _) if lane.is_half() => Vectors::Structs,
+            Type::Vector(lane, _) if lane.is_half() && self.program.target != Target::C => {
+                Vectors::Structs
+            }
             Type::Vector(lane, 2 | 3 | 4 | 8 | 16) if lane.is_integer() || lane.is_float() => {
                 self.dialect.vectors
             }

@@ -234,7 +234,7 @@ impl Printer<'_> {
         let Some(ty) = value.ty.element().filter(|_| self.has_operators(value.ty)) else {
             return false;
         };
-        let right = || value.args[1].as_int();
+        let right = || shared_integer(&value.args[1]);
         match value.op {
             Operation::IntegerPower(_) => matches!(value.args[0].op, Operation::Variable(_)),
             Operation::Binary(BinaryOp::Power) => false,
@@ -253,10 +253,8 @@ impl Printer<'_> {
     }
 
     pub fn has_operators(&self, ty: Type) -> bool {
-        ty.as_scalar().map_or_else(
-            || self.vectors(ty) != Vectors::Structs && !self.is_interleaved(ty),
-            |scalar| !scalar.is_complex() && !scalar.is_half(),
-        )
+        (ty.as_scalar().is_some() || self.vectors(ty) != Vectors::Structs)
+            && !ty.element().is_some_and(|lane| lane.is_complex() || lane.is_half())
     }
 
     fn operator(&mut self, value: &Value, context: Precedence) {
@@ -411,19 +409,28 @@ pub(crate) fn own_variable(ty: Type, name: &str) -> Value {
 
 /// A floor division or remainder by a power of two, as a shift or a mask.
 fn as_bit_operation(value: &Value) -> Option<Value> {
-    let ty = value.ty.as_scalar().filter(|ty| !ty.is_unsigned())?;
-    let divisor =
-        u64::try_from(value.args[1].as_int()?).ok().filter(|divisor| divisor.is_power_of_two())?;
+    let ty = value.ty.element().filter(|ty| ty.is_integer() && !ty.is_unsigned())?;
+    let divisor = u64::try_from(shared_integer(&value.args[1])?)
+        .ok()
+        .filter(|divisor| divisor.is_power_of_two())?;
     let (op, operand) = match value.op {
         Operation::Binary(BinaryOp::FloorDivide) => (BinaryOp::ShiftRight, divisor.ilog2().into()),
         Operation::Binary(BinaryOp::Remainder) => (BinaryOp::BitAnd, divisor as i64 - 1),
         _ => return None,
     };
     Some(Value::new(
-        ty,
+        value.ty,
         Operation::Binary(op),
-        [value.args[0].clone(), Value::integer(ty, operand)],
+        [value.args[0].clone(), Value::integer(ty, operand).converted(value.ty)],
     ))
+}
+
+/// The constant integer that `value` is, or that fills each of its lanes.
+fn shared_integer(value: &Value) -> Option<i64> {
+    match (value.ty, &value.op) {
+        (Type::Vector(..), Operation::Convert) => value.args[0].as_int(),
+        _ => value.as_int(),
+    }
 }
 
 /// `c`, if `value` is the constant `-c` and `c` has the same type.

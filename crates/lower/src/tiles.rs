@@ -22,7 +22,9 @@ impl Lowerer<'_> {
         place: &Place,
         needs: &Needs,
     ) -> Result<Option<Vec<Constraint>>> {
-        if !self.gains_by_versions(nest, place, needs) {
+        if !self.gains_by_versions(nest, place, needs)
+            || outline::statements(&nest.body).len() > MOST_STATEMENTS
+        {
             return Ok(None);
         }
         self.tiles_are_whole(nest, &nest.inner, place, needs)
@@ -36,7 +38,7 @@ impl Lowerer<'_> {
         place: &Place,
         needs: &Needs,
     ) -> Result<Option<Vec<Constraint>>> {
-        if nest.has_barrier || outline::statements(&nest.body).len() > MOST_STATEMENTS {
+        if nest.has_barrier {
             return Ok(None);
         }
         let lanes = if self.input.on_cpu() { &Conj::universe() } else { &self.grid.lane_facts };

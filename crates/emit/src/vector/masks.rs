@@ -1,7 +1,7 @@
 //! Masks, and the selects, loads and stores that use them.
 
 use warpwright_ir::typed::{Builtin, Operation, Value};
-use warpwright_ir::{ArrayKind, Comparison, Name, Scalar, Target, Type};
+use warpwright_ir::{ArrayKind, Comparison, Name, Scalar, Type};
 
 use super::templates::mask_of;
 use super::{by_lane, lane_of, parts_of, shape_of};
@@ -62,7 +62,7 @@ impl Printer<'_> {
         let has_instruction =
             lane.size() >= 4 && matches!(lane.size() * usize::from(lanes), 16 | 32 | 64);
         let label = match label {
-            _ if has_instruction || self.program.target == Target::OpenCl => label,
+            _ if has_instruction => label,
             "load" => "load_lanes",
             _ => "store_lanes",
         };

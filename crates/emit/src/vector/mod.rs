@@ -115,13 +115,29 @@ impl Printer<'_> {
                     return self.enclosed("(", &value.args, ")");
                 }
                 _ => {
-                    self.enclosed("__builtin_convertvector(", &value.args, ", ");
+                    let operand =
+                        halfway(from, value.ty).map(|ty| value.args[0].clone().converted(ty));
+                    self.enclosed(
+                        "__builtin_convertvector(",
+                        &[operand.unwrap_or_else(|| value.args[0].clone())],
+                        ", ",
+                    );
                     self.put_type(value.ty);
                     return self.put(")");
                 }
             }
         }
         let source = self.text(|printer| printer.put_type_suffix(from));
+        if let (Type::Vector(half, _), Type::Vector(Scalar::Float32, _)) = (from, value.ty)
+            && half.is_half()
+            && self.vectors(from) == Vectors::Extension
+        {
+            self.put_vector_helper(
+                if half == Scalar::Float16 { "widen_half" } else { "widen_brain" },
+                value.ty,
+            );
+            return self.enclosed("(", &value.args, ")");
+        }
         let label = Name::from(format!("{source}_to")).as_str();
         self.put_derived(label, value.ty, &[from], |operands| {
             by_lane(value.ty, |lane_type, lane| {
@@ -151,6 +167,7 @@ impl Printer<'_> {
         }
         if self.vectors(ty) != Vectors::Structs
             && scalar.is_complex() == (label == "conj")
+            && !scalar.is_half()
             && self.has_template(label, ty)
         {
             return self.put_vector_helper(label, ty);
@@ -270,6 +287,17 @@ pub(crate) fn parts_of(ty: Type) -> Type {
         }
         _ => ty,
     }
+}
+
+/// The integers through which a conversion goes if it more than doubles or halves the size of a lane.
+/// gcc would make that one lane by lane.
+fn halfway(from: Type, to: Type) -> Option<Type> {
+    let ((from, _), (to, lanes)) = (shape_of(from), shape_of(to));
+    let narrow = if from.size() < to.size() { from } else { to };
+    let is_far = from.size().max(to.size()) > 2 * narrow.size()
+        || (narrow.size() == 2 && (from.is_float() || to.is_float()));
+    let wider = if narrow.size() == 1 { Scalar::Int16 } else { Scalar::Int32 };
+    is_far.then_some(Type::Vector(wider, lanes))
 }
 
 /// The lane that `vector` takes from each of as many variables of its own type, if it does.

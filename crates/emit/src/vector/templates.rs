@@ -11,6 +11,7 @@
 //! | `$B`, `$Y` | its bits; `256` if it has that many |
 //! | `$F`, `$I` | the vectors of `float` and of `int` that are as long |
 //! | `$P` | `ps` or `pd`, as x86 names the type of a lane |
+//! | `$H` | a vector of as many halves |
 //! | `$Q` | the address space |
 //! | `$name`, `$self` | the function `name` on this vector, and the function itself |
 //! | `$each{…}` | the text for each lane after the first, with its number for `@`, and in hex for `%` |
@@ -67,6 +68,7 @@ impl Printer<'_> {
                 "F" => self.put_type(Type::Vector(Scalar::Float32, (bits / 32) as u8)),
                 "I" => self.put_type(Type::Vector(Scalar::Int32, (bits / 32) as u8)),
                 "P" => self.put(if lane == Scalar::Float32 { "ps" } else { "pd" }),
+                "H" => self.put_type(Type::Vector(Scalar::UInt16, lanes)),
                 "Q" => self.put(space),
                 "self" => self.put_helper_name(own, ty),
                 "each" => {
@@ -77,7 +79,7 @@ impl Printer<'_> {
                     }
                     rest = after;
                 }
-                function => self.put_vector_helper(function, ty),
+                function => self.put_helper_for_space(function, space, ty),
             }
             self.put(rest);
         }

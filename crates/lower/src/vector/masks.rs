@@ -35,7 +35,7 @@ impl Widener<'_> {
     pub(super) fn mask_type(&self, ty: Type) -> Option<Type> {
         let element = ty.element()?;
         let fits = !element.is_complex() || matches!(self.lanes, 2 | 4 | 8);
-        if self.target == Target::Cuda || element.is_half() || !fits {
+        if self.target == Target::Cuda || (element.is_half() && self.target != Target::C) || !fits {
             return None;
         }
         let size = element.precision().unwrap_or(element).size();
@@ -132,6 +132,11 @@ impl Widener<'_> {
         ty: Type,
         active: Option<&Active>,
     ) -> Option<Value> {
+        if left.ty.element().is_some_and(Scalar::is_half) {
+            let [left, right] =
+                [left, right].map(|side| side.clone().converted(Scalar::Float32.into()));
+            return self.compared(comparison, [&left, &right], ty, active);
+        }
         let own = self
             .mask_type(left.ty)
             .filter(|_| !left.ty.element().is_some_and(Scalar::is_complex))?;

@@ -16,7 +16,7 @@
 mod copies;
 
 use warpwright_ir::{AddressSpace, Expr, Kernel, LoopTag, Name, Op, Result, Space};
-use warpwright_poly::{Aff, Conj, Constraint, Set};
+use warpwright_poly::{Aff, Constraint, Set};
 
 use self::copies::Source;
 use super::Staging;

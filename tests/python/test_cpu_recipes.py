@@ -1,4 +1,4 @@
-"""The CPU recipes: each is chosen for its form, and is right at sizes other than the typical ones."""
+"""The CPU recipes: each is chosen for its form, and is right at other sizes than the typical."""
 
 from __future__ import annotations
 
@@ -55,9 +55,17 @@ def run(domain, body, typical, arrays, words, *, on=None, device="cpu", **option
     ],
 )
 def test_a_product_takes_its_block_from_the_machine(vectors, dtype, left, right, block):
-    a, b, z = numbers(23, 700, dtype=dtype), numbers(700, 83, dtype=dtype), numbers(23, 83, dtype=dtype)
+    a, b, z = (
+        numbers(23, 700, dtype=dtype),
+        numbers(700, 83, dtype=dtype),
+        numbers(23, 83, dtype=dtype),
+    )
     expected = 2 * ((a.conj() if "conj" in left else a) @ b) - z
-    arrays = {"a": a if "i, k" in left else a.T.copy(), "b": b if "k, j" in right else b.T.copy(), "z": z}
+    arrays = {
+        "a": a if "i, k" in left else a.T.copy(),
+        "b": b if "k, j" in right else b.T.copy(),
+        "z": z,
+    }
     body = f"z[i, j] = 2*sum(k, {left}*{right}) - z[i, j]"
     assert_array_equal(run(PRODUCT, body, LARGE, arrays, [block], on=machine(vectors)), expected)
 
@@ -73,7 +81,19 @@ def test_a_product_takes_its_block_from_the_machine(vectors, dtype, left, right,
 def test_small_and_skinny_products(typical, right, words):
     a, b = numbers(13, 4500), numbers(4500, 37)
     arrays = {"a": a, "b": b if "k, j" in right else b.T.copy()}
-    assert_array_equal(run(PRODUCT, f"z[i, j] = sum(k, a[i, k]*{right})", typical, arrays, words), a @ b)
+    assert_array_equal(
+        run(PRODUCT, f"z[i, j] = sum(k, a[i, k]*{right})", typical, arrays, words), a @ b
+    )
+
+
+def test_the_loops_of_one_operand_join_into_its_rows():
+    domain = "{[e, i, j, k]: 0 <= e < n and 0 <= i < 3 and 0 <= j, k < 8}"
+    body, arrays = (
+        "z[e, i, j] = sum(k, a[e, i, k]*b[k, j])",
+        {"a": numbers(7, 3, 8), "b": numbers(8, 8)},
+    )
+    actual = run(domain, body, {"n": 10}, arrays, ["a group takes 32 by 8"], on=machine(threads=1))
+    assert_array_equal(actual, arrays["a"] @ arrays["b"])
 
 
 @pytest.mark.parametrize("n", [3, 12, 19])
@@ -91,8 +111,16 @@ def test_a_batch_of_small_products_keeps_its_sums_in_registers(n):
     [
         ("z[i, j] = 2*a[i, j] + x[j]", lambda a, x: 2 * a + x, ["elementwise"]),
         ("z[j, i] = a[i, j] + x[j]", lambda a, x: (a + x).T, ["transpose"]),
-        ("z[i] = sum(j, a[i, j]*x[j])", lambda a, x: a @ x, ["partial results", "share their loads"]),
-        ("z[j] = x[j] + max(i, a[i, j])", lambda a, x: x + a.max(axis=0), ["reduction", "at a time"]),
+        (
+            "z[i] = sum(j, a[i, j]*x[j])",
+            lambda a, x: a @ x,
+            ["partial results", "share their loads"],
+        ),
+        (
+            "z[j] = x[j] + max(i, a[i, j])",
+            lambda a, x: x + a.max(axis=0),
+            ["reduction", "at a time"],
+        ),
         ("z[0] = sum((i, j), a[i, j]*x[j])", lambda a, x: [(a @ x).sum()], ["each group reduces"]),
     ],
 )
@@ -106,7 +134,9 @@ def test_sweeps_over_a_plane(body, reference, words, device):
 def test_a_product_runs_on_opencl():
     a, b = numbers(23, 400), numbers(400, 83)
     body = "z[i, j] = sum(k, a[i, k]*b[k, j])"
-    assert_array_equal(run(PRODUCT, body, LARGE, {"a": a, "b": b}, ["copied"], device="opencl"), a @ b)
+    assert_array_equal(
+        run(PRODUCT, body, LARGE, {"a": a, "b": b}, ["copied"], device="opencl"), a @ b
+    )
 
 
 def test_each_loop_of_a_softmax_is_a_vector():

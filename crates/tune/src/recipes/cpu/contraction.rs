@@ -1,8 +1,13 @@
 //! Sums of products, on the micro-kernel of `map_contraction`.
 
+use std::cmp::Reverse;
+
 use warpwright_ir::LoopTag::Group;
 use warpwright_ir::{Name, Op, Target};
-use warpwright_transform::{MapContraction, MatrixUnit, SplitReductionAcrossGroups, Staging};
+use warpwright_transform::options::Names;
+use warpwright_transform::{
+    JoinInames, MapContraction, MatrixUnit, SplitReductionAcrossGroups, Staging,
+};
 
 use super::{MOST_LANES, balanced, cache_bytes, divided_up, lanes_covering, lanes_for, rounded_up};
 use crate::{Candidate, ContractionForm, Request, Steps, rank};
@@ -44,7 +49,9 @@ struct Style {
 
 struct Product<'r> {
     request: &'r Request,
-    form: &'r ContractionForm,
+    form: ContractionForm,
+    /// The loops that are joined into the rows, slowest first, if there are several.
+    joined: Vec<Name>,
     /// The size of an element in the micro-kernel.
     bytes: i64,
     lanes: i64,
@@ -58,10 +65,31 @@ pub(super) fn contraction(request: &Request) -> Vec<Candidate> {
     };
     let bytes = form.found.accumulator_type.size().unwrap_or(4).max(4);
     let lanes = lanes_covering(form.lengths[1], lanes_for(&request.machine, bytes));
-    let product = Product { request, form, bytes: bytes as i64, lanes };
+    let (form, joined) = with_joined_rows(request, form.clone());
+    let product = Product { request, form, joined, bytes: bytes as i64, lanes };
     let styles = product.styles();
     let shared = product.with_shared_depth(styles[0]);
     shared.into_iter().chain(styles.into_iter().map(|style| product.candidate(style))).collect()
+}
+
+/// `form` with all loops of the left operand as its rows, if they run through the result as one does.
+/// Otherwise the longest alone is the rows, which may then lie far apart.
+fn with_joined_rows(request: &Request, mut form: ContractionForm) -> (ContractionForm, Vec<Name>) {
+    let store = request.form.statements.iter().rev().find_map(|statement| statement.store());
+    let stride = |name| store.and_then(|store| store.stride(name));
+    let mut loops = [&form.outer[0][..], &[form.rows]].concat();
+    loops.sort_by_key(|&name| Reverse(stride(name)));
+    let continues = |pair: &[Name]| {
+        let inner = request.form.loop_form(pair[1]);
+        inner.is_fixed
+            && inner.is_rectangular
+            && stride(pair[0]) == stride(pair[1]).map(|it| it * inner.length)
+    };
+    if loops.len() < 2 || !loops.windows(2).all(continues) {
+        return (form, Vec::new());
+    }
+    (form.lengths[0], form.outer[0]) = (request.form.points(loops.iter().copied()), Vec::new());
+    (form, loops)
 }
 
 impl Product<'_> {
@@ -226,7 +254,16 @@ impl Product<'_> {
         let (form, mut steps) = (&self.request.form, self.request.steps());
         let batch = self.form.other_loops().into_iter().max_by_key(|&name| form.length(name));
         batch.into_iter().for_each(|name| steps.tag(name, Group(2)));
-        let step = self.step([self.form.rows, self.form.columns], style, form.points(batch));
+        let mut rows = self.form.rows;
+        if !self.joined.is_empty() {
+            rows = steps.fresh("rows");
+            steps.push(JoinInames {
+                inames: Names(self.joined.clone()),
+                new_iname: Some(rows),
+                ..JoinInames::default()
+            });
+        }
+        let step = self.step([rows, self.form.columns], style, form.points(batch));
         self.described(steps, step, String::new())
     }
 
@@ -238,7 +275,7 @@ impl Product<'_> {
         };
         if terms < FEWEST_SHARED_TERMS
             || rows * columns > MOST_SHARED_RESULTS
-            || !self.form.other_loops().is_empty()
+            || !(self.form.other_loops().is_empty() && self.joined.is_empty())
         {
             return None;
         }

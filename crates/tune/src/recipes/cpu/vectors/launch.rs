@@ -17,6 +17,9 @@ use crate::{AccessForm, Node, Request, StatementForm, Steps};
 /// With a smaller gain than this, the C compiler does as well with the general recipe's lanes.
 const LEAST_GAIN: f64 = 0.35;
 
+/// Unrolling makes about this many statements at most. Longer code hides its own latency.
+const MOST_COPIES: i64 = 32;
+
 /// The bytes that one group reads of a reduction that groups share.
 const SHARE_BYTES: i64 = 256 << 10;
 
@@ -67,6 +70,13 @@ impl<'r> Launch<'r> {
         if choice.loops.is_empty()
             || scalar.cycles < choice.cycles * (LEAST_GAIN * self.lanes as f64).min(2.5)
         {
+            return None;
+        }
+        // A C compiler fits more narrow integers in a register than a `vec` loop has lanes.
+        let is_narrow =
+            |access: &AccessForm| access.dtype.is_integer() && access.element_bytes() < 4;
+        let is_integral = self.accesses().all(|access| access.dtype.is_integer());
+        if is_integral && self.accesses().any(is_narrow) && self.is_innermost_but_for_its_band() {
             return None;
         }
         let mut seen = NameSet::new();
@@ -197,7 +207,8 @@ impl<'r> Launch<'r> {
             }
             Role::Reduced => (8 / rows).min(self.chains(vector.name)).min(vectors / 2).max(1),
         };
-        let count = self.style.unroll.or(strip).unwrap_or(usual);
+        let most = (MOST_COPIES / self.statements.len() as i64).max(1);
+        let count = self.style.unroll.or(strip).unwrap_or(usual.min(most));
         let (step, has_loops_inside) =
             (count * lanes, vector.role == Role::Around && !self.is_innermost_but_for_its_band());
         let is_ragged = |edge: i64| !found.is_rectangular || edge % step != 0;

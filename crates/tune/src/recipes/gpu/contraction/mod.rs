@@ -48,11 +48,11 @@ pub(super) fn contraction(request: &Request) -> Vec<Candidate> {
     let mut styles: Vec<Style> =
         blocks.into_iter().flat_map(|block| product.styles(block)).collect();
     styles.sort_by(|a, b| product.microseconds(a).total_cmp(&product.microseconds(b)));
-    // One without matrix instructions stays, in case the others are refused.
-    let plain = styles.iter().position(|style| style.block.unit == MatrixUnit::Lanes);
-    let kept = |&(at, _): &(usize, Style)| {
-        at < if request.is_search { SEARCHED } else { 2 } || Some(at) == plain
-    };
+    // One that needs no global memory stays, in case the others are refused.
+    let plain =
+        styles.iter().position(|style| style.parts == 1 && style.staging == [Staging::Local; 2]);
+    let count = if request.is_search { SEARCHED } else { 2 };
+    let kept = |&(at, _): &(usize, Style)| at < count || Some(at) == plain;
     styles
         .into_iter()
         .enumerate()

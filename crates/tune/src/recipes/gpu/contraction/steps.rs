@@ -25,7 +25,7 @@ impl Product<'_> {
         if style.parts > 1 {
             loops = self.share_depth(&mut steps, style);
         } else {
-            self.spread_batches(&mut steps);
+            self.spread_batches(&mut steps, style);
         }
         let widest = (0..2).map(|side| self.element_bytes(block, side)).fold(1, i64::max);
         let [down, across] = self.tile_counts(block);
@@ -86,7 +86,7 @@ impl Product<'_> {
     }
 
     /// Puts the other parallel loops on the third group axis, as far as they can be joined.
-    fn spread_batches(&self, steps: &mut Steps) {
+    fn spread_batches(&self, steps: &mut Steps, style: &Style) {
         let spans =
             self.form.other_loops().into_iter().map(|name| Span::of(&self.request.form, name));
         let (mut joined, others): (Vec<Span>, Vec<Span>) = spans.partition(Span::is_box);
@@ -97,7 +97,9 @@ impl Product<'_> {
             return;
         }
         let (batch, most) = (Span::joined(steps, &joined), self.request.machine.limits.groups[2]);
-        if most >= i32::MAX as u64 || batch.is_fixed && batch.length as u64 <= most {
+        // A packed operand would get room for a whole round of batches, however few there are.
+        let is_packed = style.staging.contains(&Staging::Packed);
+        if is_packed || most >= i32::MAX as u64 || batch.is_fixed && batch.length as u64 <= most {
             steps.tag(batch.name, Group(2));
         } else {
             steps.split(batch.name, filling(most as i64, i64::MAX), None, Group(2));

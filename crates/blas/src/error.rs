@@ -51,3 +51,10 @@ impl From<Error> for Diagnostic {
         }
     }
 }
+
+impl Error {
+    /// Whether a kernel was not built because no compiler could be run.
+    pub(crate) fn is_lack_of_compiler(&self) -> bool {
+        matches!(self, Error::Device(error) if matches!(**error, DeviceError::Unavailable(_) | DeviceError::Io { .. }))
+    }
+}

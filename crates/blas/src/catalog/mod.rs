@@ -100,6 +100,7 @@ families! {
     Scale => level2::SCALE,
     Gemm => level3::GEMM,
     BatchedGemm => level3::BATCHED_GEMM,
+    ShapedGemm => level3::SHAPED_GEMM,
     RankUpdate => level3::RANK_UPDATE,
     Mirror => level3::MIRROR,
     CopyMatrix => level3::COPY_MATRIX,
@@ -119,16 +120,20 @@ pub(crate) struct KernelId {
     pub variant: u8,
     /// A place among the formula's classes.
     pub class: u8,
+    /// The sizes that are part of it, each from 1 to [`LONGEST_SIDE`](Self::LONGEST_SIDE).
+    pub shape: Option<[u8; 3]>,
 }
 
 impl KernelId {
     /// One more than the highest [`index`](Self::index).
     pub const COUNT: usize = Family::ALL.len() * Precision::ALL.len() * VARIANTS * CLASSES;
 
+    pub const LONGEST_SIDE: usize = 32;
+
     #[inline(always)]
     pub fn new(family: Family, precision: Precision, variant: u8, class: u8) -> KernelId {
         debug_assert!(usize::from(variant) < VARIANTS && usize::from(class) < CLASSES);
-        KernelId { family, precision, variant, class }
+        KernelId { family, precision, variant, class, shape: None }
     }
 
     /// Every kernel that a call on `processor` may launch.
@@ -145,7 +150,7 @@ impl KernelId {
         Family::ALL.iter().flat_map(of_family).filter(move |id| id.definition(processor).is_some())
     }
 
-    /// Its place in a table.
+    /// Its place in a table, which the kernels of all shapes share.
     #[inline(always)]
     pub fn index(self) -> usize {
         let formula = self.family as usize * Precision::ALL.len() + self.precision as usize;
@@ -173,7 +178,8 @@ impl KernelId {
         let set =
             flags.iter().enumerate().filter(|(bit, _)| self.has(1 << bit)).map(|(_, flag)| *flag);
         let words: Vec<&str> = [*name].into_iter().chain(set).chain([self.class().name]).collect();
-        format!("{}{}", self.precision.letter(), words.join("_"))
+        let shape = self.shape.map(|[m, n, k]| format!("_{m}x{n}x{k}")).unwrap_or_default();
+        format!("{}{}{shape}", self.precision.letter(), words.join("_"))
     }
 }
 

@@ -2,14 +2,13 @@
 //!
 //! No lock is held meanwhile, so that a fork leaves none behind. Threads that meet here each make the build.
 
-use warpwright_runtime::device::DeviceError;
 use warpwright_runtime::device::cpu::DirectCall;
 
 use super::loaded::Loaded;
 use super::table::Table;
 use super::{Blas, Generator, Tuning};
+use crate::Result;
 use crate::catalog::KernelId;
-use crate::{Error, Result};
 
 /// The builds of one kernel.
 pub(super) struct Builds {
@@ -22,9 +21,14 @@ pub(super) struct Builds {
 
 impl Blas {
     /// The build of the kernel that serves a launch with these sizes.
-    #[inline]
+    #[inline(never)]
     pub(super) fn build_for(&self, id: KernelId, sizes: &[i64]) -> Result<&Loaded> {
-        let builds = self.kernels.get(id.index()).map_or_else(|| self.find_builds(id), Ok)?;
+        let (table, index) =
+            id.shape.map_or((&self.kernels, id.index()), |shape| self.shapes_of(id, shape));
+        let builds = match table.get(index) {
+            Some(builds) => builds,
+            None => table.insert(index, self.find_builds(id)?),
+        };
         let place = Tuning::nearest(&builds.tunings, sizes).unwrap_or(builds.tunings.len());
         match builds.loaded.get(place) {
             Some(loaded) => Ok(loaded),
@@ -32,13 +36,23 @@ impl Blas {
         }
     }
 
+    /// The table of the kernels that differ from `id` in their shape alone, and the place of `shape` in it.
+    fn shapes_of(&self, id: KernelId, shape: [u8; 3]) -> (&Table<Builds>, usize) {
+        let (side, index) = (KernelId::LONGEST_SIDE, id.index());
+        let table = self
+            .shaped
+            .get(index)
+            .unwrap_or_else(|| self.shaped.insert(index, Table::new(side.pow(3))));
+        (table, shape.into_iter().fold(0, |place, length| place * side + usize::from(length) - 1))
+    }
+
     #[cold]
-    fn find_builds(&self, id: KernelId) -> Result<&Builds> {
+    fn find_builds(&self, id: KernelId) -> Result<Builds> {
         let tunings = Generator::for_device(&*self.device).tunings(id)?;
         let loaded = Table::new(tunings.len() + 1);
         let direct =
             if tunings.is_empty() { loaded.insert(0, self.load(id, None)?).direct } else { None };
-        Ok(self.kernels.insert(id.index(), Builds { direct, tunings, loaded }))
+        Ok(Builds { direct, tunings, loaded })
     }
 
     /// Without a compiler, a precompiled kernel stands in for any other.
@@ -50,10 +64,8 @@ impl Blas {
             return Ok(loaded);
         }
         match self.compile(id, tuning) {
-            Err(Error::Device(error))
-                if matches!(*error, DeviceError::Unavailable(_) | DeviceError::Io { .. }) =>
-            {
-                self.precompiled.load_any(id)?.ok_or(Error::Device(error))
+            Err(error) if error.is_lack_of_compiler() => {
+                self.precompiled.load_any(id)?.ok_or(error)
             }
             compiled => compiled,
         }

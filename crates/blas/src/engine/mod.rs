@@ -33,6 +33,7 @@ use crate::{Call, Result};
 pub struct Blas {
     processor: Processor,
     kernels: Table<Builds>,
+    shaped: Table<Table<Builds>>,
     device: Arc<dyn Device>,
     precompiled: Precompiled,
 }
@@ -44,6 +45,7 @@ impl Blas {
         Blas {
             processor,
             kernels: Table::new(KernelId::COUNT),
+            shaped: Table::new(KernelId::COUNT),
             device,
             precompiled: Precompiled::default(),
         }

@@ -15,15 +15,16 @@ pub(super) const ADJACENT: u8 = 4;
 
 pub(super) const TINY: u8 = 0;
 pub(super) const SMALL: u8 = 1;
-pub(super) const MEDIUM: u8 = 2;
-pub(super) const LARGE: u8 = 3;
-pub(super) const HUGE: u8 = 4;
-pub(super) const BATCH: u8 = 5;
-pub(super) const DEEP: u8 = 6;
-pub(super) const THIN: u8 = 7;
-pub(super) const SHORT: u8 = 8;
-pub(super) const TALL: u8 = 9;
-pub(super) const WIDE: u8 = 10;
+pub(super) const MODEST: u8 = 2;
+pub(super) const MEDIUM: u8 = 3;
+pub(super) const LARGE: u8 = 4;
+pub(super) const HUGE: u8 = 5;
+pub(super) const BATCH: u8 = 6;
+pub(super) const DEEP: u8 = 7;
+pub(super) const THIN: u8 = 8;
+pub(super) const SHORT: u8 = 9;
+pub(super) const TALL: u8 = 10;
+pub(super) const WIDE: u8 = 11;
 
 /// A class of products with these typical sizes, and dense matrices.
 macro_rules! shape {
@@ -51,8 +52,15 @@ macro_rules! shape {
 }
 
 const SHAPES: &[Class] = &[
-    shape!("tiny", OneGroup, [8, 8, 8], 1, "the results fit a few vector registers"),
-    shape!("small", OneGroup, [64, 64, 64], 1, "the work is too little for more than one thread"),
+    shape!("tiny", OneGroup, [4, 4, 4], 1, "the results fit a few vector registers"),
+    shape!("small", OneGroup, [32, 32, 32], 1, "the work is too little for more than one thread"),
+    shape!(
+        "modest",
+        Device,
+        [128, 128, 128],
+        1,
+        "only the smallest tiles leave work for each thread"
+    ),
     shape!("medium", Device, [256, 256, 256], 8, "it takes small tiles to fill the device"),
     shape!("large", Device, [1024, 1024, 1024], 2, "tiles of a middle size fill the device"),
     shape!("huge", Device, [4096, 4096, 4096], 2, "the largest tiles fill the device"),
@@ -99,7 +107,38 @@ pub(crate) static BATCHED_GEMM: Formula = Formula {
     },
 };
 
-/// The same on a band of `C`, where one operand is transposed. If it is conjugated, `C` is Hermitian.
+/// The same for dense matrices of one shape, which is part of the kernel.
+pub(crate) static SHAPED_GEMM: Formula = Formula {
+    name: "gemm_shaped",
+    flags: PRODUCT_FLAGS,
+    classes: &[Class {
+        name: "batch",
+        rule: "the batch is long enough to pay for a kernel of its very shape",
+        spread: Spread::Device,
+        sizes: &[("batch", 1 << 18)],
+    }],
+    define: |id, _| {
+        let ([m, n, k], dtype) = (id.shape?.map(i64::from), id.precision.scalar());
+        let domain = format!(
+            "{{[p, j, i, l]: 0 <= p < batch and 0 <= j < {n} and 0 <= i < {m} and 0 <= l < {k}}}"
+        );
+        let body = format!("c[i, j, p] = {}", updated(id, ", p", "c[i, j, p]"));
+        let matrices = [
+            ("a", m, k, id.has(TRANSPOSED)),
+            ("b", k, n, id.has(TRANSPOSED * OF_B)),
+            ("c", m, n, false),
+        ];
+        let with_matrix = |definition: Definition, (name, rows, columns, is_transposed)| {
+            let [down, across] = if is_transposed { [columns, 1] } else { [1, rows] };
+            let strides = format!("{down}, {across}, {}", rows * columns);
+            definition.array(name, dtype, &format!("{rows}, {columns}, batch"), &strides)
+        };
+        let definition = Definition::new(&[&domain], &body, "batch").numbers("alpha beta", dtype);
+        Some(matrices.into_iter().fold(definition, with_matrix))
+    },
+};
+
+/// A product on a band of `C`, where one operand is transposed. If it is conjugated, `C` is Hermitian.
 pub(crate) static RANK_UPDATE: Formula = Formula {
     name: "syrk",
     flags: PRODUCT_FLAGS,
@@ -134,14 +173,12 @@ fn on_matrices(
     definition: Definition,
     is_batch: bool,
 ) -> Option<Definition> {
-    let is_possible =
-        |bits| !id.has(CONJUGATED * bits) || id.has(TRANSPOSED * bits) && id.precision.is_complex();
     let has_class = match id.class {
-        TINY | SMALL => processor == Processor::Host,
+        TINY | SMALL | MODEST => processor == Processor::Host,
         MEDIUM | LARGE | BATCH => true,
         _ => processor == Processor::Gpu,
     };
-    if !is_possible(1) || !is_possible(OF_B) || !has_class {
+    if !is_possible(id, 1) || !is_possible(id, OF_B) || !has_class {
         return None;
     }
     let dtype = id.precision.scalar();
@@ -169,6 +206,12 @@ fn on_matrices(
     )
 }
 
+/// Whether any call has the operand whose flags are these `bits` times those of `A`.
+fn is_possible(id: KernelId, bits: u8) -> bool {
+    !id.has(CONJUGATED * bits) || id.has(TRANSPOSED * bits) && id.precision.is_complex()
+}
+
+pub(super) const SPREAD_COPY: u8 = 1;
 const COPY_CLASSES: &[Class] = &[
     Class {
         name: "tiny",
@@ -180,14 +223,14 @@ const COPY_CLASSES: &[Class] = &[
         name: "large",
         rule: "the matrix is copied before it is multiplied",
         spread: Spread::Device,
-        sizes: &[("m", 1024), ("n", 1024), ("first", 0), ("lda", 1024)],
+        sizes: &[("m", 1024), ("n", 1024), ("first", 0), ("lda", 1024), ("ldc", 1024)],
     },
 ];
 
 /// The class of a copy of so many elements.
 #[inline]
 pub(super) fn copy_class(elements: i64, processor: Processor) -> u8 {
-    (processor != Processor::Host || elements > 32 * 32).into()
+    if processor == Processor::Host && elements <= 32 * 32 { TINY } else { SPREAD_COPY }
 }
 
 /// `n` columns of a symmetric or Hermitian matrix, from the column `first` on.
@@ -212,17 +255,19 @@ pub(crate) static MIRROR: Formula = Formula {
     },
 };
 
-/// A dense copy of a matrix.
+/// A copy of a matrix, or of its transpose.
 pub(crate) static COPY_MATRIX: Formula = Formula {
     name: "copy_matrix",
-    flags: &[],
+    flags: &["conj", "transposed"],
     classes: COPY_CLASSES,
     define: |id, processor| {
         let (domain, dtype) = ("{[j, i]: 0 <= j < n and 0 <= i < m}", id.precision.scalar());
-        let definition = Definition::new(&[domain], "copy[i, j] = a[i, j]", "m n lda")
-            .array("a", dtype, "m, n", "1, lda")
-            .array("copy", dtype, "m, n", "1, m");
-        (processor != Processor::Host).then_some(definition)
+        let body = format!("copy[i, j] = {}", conjugated(id.has(CONJUGATED), "a[i, j]"));
+        let definition = Definition::new(&[domain], &body, "m n lda ldc")
+            .array("a", dtype, "m, n", if id.has(TRANSPOSED) { "lda, 1" } else { "1, lda" })
+            .array("copy", dtype, "m, n", "1, ldc");
+        let is_used = id.has(TRANSPOSED) || processor != Processor::Host;
+        (is_used && is_possible(id, 1) && id.class != TINY).then_some(definition)
     },
 };
 
@@ -230,6 +275,8 @@ pub(crate) static COPY_MATRIX: Formula = Formula {
 pub(super) fn block_order(processor: Processor) -> i64 {
     if processor == Processor::Gpu { 32 } else { 64 }
 }
+
+pub(super) const SPREAD_TRIANGLE: u8 = 2;
 
 /// Each of `vectors` vectors becomes `alpha` times its product with the blocks on the diagonal of a
 /// lower triangle, or with their inverses.
@@ -257,7 +304,7 @@ pub(crate) static TRIANGLE: Formula = Formula {
             ],
         },
         Class {
-            name: "medium",
+            name: "large",
             rule: "the vectors are spread over the device, for the blocks on the diagonal",
             spread: Spread::Device,
             sizes: &[

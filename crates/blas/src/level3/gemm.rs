@@ -2,18 +2,22 @@
 
 use super::Matrix;
 use super::formulas::{
-    BATCH, DEEP, HUGE, LARGE, MEDIUM, OF_B, SHORT, SMALL, TALL, THIN, TINY, WIDE,
+    BATCH, DEEP, HUGE, LARGE, MEDIUM, MODEST, OF_B, SHORT, SMALL, TALL, THIN, TINY, WIDE,
 };
 use crate::catalog::{Family, KernelId, Processor};
 use crate::select::Sink;
-use crate::{Call, Complex64, Order, Result, Transpose};
+use crate::{Address, Call, Complex64, Order, Result, Transpose};
 
 /// No side of a tiny product is longer.
-const LONGEST_TINY: i64 = 8;
+const LONGEST_TINY: i64 = 4;
 /// The most work for one thread of a CPU, in multiplications of single precision.
-const MOST_FOR_A_THREAD: i64 = 144 * 144 * 144;
+const MOST_FOR_A_THREAD: i64 = 64 * 64 * 64;
+/// The same for a product in a batch, whose other products keep the other threads busy.
+const MOST_IN_A_BATCH: i64 = 128 * 128 * 128;
+/// The fewest products for which a kernel of their very shape is built.
+const FEWEST_SHAPED: i64 = 1024;
 /// No side of a product in a batch is longer, if the batch is what fills the device.
-const LONGEST_IN_BATCH: i64 = 32;
+const LONGEST_IN_BATCH: i64 = KernelId::LONGEST_SIDE as i64;
 /// A side that covers only a part of a GPU's usual tile.
 const NARROW: i64 = 48;
 /// The most products in one launch, which is the shortest group axis of a GPU.
@@ -61,9 +65,30 @@ impl Gemm {
         sizes: [i64; S],
         sink: &mut impl Sink,
     ) -> Result {
-        let Gemm { a, b, c, alpha, beta, .. } = *self;
-        let kernel = KernelId::new(family, c.precision, a.flags() | (b.flags() * OF_B), class);
-        sink.launch(kernel, sizes, [alpha, beta], [a.address, b.address, c.address])
+        sink.launch(self.kernel(family, class), sizes, [self.alpha, self.beta], self.addresses())
+    }
+
+    #[inline(always)]
+    fn kernel(&self, family: Family, class: u8) -> KernelId {
+        KernelId::new(family, self.c.precision, self.a.flags() | (self.b.flags() * OF_B), class)
+    }
+
+    #[inline(always)]
+    fn addresses(&self) -> [Address; 3] {
+        [self.a.address, self.b.address, self.c.address]
+    }
+
+    /// The sizes, if the batch is long, and its matrices are small and leave no gaps.
+    fn dense_shape(&self) -> Option<[u8; 3]> {
+        let [m, n, k] = self.sizes;
+        let is_dense = |(matrix, rows, columns): (Matrix, i64, i64)| {
+            let stride = if matrix.op == Transpose::None { rows } else { columns };
+            (matrix.stride, matrix.batch_stride) == (stride, rows * columns)
+        };
+        let is_shaped = self.batch >= FEWEST_SHAPED
+            && m.max(n).max(k) <= LONGEST_IN_BATCH
+            && [(self.a, m, k), (self.b, k, n), (self.c, m, n)].into_iter().all(is_dense);
+        is_shaped.then(|| self.sizes.map(|size| size as u8))
     }
 
     /// The class of one product with about as many rows as columns.
@@ -72,8 +97,9 @@ impl Gemm {
         let [m, n, k] = self.sizes;
         let results = m.saturating_mul(n).saturating_mul(self.batch);
         match processor {
-            Processor::Host if m.max(n) <= LONGEST_TINY && k <= 4 * LONGEST_TINY => TINY,
-            Processor::Host if self.suits_one_thread() => SMALL,
+            Processor::Host if m.max(n) <= LONGEST_TINY && k <= 8 * LONGEST_TINY => TINY,
+            Processor::Host if self.cost() <= MOST_FOR_A_THREAD => SMALL,
+            Processor::Host if results < 224 * 224 => MODEST,
             Processor::Gpu if results <= 512 * 512 => MEDIUM,
             Processor::Gpu if results <= 1536 * 1536 => LARGE,
             Processor::Gpu => HUGE,
@@ -96,19 +122,26 @@ impl Gemm {
     }
 
     #[inline]
-    fn suits_one_thread(&self) -> bool {
+    fn cost(&self) -> i64 {
         let precision = self.c.precision;
         let cost = (precision.bytes() as i64 / 4) << u8::from(precision.is_complex());
-        self.sizes.into_iter().fold(cost, i64::saturating_mul) <= MOST_FOR_A_THREAD
+        self.sizes.into_iter().fold(cost, i64::saturating_mul)
     }
 
     #[inline(never)]
     fn run_batch(self, sink: &mut impl Sink) -> Result {
         let (Gemm { sizes: [m, n, k], a, b, c, .. }, processor) = (self, sink.processor());
+        if let Some(shape) = self.dense_shape() {
+            let kernel = KernelId { shape: Some(shape), ..self.kernel(Family::ShapedGemm, 0) };
+            match sink.launch(kernel, [self.batch], [self.alpha, self.beta], self.addresses()) {
+                Err(error) if error.is_lack_of_compiler() => {}
+                outcome => return outcome,
+            }
+        }
         let (class, at_once) = match processor {
             _ if m.max(n).max(k) <= LONGEST_IN_BATCH => (BATCH, self.batch),
             // A CPU's threads share the products of a batch, until each alone keeps them busy.
-            Processor::Host if self.suits_one_thread() => (BATCH, self.batch),
+            Processor::Host if self.cost() <= MOST_IN_A_BATCH => (BATCH, self.batch),
             Processor::Host => (BATCH, 1),
             _ if m.min(n) < 128 && processor == Processor::Gpu => (MEDIUM, MOST_IN_A_LAUNCH),
             _ => (self.square_class(processor), MOST_IN_A_LAUNCH),

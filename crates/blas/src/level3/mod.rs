@@ -8,7 +8,9 @@ mod gemm;
 mod symmetric;
 mod triangular;
 
-pub(crate) use formulas::{BATCHED_GEMM, COPY_MATRIX, GEMM, MIRROR, RANK_UPDATE, TRIANGLE};
+pub(crate) use formulas::{
+    BATCHED_GEMM, COPY_MATRIX, GEMM, MIRROR, RANK_UPDATE, SHAPED_GEMM, TRIANGLE,
+};
 
 use crate::catalog::flag;
 use crate::select::{Sink, advanced};

@@ -6,16 +6,21 @@
 use std::ops::Range;
 
 use super::Matrix;
-use super::formulas::{ADJACENT, CONJUGATED, MEDIUM, SMALL, SOLVES, TINY, block_order, copy_class};
+use super::formulas::{
+    ADJACENT, CONJUGATED, SMALL, SOLVES, SPREAD_COPY, SPREAD_TRIANGLE, TINY, block_order,
+};
 use super::gemm::Gemm;
 use crate::catalog::{Family, KernelId, Processor, flag};
 use crate::select::{ONE, Sink};
-use crate::{Call, Complex64, Diag, Result, Routine, Side, Transpose, Uplo};
+use crate::{Call, Complex64, Diag, Operand, Result, Routine, Side, Transpose, Uplo};
 
 /// The most multiplications on the diagonal for one thread of a CPU.
 const MOST_FOR_A_THREAD: i64 = 1 << 18;
 /// So few vectors are not worth a SIMD register.
 const MOST_TINY: i64 = 4;
+/// A CPU transposes `B` unless a side is shorter than this, in parts of about this many elements.
+const SHORTEST_TURNED: i64 = 16;
+const MOST_TURNED_ELEMENTS: i64 = 1 << 22;
 
 struct Triangle<'c> {
     call: &'c Call,
@@ -35,6 +40,9 @@ pub(super) fn plan(call: &Call, sink: &mut impl Sink) -> Result {
     let (is_left, is_lower) =
         (call.side == Side::Left, (call.uplo == Uplo::Lower) == (call.transa == Transpose::None));
     let (order, vectors) = if is_left { (m, n) } else { (n, m) };
+    if is_left && sink.processor() != Processor::Gpu && m.min(n) >= SHORTEST_TURNED {
+        return on_transposes(call, sink);
+    }
     let triangle = Triangle {
         call,
         a: Matrix::of(call.a, call.transa, precision),
@@ -49,6 +57,39 @@ pub(super) fn plan(call: &Call, sink: &mut impl Sink) -> Result {
         _ if sink.processor() == Processor::Host => triangle.multiply(0..order, sink),
         _ => triangle.multiply_from_copy(sink),
     }
+}
+
+/// A CPU's vectors run across the columns of `B`, so it applies the triangle from the right to `Bᵀ` or `Bᴴ`.
+fn on_transposes(call: &Call, sink: &mut impl Sink) -> Result {
+    let Call { m, n, precision, .. } = *call;
+    let (transa, op, alpha) = match call.transa {
+        Transpose::None => (Transpose::Plain, Transpose::Plain, call.alpha),
+        Transpose::Plain => (Transpose::None, Transpose::Plain, call.alpha),
+        Transpose::Conjugate => (Transpose::None, Transpose::Conjugate, call.alpha.conj()),
+    };
+    let width = (MOST_TURNED_ELEMENTS / m).max(1024).min(n);
+    // Columns that lie a power of two apart would share a few sets of the cache.
+    let line = 64 / precision.bytes() as i64;
+    let stride = (((width + line - 1) / line) | 1) * line;
+    sink.with_temporary((stride * m) as usize * precision.bytes(), |sink, address| {
+        let turned = Operand::new(address, stride);
+        (0..n).step_by(width as usize).try_for_each(|first| {
+            let part = Operand { offset: call.b.offset + (first * call.b.stride) as u64, ..call.b };
+            let (columns, of) =
+                (width.min(n - first), |operand, op| Matrix::of(operand, op, precision));
+            copy([columns, m], of(part, op), of(turned, Transpose::None), sink)?;
+            plan(
+                &Call { side: Side::Right, transa, alpha, m: columns, n: m, b: turned, ..*call },
+                sink,
+            )?;
+            copy([m, columns], of(turned, op), of(part, Transpose::None), sink)
+        })
+    })
+}
+
+fn copy([rows, columns]: [i64; 2], from: Matrix, to: Matrix, sink: &mut impl Sink) -> Result {
+    let kernel = KernelId::new(Family::CopyMatrix, to.precision, from.flags(), SPREAD_COPY);
+    sink.launch(kernel, [rows, columns, from.stride, to.stride], [], [from.address, to.address])
 }
 
 impl Triangle<'_> {
@@ -78,19 +119,13 @@ impl Triangle<'_> {
             return self.diagonal(0..self.order, alpha, sink);
         }
         sink.with_temporary((m * n) as usize * precision.bytes(), |sink, address| {
-            let kernel = KernelId::new(
-                Family::CopyMatrix,
-                precision,
-                0,
-                copy_class(m * n, sink.processor()),
-            );
-            sink.launch(kernel, [m, n, self.b.stride], [], [self.b.address, address])?;
+            let source = Matrix::dense(address, m, precision);
+            copy([m, n], self.b, source, sink)?;
             self.diagonal(0..self.order, alpha, sink)?;
-            let copy = Matrix::dense(address, m, precision);
             let sizes = std::iter::successors(Some(self.block), |size| Some(2 * size));
             sizes
                 .take_while(|&size| size < self.order)
-                .try_for_each(|size| self.add_level(size, copy, sink))
+                .try_for_each(|size| self.add_level(size, source, sink))
         })
     }
 
@@ -165,7 +200,7 @@ impl Triangle<'_> {
             {
                 SMALL
             }
-            _ => MEDIUM,
+            _ => SPREAD_TRIANGLE,
         };
         let variant = flag(CONJUGATED, self.a.op == Transpose::Conjugate)
             | flag(SOLVES, call.routine == Routine::Trsm)

@@ -126,7 +126,7 @@ fn solve(memory: &mut Memory, alpha: Complex64) {
 
 fn check(blas: &Blas, mut call: Call) {
     for slot in [A, B, C].into_iter().filter(move |_| call.routine == GemmBatched) {
-        call[slot].batch_stride = Call { batch: 1, ..call }.span(slot) as i64 + 1;
+        call[slot].batch_stride = Call { batch: 1, ..call }.span(slot) as i64 + call.batch % 2;
     }
     let mut memory = Memory::random(call);
     if let (Trsm, Extent::Matrix { inner: order, .. }) = (call.routine, call.extent(A)) {
@@ -202,6 +202,13 @@ fn batches() {
 }
 
 #[test]
+fn long_dense_batches_have_kernels_of_their_shape() {
+    for (call, sizes) in forms(&[GemmBatched]).step_by(13).zip([[3, 5, 2], [9, 1, 4], [2, 17, 3]]) {
+        check(blas(), of_sizes(Call { batch: 1030, ..call }, sizes, 0));
+    }
+}
+
+#[test]
 fn symmetric_products() {
     check_family(&[Symm, Hemm], &[[131, 35, 0], [35, 131, 0], [70, 67, 0]]);
 }
@@ -214,12 +221,12 @@ fn updates() {
 
 #[test]
 fn triangular_products() {
-    check_family(&[Trmm], &[[201, 11, 0], [11, 201, 0], [65, 67, 0], [3, 290, 0], [290, 3, 0]]);
+    check_family(&[Trmm], &[[201, 19, 0], [11, 201, 0], [65, 67, 0], [3, 290, 0], [290, 3, 0]]);
 }
 
 #[test]
 fn triangular_solves() {
-    check_family(&[Trsm], &[[201, 11, 0], [11, 201, 0], [65, 67, 0], [3, 290, 0], [290, 3, 0]]);
+    check_family(&[Trsm], &[[201, 19, 0], [11, 201, 0], [65, 67, 0], [3, 290, 0], [290, 3, 0]]);
 }
 
 #[test]

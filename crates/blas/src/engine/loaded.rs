@@ -146,8 +146,8 @@ impl Loaded {
     ) -> Result {
         for step in steps {
             match step {
-                // SAFETY: the caller vouches for the values.
                 PlanStep::Launch(routine) => {
+                    // SAFETY: the caller vouches for the values.
                     unsafe { self.launch_routine(*routine, device, queue, values) }?
                 }
                 PlanStep::Loop { cell, first, last, body } => {

@@ -119,7 +119,7 @@ impl Vectors {
             }
             Processor::Host | Processor::OpenClCpu if family == Family::Iamax => match x.length {
                 ..=2048 => MEDIUM,
-                ..=LONGEST_IN_ROWS => LONG,
+                length if length <= LONGEST_IN_ROWS => LONG,
                 _ => SHORT,
             },
             Processor::Host if x.bytes() <= MOST_BYTES_FOR_A_THREAD => MEDIUM,

@@ -139,6 +139,27 @@ class Executor:
     def _variant(self, types: dict[str, Any]) -> Variant: ...
 
 @final
+class BlasRoutine:
+    """One function of `warpwright.blas`, from netlib's names of a real and a complex form."""
+
+    def __new__(cls, real: str | None, complex: str | None, /) -> Self: ...
+    def run(
+        self,
+        arrays: tuple[Any, ...],
+        alpha: complex | None = None,
+        beta: complex | None = None,
+        trans: str = "n",
+        transb: str = "n",
+        lower: bool = False,
+        unit: bool = False,
+        side: str = "left",
+        band: tuple[int | None, int, int] | None = None,
+        /,
+    ) -> Any: ...
+
+def forget_blas_kernels() -> None: ...
+
+@final
 class Variant:
     """A kernel with all its types, prepared for one device."""
 
@@ -204,7 +225,6 @@ def padding_multiple(
 def rules_matching(unit: _Subject, pattern: str, /) -> list[str]: ...
 def one_rule_matching(unit: _Subject, pattern: str, /) -> str: ...
 def derivative_names(kernel: _Subject, outputs: Names, by: str, /) -> dict[str, str]: ...
-
 def einsum(
     spec: str, operands: tuple[Any, ...], out: Any, dtype: Any, device: object, /
 ) -> Any: ...

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pytools.persistent_dict import KeyBuilder, NoSuchEntryError, WriteOncePersistentDict
 
-from warpwright._core import __version__
+from warpwright._core import __version__, forget_blas_kernels
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -112,6 +112,7 @@ def memoize_on_disk(
 
 
 def clear_in_mem_caches() -> None:
-    """Forgets what `memoize_on_disk` holds in memory."""
+    """Forgets what `memoize_on_disk` holds in memory, and the BLAS's kernels."""
+    forget_blas_kernels()
     for store in _stores:
         store.clear_in_mem_cache()

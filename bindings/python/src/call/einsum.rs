@@ -8,16 +8,14 @@ use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use warpwright_ir::{Scalar, Type};
-use warpwright_runtime::device::Address;
+use warpwright_ir::Scalar;
 use warpwright_runtime::device::opencl::OpenCl;
-use warpwright_runtime::executor::{ArrayView, Layout, Place};
 use warpwright_tune::{EinsumOutput, Machine, Operand, Stage, number_type, plan_einsum};
 
+use super::arrays::Array;
 use super::classes::Class;
-use super::device_arrays::{Axes, Described, Home, opencl_handle};
-use super::outputs::NewArray;
-use super::{Executor, find_drivers, helper, numpy, raise, to_device};
+use super::device_arrays::{Axes, Home, opencl_handle};
+use super::{Executor, find_drivers, helper, raise, to_device};
 use crate::convert::{Object, to_type};
 use crate::guard::guarded;
 use crate::record::{Model, UnitArg};
@@ -224,82 +222,5 @@ impl<'py> EinsumCall<'py> {
             Ok((stage, Executor::new(py, UnitArg(unit), None, device)?))
         };
         self.stages(py, spec)?.into_iter().map(with_executor).collect()
-    }
-}
-
-struct Array<'py> {
-    object: Object<'py>,
-    operand: Operand,
-    place: Place,
-    home: Home,
-    is_writable: bool,
-}
-
-impl<'py> Array<'py> {
-    fn of(object: Object<'py>, axes: &mut Axes) -> PyResult<Self> {
-        let described = match Class::of(&object)? {
-            Class::NumpyArray => None,
-            Class::OpenClArray => Some(Described::opencl(&object, axes)?),
-            Class::Cupy => Some(Described::cupy(&object, axes)?),
-            Class::Torch => Some(Described::torch(&object, axes)?),
-            _ => return Err(crate::error::expected("an array", &object).into()),
-        };
-        let (view, home) = match described {
-            Some(described) => (described.view(axes), described.home),
-            // SAFETY: it is a numpy array, and the view is copied before any Python code runs.
-            None => (unsafe { numpy::view(&object) }?, Home::Numpy),
-        };
-        let ArrayView { dtype, shape, strides, place, is_writable, .. } = view;
-        let layout = Layout {
-            shape: shape.into(),
-            strides: strides.into(),
-            item_bytes: dtype.size().unwrap_or(1),
-        };
-        let dtype = number_type(dtype).map_err(raise)?;
-        let alignment = dtype.precision().unwrap_or(dtype).size();
-        let is_aligned = !matches!(place, Place::Host(address) if address % alignment != 0);
-        if !is_aligned || layout.strides.iter().any(|stride| stride % dtype.size() as isize != 0) {
-            return Err(crate::error::value_error("an array's elements are not aligned").into());
-        }
-        Ok(Array { operand: Operand { dtype, layout }, object, place, home, is_writable })
-    }
-
-    fn new(
-        py: Python<'py>,
-        operand: &Operand,
-        home: Home,
-        queue: Option<&Object<'py>>,
-        axes: &mut Axes,
-    ) -> PyResult<Self> {
-        let (dtype, layout) = (Type::from(operand.dtype), &operand.layout);
-        let new = NewArray { dtype, layout, storage: None, home, queue, allocator: None };
-        let (object, place) = new.allocate(py, axes)?;
-        Ok(Array { object, operand: operand.clone(), place, home, is_writable: true })
-    }
-
-    fn view<'a>(&self, layout: &'a Layout) -> ArrayView<'a> {
-        let Array { place, is_writable, .. } = *self;
-        let (shape, strides) = (&layout.shape[..], &layout.strides[..]);
-        ArrayView {
-            dtype: self.operand.dtype.into(),
-            shape,
-            strides,
-            place,
-            is_writable,
-            may_repack: false,
-        }
-    }
-
-    fn may_overlap(&self, other: &Array) -> bool {
-        let bytes = |array: &Array| {
-            let (memory, start) = match array.place {
-                Place::Host(address) | Place::Device(Address::Pointer(address)) => (0, address),
-                Place::Device(Address::Object { handle, offset }) => (handle, offset),
-            };
-            let extent = array.operand.layout.extent();
-            (memory, start.wrapping_add_signed(extent.start)..start.wrapping_add_signed(extent.end))
-        };
-        let ((memory, own), (other_memory, others)) = (bytes(self), bytes(other));
-        memory == other_memory && own.start < others.end && others.start < own.end
     }
 }

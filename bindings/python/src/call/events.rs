@@ -21,26 +21,30 @@ pub(super) fn wait_for_events(
     plan: &Plan,
     queue: &mut Queue,
 ) -> PyResult<()> {
-    let mut wait_for = |event: Bound<'_, PyAny>| {
-        if !event.is_instance(event_class(event.py())?)? {
-            return Err(PyTypeError::new_err(format!(
-                "`wait_for` takes pyopencl events, not {}",
-                event.repr()?
-            )));
-        }
-        // SAFETY: it is an event, which its Python object keeps alive.
-        queue.wait_for(
-            unsafe { Event::retain(opencl_handle(&event)? as *mut c_void) }.map_err(raise)?,
-        );
-        Ok(())
-    };
     for array in plan.arrays().iter().filter_map(|array| opencl_array(passed, array.slot)) {
-        events_of(array)?.iter().try_for_each(&mut wait_for)?;
+        wait_for_array(array, queue)?;
     }
     passed
         .wait_for
         .iter()
-        .try_for_each(|events| events.try_iter()?.try_for_each(|event| wait_for(event?)))
+        .try_for_each(|events| events.try_iter()?.try_for_each(|event| wait_for(&event?, queue)))
+}
+
+/// Makes `queue` wait for the events of a pyopencl array.
+pub(super) fn wait_for_array(array: &Bound<'_, PyAny>, queue: &mut Queue) -> PyResult<()> {
+    events_of(array)?.iter().try_for_each(|event| wait_for(&event, queue))
+}
+
+fn wait_for(event: &Bound<'_, PyAny>, queue: &mut Queue) -> PyResult<()> {
+    if !event.is_instance(event_class(event.py())?)? {
+        return Err(PyTypeError::new_err(format!(
+            "`wait_for` takes pyopencl events, not {}",
+            event.repr()?
+        )));
+    }
+    // SAFETY: it is an event, which its Python object keeps alive.
+    queue.wait_for(unsafe { Event::retain(opencl_handle(event)? as *mut c_void) }.map_err(raise)?);
+    Ok(())
 }
 
 /// The event of the work on `queue`, which the arrays that it changes are told of.
@@ -51,11 +55,21 @@ pub(super) fn record_event<'py>(
     plan: &Plan,
     queue: &mut Queue,
 ) -> PyResult<Bound<'py, PyAny>> {
+    let changed = plan.arrays().iter().filter(|array| array.is_written || array.is_missing);
+    record(py, device, changed.filter_map(|array| opencl_array(passed, array.slot)), queue)
+}
+
+/// The event of the work on `queue`, which these pyopencl arrays are told of.
+pub(super) fn record<'a, 'py: 'a>(
+    py: Python<'py>,
+    device: &OpenCl,
+    changed: impl Iterator<Item = &'a Bound<'py, PyAny>>,
+    queue: &mut Queue,
+) -> PyResult<Bound<'py, PyAny>> {
     let (ours, class) = (device.completion(queue).map_err(raise)?, event_class(py)?);
     let event =
         class.call_method1(intern!(py, "from_int_ptr"), (ours.into_raw() as isize, false))?;
-    let changed = plan.arrays().iter().filter(|array| array.is_written || array.is_missing);
-    for array in changed.filter_map(|array| opencl_array(passed, array.slot)) {
+    for array in changed {
         let events = events_of(array)?;
         // Ours comes after the array's events, so it stands for them. Other classes also keep host memory alive.
         if events.iter().all(|earlier| earlier.is_exact_instance(class)) {

@@ -6,6 +6,8 @@
 // Arrays, queues and events cross the boundary as raw handles.
 #![allow(unsafe_code)]
 
+mod arrays;
+mod blas;
 mod built;
 mod classes;
 mod console;
@@ -40,6 +42,8 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(built::highlight, module)?)?;
     module.add_function(wrap_pyfunction!(einsum::einsum, module)?)?;
     module.add_function(wrap_pyfunction!(einsum::einsum_kernels, module)?)?;
+    module.add_function(wrap_pyfunction!(blas::forget_blas_kernels, module)?)?;
+    module.add_class::<blas::BlasRoutine>()?;
     module.add_class::<Executor>()?;
     module.add_class::<built::Variant>()
 }

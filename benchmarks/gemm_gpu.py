@@ -77,7 +77,9 @@ def error(found: Any, exact: Any) -> float:
 
 def measure(torch: Any, case: Case, rounds: int = 5) -> tuple[list[float], list[float]]:
     """The median times and the errors, of our product and of cuBLAS's."""
-    knl = lp.auto_schedule(case.kernel(), "cuda", dict(zip("mnp", case.sizes, strict=True)), fix_sizes=True)
+    knl = lp.auto_schedule(
+        case.kernel(), "cuda", dict(zip("mnp", case.sizes, strict=True)), fix_sizes=True
+    )
     run, arrays = knl.executor("cuda"), case.arrays(torch)
     a, b, c = arrays.values()
     calls = [lambda: run(**arrays), lambda: torch.matmul(a, b, out=c)]

@@ -135,3 +135,13 @@ def test_the_page_stands_alone_in_a_browser(measured: lp.Explanation, tmp_path: 
     assert not {"script", "img", "link", "iframe"} & elements
     assert "<title>loopy_kernel</title>" in page and "&lt;script&gt;" in page
     assert '<span class="type">float</span>' in page
+
+
+@pytest.mark.parametrize(
+    ("dim_tags", "is_copied"), [("f,f", False), ("stride:1,stride:n + 3", False), ("c,sep", True)]
+)
+def test_a_declared_layout_is_timed_on_the_device(dim_tags: str, is_copied: bool) -> None:
+    arrays = lp.GlobalArg("x, y", np.float32, shape="n, 3", dim_tags=dim_tags)
+    knl = lp.make_kernel("{[i, j]: 0<=i<n and 0<=j<3}", "y[i, j] = 2*x[i, j]", [arrays, ...])
+    report = lp.explain(lp.tag_inames(knl, "j:unr"), "cpu", {"n": 100}, run=True)
+    assert report.to_dict()["measurement"]["includes_copies"] == is_copied

@@ -135,7 +135,7 @@ impl Probe {
         let mut arguments: Arguments = ["x", "y", "z"].map(|name| (name.into(), zeros())).into();
         arguments
             .insert("n".into(), HostArray::scalar(Scalar::Int32, Constant::Int(length as i64)));
-        let timing = Timing::measure(&self.executor, self.unit.default_entrypoint()?, &arguments)?;
+        let timing = Timing::measure(&self.executor, &arguments)?;
         Ok(timing.seconds)
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
-use warpwright_ir::{Kernel, Result};
+use warpwright_ir::Result;
 use warpwright_runtime::Executor;
 use warpwright_tune::Stopwatch;
 
@@ -26,14 +26,13 @@ pub struct Timing {
 }
 
 impl Timing {
-    /// Calls `executor`, which runs `kernel`, again and again.
+    /// Calls `executor` again and again.
     pub fn measure(
         executor: &Executor,
-        kernel: &Kernel,
         arguments: &warpwright_interpret::Arguments,
     ) -> Result<Timing> {
-        let mut stopwatch = Stopwatch::new(executor, kernel, arguments)?;
-        let includes_copies = stopwatch.includes_copies;
+        let mut stopwatch = Stopwatch::new(executor, arguments)?;
+        let includes_copies = stopwatch.includes_copies();
         let (start, mut timing) =
             (Instant::now(), Timing { seconds: f64::MAX, calls: 0, includes_copies });
         while timing.calls < FEWEST_CALLS || start.elapsed() < DURATION {

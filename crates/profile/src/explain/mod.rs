@@ -102,7 +102,7 @@ pub fn explain(
         Measure::Nothing => None,
         Measure::Kernel | Measure::KernelAndPeaks => {
             let arguments = with_seeded_inputs(unit, entry, given, 0)?;
-            let timing = Timing::measure(&executor, kernel, &arguments)?;
+            let timing = Timing::measure(&executor, &arguments)?;
             let peaks = if measure == Measure::Kernel { Peaks::of } else { Peaks::measure };
             Some(Measurement::new(timing, peaks(device)?, &costs))
         }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::slice;
+use std::sync::Arc;
 
 use warpwright_ir::{
     Action, Callable, Constant, Diagnostic, HostArray, Kernel, Name, Result, Scalar, Settings, Type,
@@ -64,6 +65,8 @@ enum Memory<'a> {
         array: &'a DeviceArray,
         is_writable: bool,
     },
+    /// Memory on the device to change, with the strides of the entry's axes.
+    DeviceView(&'a DeviceArray, &'a Layout),
 }
 
 impl<'a> Arguments<'a> {
@@ -124,6 +127,16 @@ impl<'a> Arguments<'a> {
         self.with(name, array.dtype(), array.shape(), Memory::Device { array, is_writable: true })
     }
 
+    /// Passes the elements of `array` that `layout` reaches, all of which it must hold, to change.
+    pub(super) fn device_view(
+        self,
+        name: &str,
+        array: &'a mut DeviceArray,
+        layout: &'a Layout,
+    ) -> Self {
+        self.with(name, array.dtype(), &layout.shape, Memory::DeviceView(array, layout))
+    }
+
     fn with(mut self, name: &str, dtype: Type, shape: &[usize], memory: Memory<'a>) -> Self {
         self.entries.insert(name.into(), Entry { dtype, shape: shape.to_vec(), memory });
         self
@@ -179,6 +192,11 @@ impl Executor {
             .callables
             .values()
             .any(|callable| !matches!(callable, Callable::Kernel(kernel) if !has_text(kernel)))
+    }
+
+    /// Checks the arguments, as a call with them would.
+    pub(super) fn plan_for(&self, mut arguments: Arguments<'_>) -> Result<Arc<Plan>> {
+        self.plan(&self.describe(&mut arguments.entries)?)
     }
 
     unsafe fn run_checking(
@@ -261,6 +279,7 @@ impl Executor {
                 }
                 let mut layout = match &entry.memory {
                     Memory::Strided(_, layout) => layout.clone(),
+                    Memory::DeviceView(_, layout) => Layout::clone(layout),
                     _ => Layout::dense(&entry.shape, entry.dtype.size().unwrap_or(0)),
                 };
                 let mut offset = 0;
@@ -304,7 +323,7 @@ impl Entry<'_> {
             Memory::Shared(bytes) => (bytes.as_ptr() as usize, bytes.len()),
             Memory::Strided(bytes, _) => return Ok(Place::Host(bytes.as_ptr() as usize)),
             Memory::Exclusive { start, bytes, .. } => (*start, *bytes),
-            Memory::Device { array, .. } => {
+            Memory::Device { array, .. } | Memory::DeviceView(array, _) => {
                 let address = array.address_on(&executor.device);
                 return address
                     .map(Place::Device)
@@ -325,12 +344,15 @@ impl Memory<'_> {
         match self {
             Memory::Owned(bytes) => Some(bytes),
             Memory::Shared(bytes) => Some(bytes),
-            Memory::Strided(..) | Memory::Exclusive { .. } | Memory::Device { .. } => None,
+            Memory::Strided(..)
+            | Memory::Exclusive { .. }
+            | Memory::Device { .. }
+            | Memory::DeviceView(..) => None,
         }
     }
 }
 
-fn zeros(bytes: usize) -> Result<Vec<u8>> {
+pub(super) fn zeros(bytes: usize) -> Result<Vec<u8>> {
     let mut zeros = Vec::new();
     zeros.try_reserve_exact(bytes).map_err(|_| DeviceError::OutOfMemory(bytes))?;
     zeros.resize(bytes, 0);

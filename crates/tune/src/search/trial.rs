@@ -183,7 +183,7 @@ impl Reference {
         {
             return Ok(Outcome::Wrong(error.message().into()));
         }
-        let mut stopwatch = Stopwatch::calling(call_unchecked, &executor, kernel, &arguments)?;
+        let mut stopwatch = Stopwatch::calling(call_unchecked, &executor, &arguments)?;
         let _alone = wait_for_other_timings();
         let (start, mut best) = (Instant::now(), stopwatch.time(1)?);
         let (calls, mut rounds) = ((ROUND_SECONDS / best).clamp(1.0, 1000.0) as u32, 1);

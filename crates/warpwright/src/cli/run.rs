@@ -73,7 +73,7 @@ pub(super) fn run(options: &Options) -> Result<()> {
         };
         row("check", check.perform(&arguments, &given)?)?;
     }
-    let timing = Timing::measure(&executor, kernel, &arguments)?;
+    let timing = Timing::measure(&executor, &arguments)?;
     row("time", timing.to_string())?;
     let operations = float_operations(&unit, entry, &sizes_of(kernel, &arguments)).ok();
     let exact = operations.filter(|count| count.caveat.is_none()).and_then(|count| count.value);

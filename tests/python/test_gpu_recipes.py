@@ -129,3 +129,27 @@ def test_a_patch_of_a_stencil_in_three_dimensions(device: str) -> None:
     run = scheduled(knl, "stencil", {"m": 99, "n": 200}, False).executor(device)
     x = np.random.default_rng(0).integers(-9, 9, (25, 43, 43)).astype("f4")
     assert_allclose(run(x=x)[1][0], x[2:, 1:-1, :-2] + x[:-2, 2:, 1:-1] - x[1:-1, :-2, 2:])
+
+
+def test_blocks_that_pass_through_stages(device: str) -> None:
+    """The stages differ in their lengths and in their numbers of loops."""
+    skip_repeats(device, True)
+    knl = lp.make_kernel(
+        "{[e, i, j, k, a, b, c, l, p]: 0 <= e < m and 0 <= i, j, k, l < 9 and 0 <= a, b, c, p < 5}",
+        """for e
+               for i, b, c
+                   <> once = sum(p, w[i, p]*x[e, p, b, c])
+                   <> wide[i, b, c] = once*once
+               end
+               y[e, a, j] = sum(l, w[l, a]*wide[l, a, 2]*w[j, 1])
+           end""",
+    )
+    knl = lp.add_dtypes(lp.remove_unused_inames(knl), {"x, w": "f8"})
+    scheduled(knl, "stages", {"m": 1000}, False)
+    rng = np.random.default_rng(0)
+    x, w = rng.random((7, 5, 5, 5)), rng.random((9, 5))
+    wide = np.einsum("ip,epbc->eibc", w, x) ** 2
+    expected = np.einsum("la,ela,j->eaj", w, wide[..., 2], w[:, 1])
+    for title, _, candidate in lp.schedule_candidates(knl, small_gpu(), {"m": 1000}):
+        if title.startswith("stages") and (device != "opencl" or "fetches=1, unrolls=1" in title):
+            assert_allclose(candidate.executor(device)(x=x, w=w)[1][0], expected, err_msg=title)

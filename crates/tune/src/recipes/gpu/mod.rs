@@ -9,6 +9,7 @@ mod nest;
 mod pointwise;
 mod reduction;
 mod registers;
+mod stages;
 mod transpose;
 
 use super::Recipe;
@@ -17,6 +18,7 @@ use crate::{Candidate, Request};
 pub(super) const RECIPES: &[Recipe] = &[
     batched::batched,
     registers::registers,
+    stages::stages,
     contraction::contraction,
     transpose::transpose,
     reduction::reduction,

@@ -56,15 +56,19 @@ class LoopyKeyBuilder(KeyBuilder):
     """Makes keys that are the same in every process, from kernels, collections and islpy's sets."""
 
     def update_for_list(self, key_hash: Any, key: list[Any]) -> None:
+        """Hashes a list as a tuple."""
         self.update_for_tuple(key_hash, tuple(key))
 
     def update_for_set(self, key_hash: Any, key: set[Any]) -> None:
+        """Hashes a set as a frozen one."""
         self.update_for_frozenset(key_hash, frozenset(key))
 
     def update_for_dict(self, key_hash: Any, key: dict[Any, Any]) -> None:
+        """Hashes a dict's items, in no order."""
         self.rec(key_hash, frozenset(map(self, key.items())))
 
     def update_for_BasicSet(self, key_hash: Any, key: object) -> None:
+        """Hashes an islpy object by its text."""
         self.rec(key_hash, str(key))
 
     update_for_Set = update_for_BasicMap = update_for_Map = update_for_BasicSet

@@ -338,15 +338,19 @@ class ToCountMap:
         return "\n".join(sorted(f"{key}: {total}" for key, total in self.items()))
 
     def get(self, key: object, default: Any = None) -> Any:
+        """The count of `key`, or else `default`."""
         return self.count_map.get(key, default)
 
     def items(self) -> ItemsView[Any, Any]:
+        """Each key with its count."""
         return self.count_map.items()
 
     def keys(self) -> KeysView[Any]:
+        """What is counted."""
         return self.count_map.keys()
 
     def values(self) -> ValuesView[Any]:
+        """The counts."""
         return self.count_map.values()
 
     def copy(self, count_map: Mapping[Any, Any] | None = None) -> Self:

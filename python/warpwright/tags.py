@@ -36,6 +36,7 @@ class InameImplementationTag(UniqueTag):
 
     @property
     def key(self) -> object:
+        """A value that is equal for tags that mean the same."""
         return str(self)
 
 

@@ -40,10 +40,12 @@ class Optional(Value):
 
     @property
     def has_value(self) -> bool:
+        """Whether it holds a value, which may be None."""
         return bool(self._values)
 
     @property
     def value(self) -> Any:
+        """What it holds. Without a value, this raises an `AttributeError`."""
         if not self._values:
             raise AttributeError("this Optional has no value")
         return self._values[0]

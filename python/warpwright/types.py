@@ -28,22 +28,28 @@ class LoopyType(Value):
 
     @property
     def numpy_dtype(self) -> np.dtype[Any]:
+        """The same type in numpy. One that numpy lacks is refused."""
         raise LoopyTypeError(f"{self} has no numpy dtype")
 
     @property
     def itemsize(self) -> int:
+        """The bytes of one value."""
         return self.numpy_dtype.itemsize
 
     def is_integral(self) -> bool:
+        """Whether it is an integer type."""
         return False
 
     def is_complex(self) -> bool:
+        """Whether it is a complex type."""
         return False
 
     def is_composite(self) -> bool:
+        """Whether it is a struct or a short vector."""
         return False
 
     def involves_complex(self) -> bool:
+        """Whether it is complex, or has a member that is."""
         return False
 
 
@@ -66,22 +72,28 @@ class NumpyType(LoopyType):
 
     @property
     def numpy_dtype(self) -> np.dtype[Any]:
+        """The dtype that it wraps."""
         return self.dtype
 
     def is_integral(self) -> bool:
+        """Whether it is a signed or an unsigned integer."""
         return self.dtype.kind in "iu"
 
     def is_complex(self) -> bool:
+        """Whether it is a complex type."""
         return self.dtype.kind == "c"
 
     def is_composite(self) -> bool:
+        """Whether it is a struct or a short vector."""
         return self.dtype.kind == "V" and self.dtype.name != "bfloat16"
 
     def involves_complex(self) -> bool:
+        """Whether it is complex, or has a member that is."""
         members = (NumpyType(self.dtype[name]) for name in self.dtype.names or ())
         return self.is_complex() or any(member.involves_complex() for member in members)
 
     def update_persistent_hash(self, key_hash: Any, key_builder: Any) -> None:
+        """Feeds the type to pytools' `KeyBuilder`."""
         key_builder.rec(key_hash, repr(self.dtype.descr))
 
 

@@ -22,6 +22,7 @@ class GeneratedProgram(Value):
 
     @property
     def ast(self) -> str:
+        """The whole function, as text."""
         return f"{self.declaration}\n{self.body_ast}"
 
 
@@ -45,14 +46,17 @@ class CodeGenerationResult:
 
     @property
     def device_programs(self) -> list[GeneratedProgram]:
+        """The functions that run on the device, one for each sub-kernel."""
         return [GeneratedProgram(*parts, True) for parts in self._code.routines]
 
     @property
     def host_programs(self) -> dict[str, GeneratedProgram]:
+        """The functions that launch them, by name."""
         return {parts[0]: GeneratedProgram(*parts, False) for parts in self._code.hosts}
 
     @property
     def host_program(self) -> GeneratedProgram | None:
+        """The first of `host_programs`, if there is one."""
         return next(iter(self.host_programs.values()), None)
 
     @property
@@ -62,6 +66,7 @@ class CodeGenerationResult:
 
     @property
     def host_preambles(self) -> list[tuple[str, str]]:
+        """What the host's code needs before it: always nothing."""
         return []
 
 

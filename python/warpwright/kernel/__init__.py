@@ -126,6 +126,7 @@ class LoopKernel(Record, Taggable):
 
     @cached_property
     def id_to_insn(self) -> dict[str, InstructionBase]:
+        """The statements, by id."""
         return {insn.id: insn for insn in self.instructions}
 
     def insn_inames(self, insn: str | InstructionBase) -> frozenset[str]:
@@ -165,6 +166,7 @@ class LoopKernel(Record, Taggable):
 
     @cached_property
     def arg_dict(self) -> dict[str, KernelArgument]:
+        """The arguments, by name."""
         return {arg.name: arg for arg in self.args}
 
     def get_var_descriptor(self, name: str) -> Variable:
@@ -187,6 +189,7 @@ class LoopKernel(Record, Taggable):
         return self._readers
 
     def get_written_variables(self) -> frozenset[str]:
+        """The variables that some statement stores to."""
         return frozenset(self._writers)
 
     def get_read_variables(self) -> frozenset[str]:
@@ -198,18 +201,22 @@ class LoopKernel(Record, Taggable):
         )
 
     def get_unwritten_value_args(self) -> frozenset[str]:
+        """The arguments that are passed by value."""
         return frozenset(arg.name for arg in self.args if not hasattr(arg, "shape"))
 
     def get_temporary_to_base_storage_map(self) -> dict[str, str]:
+        """The block of each temporary that has a `base_storage`."""
         temporaries = self.temporary_variables.values()
         return {tv.name: tv.base_storage for tv in temporaries if tv.base_storage}
 
     def global_var_names(self) -> frozenset[str]:
+        """The variables in global memory."""
         from warpwright.kernel.data import AddressSpace
 
         return self._names_in(AddressSpace.GLOBAL)
 
     def local_var_names(self) -> frozenset[str]:
+        """The variables in local memory."""
         from warpwright.kernel.data import AddressSpace
 
         return self._names_in(AddressSpace.LOCAL)
@@ -226,6 +233,7 @@ class LoopKernel(Record, Taggable):
     # Names
 
     def non_iname_variable_names(self) -> frozenset[str]:
+        """The arguments and the temporaries."""
         return frozenset((*self.arg_dict, *self.temporary_variables))
 
     def all_variable_names(self) -> frozenset[str]:
@@ -251,12 +259,14 @@ class LoopKernel(Record, Taggable):
         based_on: str = "insn",
         extra_used_ids: Iterable[str] = (),
     ) -> str:
+        """An id that neither `insns` (by default, the kernel's) nor `extra_used_ids` has."""
         used = self.id_to_insn if insns is None else (insn.id for insn in insns)
         return _name_generator([*used, *extra_used_ids])(based_on)
 
     # Loops and domains
 
     def all_inames(self) -> frozenset[str]:
+        """The names of all loops."""
         return self._loops
 
     def all_referenced_inames(self) -> frozenset[str]:
@@ -270,6 +280,7 @@ class LoopKernel(Record, Taggable):
     outer_params = all_params
 
     def iname_tags(self, iname: str) -> frozenset[Any]:
+        """The tags of a loop."""
         return self.inames[iname].tags
 
     def iname_tags_of_type(
@@ -279,6 +290,7 @@ class LoopKernel(Record, Taggable):
         max_num: int | None = None,
         min_num: int | None = None,
     ) -> set[Any]:
+        """A loop's tags of some classes. A number of them outside the bounds is refused."""
         from warpwright.tags import filter_iname_tags_by_type
 
         return filter_iname_tags_by_type(
@@ -287,6 +299,7 @@ class LoopKernel(Record, Taggable):
 
     @property
     def isl_context(self) -> Any:
+        """islpy's default context, in which the kernel's sets are made."""
         import islpy
 
         return islpy.DEFAULT_CONTEXT

@@ -20,6 +20,7 @@ class ArrayDimImplementationTag:
     """The layout of one axis. It prints as the text that `dim_tags` takes."""
 
     def copy(self, **changes: Any) -> Self:
+        """The tag with some fields replaced."""
         return replace(self, **changes)
 
     def _as_option(self) -> str:

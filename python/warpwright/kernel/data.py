@@ -160,6 +160,7 @@ class ImageArg(_ArrayArgument):
 
     @property
     def dimensions(self) -> int | None:
+        """The number of axes, if it is known."""
         return self.num_user_axes()
 
 

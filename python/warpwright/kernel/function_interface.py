@@ -23,6 +23,7 @@ class ArgDescriptor:
     """What sort of argument a call has."""
 
     def copy(self, **changes: Any) -> Self:
+        """The descriptor with some fields replaced."""
         return replace(self, **changes)
 
 
@@ -78,9 +79,11 @@ class InKernelCallable(Value):
         return ()
 
     def is_type_specialized(self) -> bool:
+        """Whether its arguments and results all have types."""
         return self.arg_id_to_dtype is not None and None not in self.arg_id_to_dtype.values()
 
     def is_ready_for_codegen(self) -> bool:
+        """Whether they have descriptors too."""
         return self.is_type_specialized() and self.arg_id_to_descr is not None
 
 
@@ -100,6 +103,7 @@ class ScalarCallable(InKernelCallable):
         self.name, self.name_in_target = name, name_in_target
 
     def with_name(self, name: str) -> Self:
+        """The same function under another name."""
         return self.copy(name=name)
 
 
@@ -116,9 +120,11 @@ class CallableKernel(InKernelCallable):
 
     @property
     def name(self) -> str:
+        """The kernel's name."""
         return self.subkernel.name
 
     def with_name(self, name: str) -> Self:
+        """The same kernel under another name."""
         return self.copy(subkernel=self.subkernel.copy(name=name))
 
 

@@ -69,10 +69,12 @@ class InstructionBase(Record, Taggable):
 
     @property
     def predicates(self) -> frozenset[Expression]:
+        """The conditions under which it runs, without their order."""
         return frozenset(self.ordered_predicates)
 
     @property
     def happens_after(self) -> Mapping[str, HappensAfter]:
+        """`depends_on`, as a mapping from ids."""
         return dict.fromkeys(sorted(self.depends_on), HappensAfter())
 
     @property
@@ -141,6 +143,7 @@ class Assignment(MultiAssignmentBase):
 
     @property
     def temp_var_type(self) -> Optional:
+        """Whether it declares a temporary, and with what type."""
         return self.temp_var_types[0]
 
     def _transformed(self, f: Rewrite, assignee_f: Rewrite) -> dict[str, Any]:
@@ -245,6 +248,7 @@ class MemoryOrdering:
 
     @staticmethod
     def to_string(v: int) -> str:
+        """The name of an ordering."""
         return ("RELAXED", "ACQUIRE", "RELEASE", "ACQ_REL", "SEQ_CST")[v]
 
 
@@ -255,6 +259,7 @@ class MemoryScope:
 
     @staticmethod
     def to_string(v: int) -> str:
+        """The name of a scope."""
         return ("auto", "WORK_ITEM", "WORK_GROUP", "DEVICE", "ALL_SVM_DEVICES")[v + 1]
 
 

@@ -19,6 +19,7 @@ def get_global_barrier_order(kernel: LoopKernel) -> tuple[str, ...]:
 
 
 def kernel_has_global_barriers(kernel: LoopKernel) -> bool:
+    """Whether some statement is a global barrier."""
     return any(
         getattr(insn, "synchronization_kind", None) == "global" for insn in kernel.instructions
     )
@@ -40,6 +41,7 @@ def get_subkernels(kernel: LoopKernel) -> tuple[str, ...]:
 
 
 def get_arguments_with_incomplete_dtype(kernel: LoopKernel) -> list[str]:
+    """The arguments that have no type yet."""
     return [arg.name for arg in kernel.args if arg.dtype is None]
 
 

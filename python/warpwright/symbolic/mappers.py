@@ -130,12 +130,15 @@ class DependencyMapper(_CombineMixin, CachedDependencyMapper[...]):
     """Collects the variables that an expression reads, leaving out functions and its own loops."""
 
     def map_call(self, expr: Any, *args: Any, **kwargs: Any) -> Any:
+        """What the arguments depend on. The function's name is no variable."""
         return self.combine([self.rec(parameter, *args, **kwargs) for parameter in expr.parameters])
 
     def map_reduction(self, expr: Any, *args: Any, **kwargs: Any) -> Any:
+        """What the terms depend on, but for the reduced loops."""
         return self.rec(expr.expr, *args, **kwargs) - set(map(Variable, expr.inames))
 
     def map_sub_array_ref(self, expr: Any, *args: Any, **kwargs: Any) -> Any:
+        """What the subscript depends on, but for the swept loops."""
         return self.rec(expr.subscript, *args, **kwargs) - set(expr.swept_inames)
 
 

@@ -36,6 +36,7 @@ class LoopyExpressionBase(p.ExpressionNode):
     """A node that needs the mappers of `warpwright.symbolic`."""
 
     def make_stringifier(self, originating_stringifier: Any = None) -> Any:
+        """The mapper with which pymbolic prints the node."""
         from warpwright.symbolic.mappers import StringifyMapper
 
         return StringifyMapper()
@@ -58,6 +59,7 @@ class TaggedVariable(LoopyExpressionBase, p.Variable, Taggable):
         )
 
     def copy(self, *, name: str | None = None, tags: Any = None) -> TaggedVariable:
+        """The variable with another name or other tags."""
         return TaggedVariable(name or self.name, self.tags if tags is None else tags)
 
     def _with_new_tags(self, tags: frozenset[Any]) -> Any:
@@ -91,10 +93,12 @@ class Reduction(LoopyExpressionBase):
 
     @property
     def inames_set(self) -> frozenset[str]:
+        """The reduced loops, as a set."""
         return frozenset(self.inames)
 
     @property
     def is_tuple_typed(self) -> bool:
+        """Whether it has several results, as `argmax` does."""
         return bool(self.operation.arg_count > 1)
 
 
@@ -149,6 +153,7 @@ class ResolvedFunction(LoopyExpressionBase):
 
     @property
     def name(self) -> str:
+        """The function's name."""
         return str(self.function.name)
 
 

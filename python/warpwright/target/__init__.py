@@ -68,6 +68,7 @@ class TargetBase(Value):
         return types.NumpyType(types.vector_dtype(base, count))
 
     def is_vector_dtype(self, dtype: ToLoopyTypeConvertible) -> bool:
+        """Whether `dtype` is a short vector, such as `float4`."""
         layout = types.NumpyType(dtype).dtype
         lanes = sum(name != "padding0" for name in layout.names or ())
         return lanes > 1 and layout == types.vector_dtype(layout[0], lanes)

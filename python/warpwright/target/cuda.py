@@ -16,4 +16,5 @@ class CudaTarget(CFamilyTarget):
 
     @property
     def linkage(self) -> str:
+        """Whether the kernel's name is C's or C++'s."""
         return "c" if self.extern_c else "cpp"

@@ -18,4 +18,5 @@ class ISPCTarget(CFamilyTarget):
 
     @property
     def linkage(self) -> str:
+        """How other code calls the kernel: as OCCA or as C."""
         return "occa" if self.occa_mode else "c"

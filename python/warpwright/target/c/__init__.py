@@ -34,6 +34,7 @@ class CTarget(CFamilyTarget):
 
     @property
     def linkage(self) -> str:
+        """How other code calls the kernel: as Fortran or as C."""
         return "fortran" if self.fortran_abi else "c"
 
 

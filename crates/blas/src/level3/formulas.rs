@@ -1,5 +1,6 @@
 //! The kernels on matrices.
 
+use crate::Precision;
 use crate::catalog::{Class, Definition, Formula, KernelId, Processor, Spread};
 use crate::level2::{conjugated, scaled};
 
@@ -8,6 +9,10 @@ pub(super) const CONJUGATED: u8 = 1;
 pub(super) const TRANSPOSED: u8 = 2;
 pub(super) const OF_B: u8 = 4;
 const PRODUCT_FLAGS: &[&str] = &["conja", "transa", "conjb", "transb"];
+/// Two rows of `C` are the parts of one complex row.
+pub(super) const PAIRED: u8 = 16;
+/// A copy is multiplied by `alpha`.
+pub(super) const SCALED: u8 = 4;
 
 pub(super) const SOLVES: u8 = 2;
 /// The vectors lie side by side, because they are rows.
@@ -25,6 +30,7 @@ pub(super) const THIN: u8 = 8;
 pub(super) const SHORT: u8 = 9;
 pub(super) const TALL: u8 = 10;
 pub(super) const WIDE: u8 = 11;
+pub(super) const LITTLE: u8 = 12;
 
 /// A class of products with these typical sizes, and dense matrices.
 macro_rules! shape {
@@ -53,7 +59,7 @@ macro_rules! shape {
 
 const SHAPES: &[Class] = &[
     shape!("tiny", OneGroup, [4, 4, 4], 1, "the results fit a few vector registers"),
-    shape!("small", OneGroup, [32, 32, 32], 1, "the work is too little for more than one thread"),
+    shape!("small", OneGroup, [64, 64, 64], 1, "the work is too little for more than one thread"),
     shape!(
         "modest",
         Device,
@@ -76,6 +82,13 @@ const SHAPES: &[Class] = &[
     shape!("short", Device, [32, 4096, 4096], 1, "the results have few rows"),
     shape!("tall", Device, [1 << 20, 16, 16], 1, "a small matrix multiplies very many rows"),
     shape!("wide", Device, [16, 1 << 20, 16], 1, "a small matrix multiplies very many columns"),
+    shape!(
+        "little",
+        OneGroup,
+        [16, 8, 16],
+        1,
+        "a column of results fits one or two vector registers"
+    ),
 ];
 
 const RESULTS: &str = "0 <= j < n and 0 <= i < m and 0 <= l < k";
@@ -141,7 +154,7 @@ pub(crate) static SHAPED_GEMM: Formula = Formula {
 /// A product on a band of `C`, where one operand is transposed. If it is conjugated, `C` is Hermitian.
 pub(crate) static RANK_UPDATE: Formula = Formula {
     name: "syrk",
-    flags: PRODUCT_FLAGS,
+    flags: &["conja", "transa", "conjb", "transb", "paired"],
     classes: SHAPES.split_at(BATCH as usize).0,
     define: |id, processor| {
         let body = match id.has(CONJUGATED | (CONJUGATED * OF_B)) {
@@ -151,11 +164,18 @@ pub(crate) static RANK_UPDATE: Formula = Formula {
             ),
             false => format!("c[i, j] = {}", updated(id, "", "c[i, j]")),
         };
-        let domain = format!("{{[j, i, l]: {RESULTS} and -ku <= i - j <= kl}}");
+        let (band, is_used) = match id.has(PAIRED) {
+            true => (
+                "-2*ku <= i - 2*j <= 2*kl + 1",
+                id.variant == PAIRED && !id.precision.is_complex() && processor == Processor::Gpu,
+            ),
+            false => ("-ku <= i - j <= kl", id.has(TRANSPOSED) != id.has(TRANSPOSED * OF_B)),
+        };
+        let domain = format!("{{[j, i, l]: {RESULTS} and {band}}}");
         let definition = Definition::new(&[&domain], &body, "m n k lda ldb ldc kl ku");
-        let definition = on_matrices(id, processor, definition, false)?;
-        (id.has(TRANSPOSED) != id.has(TRANSPOSED * OF_B))
-            .then(|| definition.assuming("m = n and n, k >= 1 and kl, ku >= 0"))
+        let square = if id.has(PAIRED) { "n <= m <= 2*n" } else { "m = n" };
+        let definition = on_matrices(id, processor, definition, false).filter(|_| is_used)?;
+        Some(definition.assuming(&format!("{square} and n, k >= 1 and kl, ku >= 0")))
     },
 };
 
@@ -174,7 +194,7 @@ fn on_matrices(
     is_batch: bool,
 ) -> Option<Definition> {
     let has_class = match id.class {
-        TINY | SMALL | MODEST => processor == Processor::Host,
+        TINY | LITTLE | SMALL | MODEST => processor == Processor::Host,
         MEDIUM | LARGE | BATCH => true,
         _ => processor == Processor::Gpu,
     };
@@ -258,22 +278,29 @@ pub(crate) static MIRROR: Formula = Formula {
 /// A copy of a matrix, or of its transpose.
 pub(crate) static COPY_MATRIX: Formula = Formula {
     name: "copy_matrix",
-    flags: &["conj", "transposed"],
+    flags: &["conj", "transposed", "scaled"],
     classes: COPY_CLASSES,
     define: |id, processor| {
         let (domain, dtype) = ("{[j, i]: 0 <= j < n and 0 <= i < m}", id.precision.scalar());
-        let body = format!("copy[i, j] = {}", conjugated(id.has(CONJUGATED), "a[i, j]"));
+        let (number, factor) = if id.has(SCALED) { ("alpha", "alpha*") } else { ("", "") };
+        let body = format!("copy[i, j] = {factor}{}", conjugated(id.has(CONJUGATED), "a[i, j]"));
         let definition = Definition::new(&[domain], &body, "m n lda ldc")
+            .numbers(number, dtype)
             .array("a", dtype, "m, n", if id.has(TRANSPOSED) { "lda, 1" } else { "1, lda" })
             .array("copy", dtype, "m, n", "1, ldc");
-        let is_used = id.has(TRANSPOSED) || processor != Processor::Host;
+        let is_used = processor != Processor::Host || id.has(TRANSPOSED) && !id.has(SCALED);
         (is_used && is_possible(id, 1) && id.class != TINY).then_some(definition)
     },
 };
 
 /// The order of the blocks on a triangle's diagonal.
-pub(super) fn block_order(processor: Processor) -> i64 {
-    if processor == Processor::Gpu { 32 } else { 64 }
+pub(super) fn block_order(precision: Precision, processor: Processor) -> i64 {
+    match processor {
+        // A GPU unrolls a whole block, and waits longer for that code than it computes.
+        Processor::Gpu if precision.is_complex() => 16,
+        Processor::Gpu => 32,
+        _ => 64,
+    }
 }
 
 pub(super) const SPREAD_TRIANGLE: u8 = 2;
@@ -320,7 +347,7 @@ pub(crate) static TRIANGLE: Formula = Formula {
     define: |id, processor| {
         let is_needed = (id.precision.is_complex() || !id.has(CONJUGATED))
             && !(id.class == TINY && id.has(ADJACENT));
-        let (order, dtype) = (block_order(processor), id.precision.scalar());
+        let (order, dtype) = (block_order(id.precision, processor), id.precision.scalar());
         let own = |name| format!("{{[{name}]: 0 <= {name} < {order} and {order}*p + {name} < n}}");
         let blocks = format!("{{[p, v]: 0 <= p and {order}*p < n and 0 <= v < vectors}}");
         let [element, diagonal] = ["r", "s"].map(|at| {

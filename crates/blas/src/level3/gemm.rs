@@ -2,7 +2,7 @@
 
 use super::Matrix;
 use super::formulas::{
-    BATCH, DEEP, HUGE, LARGE, MEDIUM, MODEST, OF_B, SHORT, SMALL, TALL, THIN, TINY, WIDE,
+    BATCH, DEEP, HUGE, LARGE, LITTLE, MEDIUM, MODEST, OF_B, SHORT, SMALL, TALL, THIN, TINY, WIDE,
 };
 use crate::catalog::{Family, KernelId, Processor};
 use crate::select::Sink;
@@ -10,10 +10,10 @@ use crate::{Address, Call, Complex64, Order, Result, Transpose};
 
 /// No side of a tiny product is longer.
 const LONGEST_TINY: i64 = 4;
+/// No column of a little one is longer.
+const LONGEST_LITTLE: i64 = 16;
 /// The most work for one thread of a CPU, in multiplications of single precision.
-const MOST_FOR_A_THREAD: i64 = 64 * 64 * 64;
-/// The same for a product in a batch, whose other products keep the other threads busy.
-const MOST_IN_A_BATCH: i64 = 128 * 128 * 128;
+const MOST_FOR_A_THREAD: i64 = 128 * 128 * 128;
 /// The fewest products for which a kernel of their very shape is built.
 const FEWEST_SHAPED: i64 = 1024;
 /// No side of a product in a batch is longer, if the batch is what fills the device.
@@ -52,6 +52,14 @@ impl Gemm {
         if self.batch > 1 {
             return self.run_batch(sink);
         }
+        if self.gains_as_real(sink.processor()) {
+            return self.run_as_real(None, sink);
+        }
+        self.run_plainly(sink)
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn run_plainly(self, sink: &mut impl Sink) -> Result {
         let (Gemm { sizes: [m, n, k], a, b, c, .. }, class) = (self, self.class(sink.processor()));
         self.launch(Family::Gemm, class, [m, n, k, a.stride, b.stride, c.stride], sink)
     }
@@ -117,7 +125,10 @@ impl Gemm {
             Processor::Gpu if m.max(k) <= LONGEST_IN_BATCH && n >= 1 << 14 => WIDE,
             Processor::Gpu if n <= NARROW && m.min(k) >= 1024 => THIN,
             Processor::Gpu if m <= NARROW && n.min(k) >= 1024 => SHORT,
-            _ => self.square_class(processor),
+            _ => match self.square_class(processor) {
+                SMALL if m <= LONGEST_LITTLE => LITTLE,
+                class => class,
+            },
         }
     }
 
@@ -141,8 +152,9 @@ impl Gemm {
         let (class, at_once) = match processor {
             _ if m.max(n).max(k) <= LONGEST_IN_BATCH => (BATCH, self.batch),
             // A CPU's threads share the products of a batch, until each alone keeps them busy.
-            Processor::Host if self.cost() <= MOST_IN_A_BATCH => (BATCH, self.batch),
+            Processor::Host if self.cost() <= MOST_FOR_A_THREAD => (BATCH, self.batch),
             Processor::Host => (BATCH, 1),
+            _ if self.gains_as_real(processor) && m.min(n) >= 512 => (BATCH, 1),
             _ if m.min(n) < 128 && processor == Processor::Gpu => (MEDIUM, MOST_IN_A_LAUNCH),
             _ => (self.square_class(processor), MOST_IN_A_LAUNCH),
         };

@@ -3,6 +3,7 @@
 //! A row-major call becomes the column-major one on the transposes. Nearly all of each routine's
 //! work is then done by `gemm`.
 
+mod as_real;
 mod formulas;
 mod gemm;
 mod symmetric;
@@ -12,7 +13,7 @@ pub(crate) use formulas::{
     BATCHED_GEMM, COPY_MATRIX, GEMM, MIRROR, RANK_UPDATE, SHAPED_GEMM, TRIANGLE,
 };
 
-use crate::catalog::flag;
+use crate::catalog::{Family, KernelId, flag};
 use crate::select::{Sink, advanced};
 use crate::{Address, Call, Operand, Order, Precision, Result, Routine, Side, Transpose};
 
@@ -37,6 +38,19 @@ fn on_columns(call: &Call) -> Call {
     }
     let side = if call.side == Side::Left { Side::Right } else { Side::Left };
     Call { side, uplo: call.uplo.flipped(), m: call.n, n: call.m, ..*call }
+}
+
+fn copy([rows, columns]: [i64; 2], from: Matrix, to: Matrix, sink: &mut impl Sink) -> Result {
+    sink.launch(
+        copy_kernel(from, 0),
+        [rows, columns, from.stride, to.stride],
+        [],
+        [from.address, to.address],
+    )
+}
+
+fn copy_kernel(from: Matrix, flags: u8) -> KernelId {
+    KernelId::new(Family::CopyMatrix, from.precision, from.flags() | flags, formulas::SPREAD_COPY)
 }
 
 /// `op` of a column-major matrix, or of each in a batch.

@@ -1,6 +1,7 @@
 //! Products with a symmetric or Hermitian matrix, and updates of one.
 
 use super::Matrix;
+use super::as_real::Band;
 use super::formulas::copy_class;
 use super::gemm::Gemm;
 use crate::catalog::{Family, KernelId};
@@ -59,6 +60,9 @@ pub(super) fn update(call: &Call, sink: &mut impl Sink) -> Result {
     let mut add = |left, right, alpha, beta| {
         let (a, b) = (Matrix::of(left, ops[0], precision), Matrix::of(right, ops[1], precision));
         let product = Gemm { sizes: [n, n, k], batch: 1, alpha, beta, a, b, c };
+        if product.gains_as_real(sink.processor()) {
+            return product.run_as_real(Some(Band { below, above, is_hermitian }), sink);
+        }
         let sizes = [n, n, k, a.stride, b.stride, c.stride, below, above];
         product.launch(Family::RankUpdate, product.square_class(sink.processor()), sizes, sink)
     };

@@ -5,11 +5,9 @@
 
 use std::ops::Range;
 
-use super::Matrix;
-use super::formulas::{
-    ADJACENT, CONJUGATED, SMALL, SOLVES, SPREAD_COPY, SPREAD_TRIANGLE, TINY, block_order,
-};
+use super::formulas::{ADJACENT, CONJUGATED, SMALL, SOLVES, SPREAD_TRIANGLE, TINY, block_order};
 use super::gemm::Gemm;
+use super::{Matrix, copy};
 use crate::catalog::{Family, KernelId, Processor, flag};
 use crate::select::{ONE, Sink};
 use crate::{Call, Complex64, Diag, Operand, Result, Routine, Side, Transpose, Uplo};
@@ -19,7 +17,7 @@ const MOST_FOR_A_THREAD: i64 = 1 << 18;
 /// So few vectors are not worth a SIMD register.
 const MOST_TINY: i64 = 4;
 /// A CPU transposes `B` unless a side is shorter than this, in parts of about this many elements.
-const SHORTEST_TURNED: i64 = 16;
+const SHORTEST_TURNED: i64 = 112;
 const MOST_TURNED_ELEMENTS: i64 = 1 << 22;
 
 struct Triangle<'c> {
@@ -50,7 +48,7 @@ pub(super) fn plan(call: &Call, sink: &mut impl Sink) -> Result {
         order,
         vectors,
         is_backward: is_left != is_lower,
-        block: block_order(sink.processor()),
+        block: block_order(precision, sink.processor()),
     };
     match call.routine {
         Routine::Trsm => triangle.solve(0..order, alpha, sink),
@@ -85,11 +83,6 @@ fn on_transposes(call: &Call, sink: &mut impl Sink) -> Result {
             copy([m, columns], of(turned, op), of(part, Transpose::None), sink)
         })
     })
-}
-
-fn copy([rows, columns]: [i64; 2], from: Matrix, to: Matrix, sink: &mut impl Sink) -> Result {
-    let kernel = KernelId::new(Family::CopyMatrix, to.precision, from.flags(), SPREAD_COPY);
-    sink.launch(kernel, [rows, columns, from.stride, to.stride], [], [from.address, to.address])
 }
 
 impl Triangle<'_> {

@@ -221,12 +221,12 @@ fn updates() {
 
 #[test]
 fn triangular_products() {
-    check_family(&[Trmm], &[[201, 19, 0], [11, 201, 0], [65, 67, 0], [3, 290, 0], [290, 3, 0]]);
+    check_family(&[Trmm], &[[131, 113, 0], [11, 201, 0], [65, 67, 0], [3, 290, 0], [290, 3, 0]]);
 }
 
 #[test]
 fn triangular_solves() {
-    check_family(&[Trsm], &[[201, 19, 0], [11, 201, 0], [65, 67, 0], [3, 290, 0], [290, 3, 0]]);
+    check_family(&[Trsm], &[[131, 113, 0], [11, 201, 0], [65, 67, 0], [3, 290, 0], [290, 3, 0]]);
 }
 
 #[test]
@@ -254,6 +254,32 @@ fn a_triangle_takes_no_zero_times_an_infinity() {
     memory.prepare(B, 89, |_| f64::INFINITY.into());
     memory.set(B, 89, f64::INFINITY.into());
     memory.verify(blas(), 64.0);
+}
+
+#[test]
+fn a_gpu_does_complex_products_as_real_ones() {
+    let gpu = if std::env::var_os("WARPWRIGHT_BLAS_DEVICE").is_some() {
+        blas()
+    } else {
+        crate::simulated::gpu()
+    };
+    let (alpha, beta) = (Complex64::new(0.75, -0.5), Complex64::new(-1.25, 0.25));
+    let call = |routine| Call { alpha, beta, ..Call::new(routine, Precision::ComplexDouble) };
+    check(gpu, of_sizes(Call { transb: Transpose::Conjugate, ..call(Gemm) }, [131, 125, 130], 1));
+    check(gpu, of_sizes(Call { transa: Transpose::Conjugate, ..call(Herk) }, [0, 131, 125], 1));
+    check(gpu, of_sizes(Call { uplo: Uplo::Lower, ..call(Syrk) }, [0, 131, 125], 1));
+}
+
+#[test]
+fn a_simulated_gpu_multiplies_by_a_triangle_in_levels() {
+    for (side, uplo, sizes) in
+        [(Side::Left, Uplo::Upper, [171, 9, 0]), (Side::Right, Uplo::Upper, [9, 139, 0])]
+    {
+        check(
+            crate::simulated::gpu(),
+            of_sizes(Call { side, uplo, ..Call::new(Trmm, Precision::Double) }, sizes, 1),
+        );
+    }
 }
 
 #[test]

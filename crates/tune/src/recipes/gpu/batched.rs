@@ -3,8 +3,8 @@
 
 use warpwright_ir::LoopTag::{Ilp, Lane, Unroll};
 use warpwright_ir::{AddressSpace, Name};
-use warpwright_transform::options::Names;
-use warpwright_transform::{AddPadding, AddPrefetch};
+use warpwright_transform::options::{Names, OneOrMany};
+use warpwright_transform::{AddPadding, AddPrefetch, TagArrayAxes};
 
 use super::grid::{Span, divided_up, group_size, on_groups};
 use super::nest::Nest;
@@ -154,8 +154,21 @@ impl<'r> Batched<'r> {
             fetch_outer_inames: Some(outer),
             ..AddPrefetch::new(&array, swept)
         });
-        self.pad(steps, tile, &axes.iter().map(|axis| axis.1).collect::<Vec<_>>(), block);
+        let written = axes.clone();
         axes.sort_by_key(|&(_, along)| access.stride(along).map(i64::unsigned_abs));
+        let place =
+            |among: &[(Name, Name)], axis| among.iter().position(|it| it == axis).unwrap_or(0);
+        if !axes.iter().rev().eq(&written) {
+            // The tile's axes nest as the array's do.
+            let levels = written.iter().map(|axis| format!("N{}", place(&axes, axis)));
+            steps.push(TagArrayAxes {
+                ary_names: Names(vec![tile]),
+                dim_tags: OneOrMany(levels.collect()),
+            });
+        }
+        let slowest_first: Vec<_> =
+            axes.iter().rev().map(|axis| (place(&written, axis), axis.1)).collect();
+        self.pad(steps, tile, &slowest_first, block);
         let span = |&(name, along): &(Name, Name)| Span::fixed(name, form.length(along));
         let mut all = Span::joined(steps, &axes.iter().map(span).collect::<Vec<_>>());
         (0..).zip(lanes).for_each(|(axis, length)| _ = all.cut(steps, length, Lane(axis)));
@@ -164,9 +177,9 @@ impl<'r> Batched<'r> {
 
     /// Gives odd strides to what lanes read side by side, and each matrix room for whole blocks, so
     /// that the lanes at a ragged edge need no guards.
-    fn pad(&self, steps: &mut Steps, variable: Name, along: &[Name], block: [i64; 2]) {
+    fn pad(&self, steps: &mut Steps, variable: Name, along: &[(usize, Name)], block: [i64; 2]) {
         let (form, product) = (&self.request.form, self.product);
-        let [.., slow, fast] = *along else { return };
+        let [.., (slow_axis, slow), (_, fast)] = *along else { return };
         let covered = |name| match [product.rows, product.columns].iter().position(|&it| it == name)
         {
             Some(side) => self.lanes(block)[side] * block[side],
@@ -175,11 +188,11 @@ impl<'r> Batched<'r> {
         let mut row = form.length(fast);
         if fast == product.found.depth[0] && row % 4 == 0 {
             row += 1;
-            steps.push(AddPadding { variable, axis: along.len() - 2, align_bytes: row });
+            steps.push(AddPadding { variable, axis: slow_axis, align_bytes: row });
         }
-        if along.len() == 3 && along[0] == self.batch[0] {
+        if along.len() == 3 && along[0].1 == self.batch[0] {
             let align_bytes = ((covered(slow) - 1) * row + covered(fast).max(row)) | 1;
-            steps.push(AddPadding { variable, axis: 0, align_bytes });
+            steps.push(AddPadding { variable, axis: along[0].0, align_bytes });
         }
     }
 }

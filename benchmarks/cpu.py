@@ -178,6 +178,8 @@ def main() -> None:
     options = parser.parse_args()
     # The libraries read these as they load.
     settings = {f"{name}_NUM_THREADS": str(options.threads) for name in THREAD_SETTINGS}
+    # OpenBLAS's idle threads then spin for 2**24 cycles, which is less than a pause of `fastest`.
+    settings["OPENBLAS_THREAD_TIMEOUT"] = "24"
     if any(os.environ.get(name) != value for name, value in settings.items()):
         os.execve(sys.executable, [sys.executable, *sys.argv], os.environ | settings)
     report(suites[options.suite](options))

@@ -282,3 +282,13 @@ def test_register_estimate() -> None:
     assert lp.estimate_regs_per_thread(lp.tag_inames(knl, "i:g.0")) == 3
     knl = typed("{[i, j]: 0<=i,j<n}", "y[i] = sum(j, x[i, j])")
     assert lp.estimate_regs_per_thread(knl) == 4
+
+
+def test_a_clamped_index_has_a_footprint() -> None:
+    arrays = lp.GlobalArg("x, w", np.float32, shape="n")
+    body = "y[i] = x[min(min(2*i, n - 1), 10)] + w[max(i - 3, 0)]"
+    knl = lp.make_kernel("{[i]: 0<=i<n}", body, [arrays, ...])
+    footprints = lp.gather_access_footprint_bytes(knl)
+    for n, of_x, of_w in [(2, 2, 1), (8, 5, 5), (100, 6, 97)]:
+        found = [footprints[name, "read"].eval_with_dict({"n": n}) for name in "xw"]
+        assert found == [4 * of_x, 4 * of_w]

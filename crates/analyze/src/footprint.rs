@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 use warpwright_ir::{
-    AddressSpace, Diagnostic, ErrorKind, Expr, Kernel, Name, Result, Shared, Sizes, Type, Unit,
+    AddressSpace, Diagnostic, ErrorKind, Expr, Kernel, Name, Op, Result, Shared, Sizes, Type, Unit,
 };
 use warpwright_poly::{Aff, Conj, Constraint, Domain, Set};
 
@@ -117,17 +117,40 @@ impl Footprint {
             Ok(points) => points,
             Err(name) => return Ok(Err(Precision::Unknown(name).to_string())),
         };
-        let affine: Option<Vec<Aff>> = indices.iter().map(|index| census.affine(index)).collect();
-        let Some(affine) = affine else {
-            return Ok(Err("an index is not affine in loops and sizes".into()));
-        };
-        if affine.len() != dims.len() {
+        if indices.len() != dims.len() {
             return Ok(Err("it does not have one index for each axis".into()));
         }
-        let element: Conj =
-            dims.iter().zip(affine).map(|(&dim, index)| Constraint::equal(dim, index)).collect();
-        Ok(Ok(points.intersect_conj(&element).project_out(&region.loops)?))
+        let reached = dims.iter().zip(indices).try_fold(points, |points, (&dim, index)| {
+            Some(points.intersect(&equal_to(census, dim, index)?))
+        });
+        match reached {
+            Some(reached) => Ok(Ok(reached.project_out(&region.loops)?)),
+            None => Ok(Err("an index is not affine in loops and sizes".into())),
+        }
     }
+}
+
+/// Where `dim` has the value of `index`, which may be clamped by `min` or by `max`.
+fn equal_to(census: &Census, dim: Name, index: &Expr) -> Option<Set> {
+    if let Some(index) = census.affine(index) {
+        return Some(Constraint::equal(dim, index).into());
+    }
+    let bound: fn(Name, Aff) -> Constraint = match index.op()? {
+        Op::Call(name) if name.as_str() == "min" => Constraint::le,
+        Op::Call(name) if name.as_str() == "max" => Constraint::ge,
+        _ => return None,
+    };
+    let (mut open, mut values) = (vec![index], Vec::new());
+    while let Some(part) = open.pop() {
+        match part.op() == index.op() {
+            true => open.extend(part.args()),
+            false => values.push(census.affine(part)?),
+        }
+    }
+    let bounds: Conj = values.iter().map(|value| bound(dim, value.clone())).collect();
+    let is_one =
+        values.into_iter().map(|value| [Constraint::equal(dim, value)].into_iter().collect());
+    Some(Set::from_parts(is_one).intersect_conj(&bounds))
 }
 
 fn uncountable(site: &Site, why: String) -> Diagnostic {

@@ -102,7 +102,6 @@ fn longest(device: &DeviceInfo, dtype: Scalar) -> usize {
 
 /// A kernel from `x[i]` and `y[i]` to `z[i]`, for lengths that are large powers of two.
 struct Probe {
-    unit: Unit,
     executor: Executor,
     dtype: Scalar,
 }
@@ -123,7 +122,7 @@ impl Probe {
         steps.push(AddDtypes::new([("x", dtype), ("y", dtype), ("z", dtype)]).into());
         let unit = Unit::from(warpwright_front::kernel(&["{[i]: 0 <= i < n}"], body)?);
         let unit = steps.iter().try_fold(unit, |unit, step| step.apply(&unit))?;
-        Ok(Probe { executor: Executor::new(&unit, device.clone())?, unit, dtype })
+        Ok(Probe { executor: Executor::new(&unit, device.clone())?, dtype })
     }
 
     fn seconds(&self, length: usize) -> Result<f64> {

@@ -4,16 +4,16 @@
 
 use warpwright_ir::Scalar;
 
-use super::formulas::{ALONG, BRIEF, MEDIUM, NARROW, SHORT, along_vectors, formula};
+use super::formulas::{ALONG, BRIEF, LONG, NARROW, SHORT, along_vectors, formula};
 use crate::Precision;
 use crate::catalog::{Formula, KernelId, Processor};
 
-/// The bytes of a row in [`by_columns`]: two of the widest vectors. A long vector pays for more.
-const ROW_BYTES: usize = 128;
-/// The elements of a row for a brief vector, where comparing the columns at the end costs the most.
-const BRIEF_ROW: usize = 8;
-/// The longest vector whose rows an `int32` can number.
-pub(super) const LONGEST_IN_ROWS: i64 = 1 << 33;
+/// The bytes of a row in [`by_columns`]: eight of the widest vectors, whose comparisons overlap.
+const ROW_BYTES: usize = 512;
+/// The same for a brief vector, where folding the columns costs the most.
+const BRIEF_ROW_BYTES: usize = 64;
+/// The longest vector whose elements an `int32` can number.
+pub(super) const LONGEST_IN_ROWS: i64 = 1 << 30;
 
 pub(crate) static IAMAX: Formula = formula("amax", |id, processor| {
     let size = if id.precision.is_complex() {
@@ -23,6 +23,7 @@ pub(crate) static IAMAX: Formula = formula("amax", |id, processor| {
     };
     let in_rows = id.class != SHORT && processor != Processor::Gpu;
     let (domains, search) = match id.class {
+        LONG if in_rows => return None,
         _ if in_rows => by_columns(id),
         SHORT => (
             ALONG.into(),
@@ -48,29 +49,35 @@ pub(crate) static IAMAX: Formula = formula("amax", |id, processor| {
 });
 
 /// The domains and the search of a CPU, whose vectors are slow to carry the rules of `argmax` for ties and
-/// NaNs. The vector is read as rows, and each column keeps its largest element and the first row of that.
+/// NaNs. The vector is read as rows, and each column keeps its largest element and the first place of that.
+/// Then the columns are folded in halves.
 fn by_columns(id: KernelId) -> (String, String) {
-    let width = match id.class {
-        BRIEF => BRIEF_ROW,
-        MEDIUM => ROW_BYTES / id.precision.bytes(),
-        _ => 4 * ROW_BYTES / id.precision.bytes(),
-    };
+    let width = if id.class == BRIEF { BRIEF_ROW_BYTES } else { ROW_BYTES } / id.precision.bytes();
     let real = id.precision.real();
-    let (row, real) =
+    let (int, real) =
         (if real == Precision::Single { "int32" } else { "int64" }, real.scalar().name());
-    let domains = format!(
-        "{{[e, f, g]: 0 <= e, f, g < {width}}}
+    let mut domains = format!(
+        "{{[e]: 0 <= e < {width}}}
         {{[r, c]: 0 <= r and 0 <= c < {width} and {width}*r + c < n}}"
     );
-    let search = format!(
+    let mut search = format!(
         "<{real}> best[e] = -1
-        <{row}> row[e] = 0
+        <{int}> at[e] = 0
         for r
-            row[c] = {row}(r) if size({width}*r + c) > best[c] else row[c]
+            at[c] = {int}({width}*r) + {int}(c) if size({width}*r + c) > best[c] else at[c]
             best[c] = size({width}*r + c) if size({width}*r + c) > best[c] else best[c]
-        end
-        <> top = reduce(max, f, best[f])
-        <> place = reduce(min, g, {width}*int64(row[g]) + g if best[g] == top else n)"
+        end"
     );
-    (domains, search)
+    for half in (0..width.ilog2()).rev().map(|power| 1 << power) {
+        let (low, high) = (format!("h{half}"), format!("h{half} + {half}"));
+        domains += &format!("\n{{[{low}]: 0 <= {low} < {half}}}");
+        search += &format!(
+            "
+            for {low}
+                at[{low}] = at[{high}] if best[{high}] > best[{low}] else at[{low}] if best[{high}] < best[{low}] else minimum(at[{low}], at[{high}])
+                best[{low}] = best[{high}] if best[{high}] > best[{low}] else best[{low}]
+            end"
+        );
+    }
+    (domains, search + "\n<int64> place = at[0] if n > 0 else -1")
 }

@@ -117,11 +117,9 @@ impl Vectors {
             {
                 BRIEF
             }
-            Processor::Host | Processor::OpenClCpu if family == Family::Iamax => match x.length {
-                ..=2048 => MEDIUM,
-                length if length <= LONGEST_IN_ROWS => LONG,
-                _ => SHORT,
-            },
+            Processor::Host | Processor::OpenClCpu if family == Family::Iamax => {
+                if x.length <= LONGEST_IN_ROWS { MEDIUM } else { SHORT }
+            }
             Processor::Host if x.bytes() <= MOST_BYTES_FOR_A_THREAD => MEDIUM,
             Processor::OpenClCpu if is_sum && x.bytes() <= MOST_BYTES_FOR_A_THREAD => MEDIUM,
             Processor::Gpu if is_sum && x.bytes() <= MOST_BYTES_FOR_A_GROUP => MEDIUM,

@@ -115,9 +115,8 @@ impl<'r> Band<'r> {
         let line_bytes = self.line_length() * self.bytes;
         let is_large = line_bytes > STRIP_BYTES.0
             && line_bytes * self.length(self.across) > cache_bytes(machine, 1) / 4;
-        // The strips of a triangle differ in work, so each thread needs more of them.
-        let strips = machine.compute_units as i64 * if is_full { 2 } else { 4 };
-        let share = (results * self.bytes / strips).clamp(STRIP_BYTES.0, STRIP_BYTES.1);
+        let share = (results * self.bytes / (2 * machine.compute_units as i64))
+            .clamp(STRIP_BYTES.0, STRIP_BYTES.1);
         let (strip, vectors) =
             ((1 << share.ilog2()) / self.bytes, (REGISTER_RESULTS / self.lanes).clamp(2, 4));
         let mut strips = vec![(strip, LINES), (strip, 1)];

@@ -69,7 +69,7 @@ fn panels(block: &Block) -> Option<(Vec<Panel>, Panel)> {
         && block.ty != Scalar::Float64
         && (rows.len() % 2, columns.len() % 2) == (0, 0)
         && columns.len() <= 64
-        && block.term_count() % (DEPTH_BYTES / block.ty.size()) == 0
+        && block.term_count().is_multiple_of(DEPTH_BYTES / block.ty.size())
         && !(block.varies(0, 0) || block.varies(1, 1) || block.varies(1, 2));
     let at = |place: &Aff, axis, number: i64| block.in_lane(place, axis, &number.into());
     let distance = |place: Aff, start: &Aff| (place - start).as_constant();

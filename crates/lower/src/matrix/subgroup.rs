@@ -69,8 +69,8 @@ impl<'a> Loader<'a> {
         };
         let [left, right] = &block.operands;
         let is_even = |operand: &Operand| {
-            operand.places.len() % 2 == 0
-                && operand.terms.len() % depth == 0
+            operand.places.len().is_multiple_of(2)
+                && operand.terms.len().is_multiple_of(depth)
                 && operand.terms.chunks(QUAD * packed).all(|terms| steps_evenly(terms, packed))
         };
         let has_quads = block.lanes[0].1 == QUAD as i64 && block.lanes[1].1 % 8 == 0;

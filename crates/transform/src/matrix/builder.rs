@@ -409,9 +409,9 @@ impl<'a> Builder<'a> {
             constraints: digits[side].iter().flat_map(bounds).collect::<Conj>().into(),
         });
         self.kernel = replace_loops(&self.kernel, &replacements, &StackMatch::default())?;
-        for side in 0..2 {
+        for (side, digits) in digits.iter().enumerate() {
             self.tag(self.tiles[side], LoopTag::Group(self.step.group_axes[side]));
-            digits[side]
+            digits
                 .iter()
                 .for_each(|digit| self.kernel.edit_loop(digit.name, |l| l.tag = digit.tag));
         }

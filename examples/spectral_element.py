@@ -46,7 +46,7 @@ def stiffness_kernel() -> lp.TranslationUnit:
 def reference_element() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The Gauss-Lobatto nodes in [-1, 1], their weights, and the matrix that differentiates."""
     legendre = Legendre.basis(NODES - 1)
-    nodes = np.concatenate([[-1], legendre.deriv().roots(), [1]])
+    nodes = np.concatenate([[-1], np.sort(legendre.deriv().roots().real), [1]])
     values = legendre(nodes)
     d = np.outer(values, 1 / values) / (nodes[:, None] - nodes + np.eye(NODES))
     return nodes, 2 / (NODES * (NODES - 1) * values**2), d - np.diag(d.sum(axis=1))

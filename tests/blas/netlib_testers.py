@@ -2,8 +2,8 @@
 
     python tests/blas/netlib_testers.py PREFIX/lib [--device opencl] [TESTER ...]
 
-The testers are those of Debian's libblas-test. They exit with 0 whatever they find, so their reports
-are read: each must have its exact number of PASS lines, and no line that tells of a fault.
+The testers are those of Debian's libblas-test. They exit with 0 whatever they find, so each report
+must have its exact number of PASS lines, and no line that tells of a fault.
 """
 
 from __future__ import annotations
@@ -105,7 +105,9 @@ def main() -> int:
     testers = [it for it in TESTERS if it.program in options.programs or not options.programs]
 
     def run_and_print(tester: Tester) -> tuple[int, list[str]]:
-        passes, faults = run(tester, options.libs.resolve(), options.device, options.folder.resolve())
+        passes, faults = run(
+            tester, options.libs.resolve(), options.device, options.folder.resolve()
+        )
         print("\n    ".join([f"{tester.program}: {passes} PASS", *faults[:20]]), flush=True)
         return passes, faults
 

@@ -29,7 +29,6 @@ from workloads import LANGUAGE, Workload, executor_for, opencl_queue, relative_e
 
 Seconds = dict[str, float]
 Registry = dict[str, Workload]
-ROUNDS = 3
 
 
 def tiny_kernel(lp: ModuleType, **options: object) -> object:
@@ -108,15 +107,16 @@ MEASURES = {
 }
 
 
-def measure(what: str, module: str, workloads: str) -> Seconds:
+def measure(what: str, module: str, workloads: str, names: list[str]) -> Seconds:
     warnings.simplefilter("ignore")
     registry = importlib.import_module(workloads).WORKLOADS
-    return MEASURES[what](importlib.import_module(module), registry)
+    chosen = {name: registry[name] for name in names or registry}
+    return MEASURES[what](importlib.import_module(module), chosen)
 
 
-def in_new_process(what: str, module: str, workloads: str) -> Seconds:
+def in_new_process(what: str, module: str, workloads: str, names: list[str]) -> Seconds:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(measure, what, module, workloads).result()
+        return pool.submit(measure, what, module, workloads, names).result()
 
 
 def main() -> int:
@@ -126,16 +126,18 @@ def main() -> int:
     parser.add_argument("--workloads", default="workloads", help="a module with WORKLOADS")
     parser.add_argument("--mean", type=float, default=0)
     parser.add_argument("--worst", type=float, default=0)
-    options = parser.parse_args()
+    parser.add_argument("--rounds", type=int, default=3, help="new processes for each side")
+    parser.add_argument("names", nargs="*", help="the workloads to time; by default, all")
+    options = parser.parse_intermixed_args()
     if options.what == "compile":
         os.environ.update(LOOPY_NO_CACHE="1", WARPWRIGHT_NO_CACHE="1")
 
     rounds = [
         [
-            in_new_process(options.what, module, options.workloads)
+            in_new_process(options.what, module, options.workloads, options.names)
             for module in ("loopy", options.module)
         ]
-        for _ in range(ROUNDS)
+        for _ in range(options.rounds)
     ]
     print(f"{'':22}{'loopy ms':>12}{options.module + ' ms':>16}{'ratio':>9}")
     ratios = {}

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import ctypes
 import os
 import sys
+from _ctypes import dlopen
 
 
 def find_drivers() -> list[str]:
     """Offers pyopencl's OpenCL loader if the system has none. Returns the folders of packages."""
     try:
-        ctypes.CDLL("libOpenCL.so.1")
+        dlopen("libOpenCL.so.1")
     except OSError:
         from pathlib import Path
 

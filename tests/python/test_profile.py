@@ -68,6 +68,11 @@ def gather(file, **options):
     return profile_opencl_kernel(file, "gather", 64, 16, **options)
 
 
+def written(folder, text):
+    (path := folder / "k.cl").write_text(text)
+    return path
+
+
 def counts(profile):
     return [sample["instcounts"] for sample in profile["results"]]
 
@@ -173,9 +178,26 @@ def test_an_overrun_names_its_line_and_the_length_that_it_needs(file):
         gather(file, timeit=True, arguments={**IN_ORDER, "at": -(10**9)})
 
 
+def test_a_loop_that_runs_off_its_array_is_an_overrun(tmp_path):
+    text = "int at(__global int *x, long i) { return x[i]; }\n"
+    text += "__kernel void k(__global int *x) { long i = 0; while (at(x, i) != -1) ++i; *x = i; }"
+    with pytest.raises(LoopyIndexError, match=r"k\.cl:1: reads past the end of `x`"):
+        profile_opencl_kernel(written(tmp_path, text), "k", 4, instcounts=True)
+
+
+def test_a_switch_around_a_barrier_gives_no_wrong_counts(tmp_path):
+    text = "__kernel void k(__global float *x, int n) { switch (get_global_id(0) / n) {"
+    text += "case 0: barrier(CLK_GLOBAL_MEM_FENCE); *x /= 3; break; case 1: *x = 2; } }"
+    file = written(tmp_path, text)
+    whole = profile_opencl_kernel(file, "k", 64, 16, instcounts=True, arguments={"n": 16})
+    assert (counts(whole)[0]["fdiv"], counts(whole)[0]["store global"]) == (16, 32)
+    with pytest.raises(lp.LoopyError, match="only some work-items of a group reach a barrier"):
+        profile_opencl_kernel(file, "k", 64, 16, instcounts=True, arguments={"n": 8})
+
+
 def test_a_return_before_a_barrier_gives_no_wrong_counts(tmp_path):
     body = "if (get_global_id(0) >= n) return; barrier(CLK_GLOBAL_MEM_FENCE); *x /= 3;"
-    (file := tmp_path / "k.cl").write_text(f"__kernel void k(__global float *x, int n) {{{body}}}")
+    file = written(tmp_path, f"__kernel void k(__global float *x, int n) {{{body}}}")
     whole = profile_opencl_kernel(file, "k", 64, 16, instcounts=True, arguments={"n": 32})
     assert counts(whole)[0]["fdiv"] == 32
     with pytest.raises(lp.LoopyError, match="only some work-items of a group reach a barrier"):
@@ -233,6 +255,83 @@ def test_edits_to_a_header_show_and_a_saved_file_needs_nothing(tmp_path, monkeyp
         profile_opencl_kernel(saved, "k", 1, instcounts=True)
 
 
+@pytest.mark.parametrize("guard", ["#pragma once\n{1}", "#ifndef H{0}\n#define H{0}\n{1}\n#endif"])
+def test_headers_may_all_include_each_other(tmp_path, guard):
+    includes = "".join(f'#include "{number}.h"\n' for number in range(40))
+    for number in range(40):
+        (tmp_path / f"{number}.h").write_text(guard.format(number, f"{includes}*x /= 3;"))
+    file = written(tmp_path, f"__kernel void k(__global float *x) {{\n{includes}}}")
+    assert get_opencl_kernel_static_instcounts(file, "k")["fdiv"] == 40
+
+
+@pytest.mark.parametrize(
+    ("lines", "divisions"),
+    [
+        ("a a inner", 1),
+        ("inner|#undef INNER|a inner|#undef INNER|inner", 3),
+        ("#if 0|a|#else|a|#endif|inner", 1),
+        ("#ifdef NO|inner|#endif|inner", 1),
+        ("#define A|a inner", 1),
+        ("twin a inner", 1),
+        ("open open open", 2),
+    ],
+)
+def test_a_header_is_left_out_only_where_its_guard_holds(tmp_path, lines, divisions):
+    for name, text in {
+        "inner": "#if !defined(INNER)\n#define INNER\n*x /= 3;\n#endif",
+        "a": '#ifndef A\n#define A\n#include "inner"\n#endif',
+        "twin": "#ifndef A\n#define A\n#endif",
+        "open": "#ifndef OPEN\n#define OPEN\n#else\n*x /= 3;\n#endif",
+    }.items():
+        (tmp_path / name).write_text(text)
+    body = ""
+    for line in lines.split("|"):
+        is_directive = line.startswith("#")
+        body += line + "\n" if is_directive else re.sub(r"(\w+) ?", r'#include "\1"\n', line)
+    file = written(tmp_path, f"__kernel void k(__global float *x) {{\n{body}}}")
+    assert get_opencl_kernel_static_instcounts(file, "k")["fdiv"] == divisions
+
+
+def test_a_macro_may_name_a_header(tmp_path):
+    (folder := tmp_path / "my kernels").mkdir()
+    file = written(folder, "#include NAME\n__kernel void k(__global float *x) { BODY }")
+    for divisions in (1, 2):
+        (folder / "h.h").write_text("#define BODY " + "*x /= 3;" * divisions)
+        options = {"instcounts": True, "timeit": True, "defines": {"NAME": '"h.h"'}}
+        assert counts(profile_opencl_kernel(file, "k", 1, **options))[0]["fdiv"] == divisions
+
+
+def test_an_endless_file_is_refused():
+    with pytest.raises(lp.LoopyError, match="longer than 32 MiB"):
+        get_opencl_kernel_static_instcounts("/dev/zero", "k")
+
+
+def test_times_do_without_an_instrumented_kernel_that_the_driver_refuses(file, tmp_path):
+    instrument_opencl_kernel(file, "gather", saved := tmp_path / "saved.cl")
+    saved.write_text(saved.read_text().replace("b0:;", "b0: oops;", 1))
+    timed = profile_opencl_kernel(saved, None, 64, 16, timeit=True, arguments=IN_ORDER)
+    assert "the driver cannot build the instrumented kernel" in timed.to_text()
+    with pytest.raises(BuildError, match=r"oops(.|\n)*can still be timed"):
+        profile_opencl_kernel(saved, None, 64, 16, instcounts=True)
+
+
+def test_the_cache_can_be_ignored_and_cleared(file, tmp_path, monkeypatch):
+    clang, runs = tmp_path / "clang", tmp_path / "runs"
+    clang.write_text(f'#!/bin/sh\necho >> "{runs}"\nexec clang-15 "$@"')
+    clang.chmod(0o755)
+    monkeypatch.setenv("WARPWRIGHT_CLANG", str(clang))
+    monkeypatch.setenv("WARPWRIGHT_CACHE_DIR", str(tmp_path / "cache"))
+
+    def after(kernel, *flags):
+        done = command("-f", file, "-k", kernel, "--save-instrumented", tmp_path / "out", *flags)
+        assert done.returncode == 0, done.stderr
+        return len(runs.read_text())
+
+    assert [after("spin"), after("wild"), after("spin")] == [1, 2, 2]
+    assert [after("spin", "--ignore-cache"), after("wild")] == [3, 3]
+    assert [after("spin", "--clear-cache"), after("wild")] == [4, 5]
+
+
 def test_counts_pass_32_bits_in_a_launch_too_large_for_slots(tmp_path):
     body = "ulong s = 0; for (ulong i = 0; i < n; ++i) s += 3; if (s == 1) *x = 0;"
     (tmp_path / "k.cl").write_text(f"__kernel void k(ulong n, __global int *x) {{ {body} }}")
@@ -249,10 +348,12 @@ def test_a_warpwright_kernel_is_counted_over_all_its_launches():
     knl = lp.add_dtypes(lp.make_kernel("{[i]: 0 <= i < n}", body), {"x": np.float32})
     knl = lp.set_temporary_address_space(knl, "t", "global")
     knl = lp.split_iname(knl, "i", 32, outer_tag="g.0", inner_tag="l.0")
-    profile = profile_kernel(knl, {"n": 100}, samples=2, instcounts=True, timeit=True)
+    with lp.trace() as trace:
+        profile = profile_kernel(knl, {"n": 100}, samples=2, instcounts=True, timeit=True)
     for sample in counts(profile):
         assert (sample["fdiv"], sample["store global"], sample["ret"]) == (100, 200, 256)
     assert profile.summary["device"]["minimum"] > 0
+    assert [it["device"] for it in trace.to_dict()["kernels"]] == ["opencl"]
     assert any("x[" in line["source"] and "fdiv" in line["instcounts"] for line in profile.lines)
 
 

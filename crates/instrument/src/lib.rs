@@ -7,6 +7,7 @@
 mod clang;
 mod counts;
 mod flow;
+mod guards;
 mod instrumented;
 pub mod launch;
 mod llvm;

@@ -3,11 +3,13 @@
 //! Caches, ours and the drivers', can then never miss an edit to a header.
 
 use std::fmt::Write;
-use std::fs;
+use std::fs::{self, File};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::guards::{Directive, Guard, Guards};
 use crate::{Error, Result};
 
 /// The longest text, headers included.
@@ -39,10 +41,13 @@ impl SourceFile {
     pub fn read(path: &Path) -> Result<SourceFile> {
         let name = path.display().to_string();
         let refuse = |cause: String| Error::Input(format!("cannot read `{name}`: {cause}"));
-        if fs::metadata(path).is_ok_and(|found| found.len() > MOST_BYTES as u64) {
+        let mut bytes = Vec::new();
+        File::open(path)
+            .and_then(|file| file.take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes))
+            .map_err(|error| refuse(error.to_string()))?;
+        if bytes.len() > MOST_BYTES {
             return Err(refuse(format!("it is longer than {} MiB", MOST_BYTES >> 20)));
         }
-        let bytes = fs::read(path).map_err(|error| refuse(error.to_string()))?;
         let wide = |unit: fn([u8; 2]) -> u16| {
             String::from_utf16_lossy(&Vec::from_iter(bytes.as_chunks().0.iter().copied().map(unit)))
         };
@@ -75,7 +80,8 @@ impl Source {
     /// that includes them, and then in `folders`.
     pub fn new(main: SourceFile, defines: &[String], folders: &[PathBuf]) -> Result<Source> {
         let source = Source { text: String::new(), files: Vec::new(), open_includes: Vec::new() };
-        let mut paster = Paster { source, folders, seen: Vec::new(), open: Vec::new() };
+        let guards = Guards::default();
+        let mut paster = Paster { source, folders, seen: Vec::new(), open: Vec::new(), guards };
         for define in defines {
             let (name, value) = define.split_once('=').unwrap_or((define, "1"));
             let is_name = name.starts_with(|c: char| c.is_alphabetic() || c == '_');
@@ -85,6 +91,7 @@ impl Source {
                 )));
             }
             _ = writeln!(paster.source.text, "#define {name} {value}");
+            paster.guards.follow(None, ("define", name));
         }
         paster.paste(main)?;
         Ok(paster.source)
@@ -108,6 +115,18 @@ struct Paster<'a> {
     seen: Vec<PathBuf>,
     /// The files that are being pasted, outermost first.
     open: Vec<usize>,
+    guards: Guards,
+}
+
+/// A line of a file.
+struct Line<'t> {
+    text: &'t str,
+    /// What is left of it without comments.
+    code: String,
+    /// Whether a backslash joins it to the line before.
+    is_joined: bool,
+    starts_in_comment: bool,
+    ends_in_comment: bool,
 }
 
 impl Paster<'_> {
@@ -122,12 +141,20 @@ impl Paster<'_> {
         if self.open.iter().filter(|&&open| open == number).count() > 1 {
             return Ok(());
         }
-        let is_once = file.text.lines().any(says_once);
+        let lines = lines(&file.text);
+        let code = lines.iter().filter(|line| !line.code.trim().is_empty());
+        let guard = Guard::of(&code.map(Line::directive).collect::<Vec<_>>());
+        let is_once = matches!(guard, Some(Guard::Once));
+        // A header that a macro names is not read here, and may change any guard.
+        let guard = guard.filter(|_| is_once || self.source.open_includes.is_empty());
+        if !self.guards.admits(number, guard.as_ref()) {
+            return Ok(());
+        }
         if is_once {
             _ = writeln!(self.source.text, "#ifndef WW_ONCE_{number}\n#define WW_ONCE_{number}");
         }
         self.open.push(number);
-        self.paste_lines(&file)?;
+        self.paste_lines(&file, &lines)?;
         self.open.pop();
         self.source.text.push_str(if is_once { "\n#endif\n" } else { "\n" });
         if self.source.text.len() > MOST_BYTES {
@@ -137,24 +164,24 @@ impl Paster<'_> {
         Ok(())
     }
 
-    fn paste_lines(&mut self, file: &SourceFile) -> Result<()> {
+    fn paste_lines(&mut self, file: &SourceFile, lines: &[Line<'_>]) -> Result<()> {
         let quoted = file.name.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
-        let (mut in_comment, mut continues, mut is_adrift, mut has_headers) =
-            (false, false, true, false);
-        for (number, line) in (1..).zip(file.text.lines()) {
-            if is_adrift && !in_comment && !continues {
+        let (mut is_adrift, mut has_headers) = (true, false);
+        for (number, line) in (1..).zip(lines) {
+            let &Line { text, starts_in_comment, ends_in_comment, is_joined, .. } = line;
+            if is_adrift && !starts_in_comment && !is_joined {
                 _ = writeln!(self.source.text, "#line {number} \"{quoted}\"");
                 is_adrift = false;
             }
-            let (starts_in_comment, code) = (in_comment, without_comments(line, &mut in_comment));
-            match directive(&code).filter(|_| !continues) {
+            match line.directive().inspect(|&it| self.guards.follow(self.open.last().copied(), it))
+            {
                 Some(("include", header)) if header.starts_with(['"', '<']) => {
                     self.source.text.push_str(if starts_in_comment { "*/\n" } else { "" });
                     self.include(file, header)?;
-                    self.source.text.push_str(if in_comment { "/*\n" } else { "" });
+                    self.source.text.push_str(if ends_in_comment { "/*\n" } else { "" });
                     (is_adrift, has_headers) = (true, true);
                 }
-                Some(("pragma", "once")) if !in_comment && !starts_in_comment => {
+                Some(("pragma", "once")) if !ends_in_comment && !starts_in_comment => {
                     self.source.text.push('\n');
                 }
                 other => {
@@ -164,10 +191,9 @@ impl Paster<'_> {
                         Some(("else" | "elif" | "endif", _)) => is_adrift |= has_headers,
                         _ => {}
                     }
-                    _ = writeln!(self.source.text, "{line}");
+                    _ = writeln!(self.source.text, "{text}");
                 }
             }
-            continues = line.trim_end().ends_with('\\');
         }
         Ok(())
     }
@@ -193,16 +219,22 @@ impl Paster<'_> {
     }
 }
 
-fn says_once(line: &str) -> bool {
-    line.contains("once")
-        && directive(&without_comments(line, &mut false)) == Some(("pragma", "once"))
+impl Line<'_> {
+    fn directive(&self) -> Option<Directive<'_>> {
+        let rest = self.code.trim().strip_prefix('#').filter(|_| !self.is_joined)?.trim_start();
+        let end = rest.find(|c: char| !c.is_alphabetic()).unwrap_or(rest.len());
+        Some((&rest[..end], rest[end..].trim()))
+    }
 }
 
-/// A directive's name, and what follows it.
-fn directive(code: &str) -> Option<(&str, &str)> {
-    let rest = code.trim().strip_prefix('#')?.trim_start();
-    let (name, rest) = rest.split_at(rest.find(|c: char| !c.is_alphabetic()).unwrap_or(rest.len()));
-    Some((name, rest.trim()))
+fn lines(text: &str) -> Vec<Line<'_>> {
+    let (mut lines, mut in_comment, mut is_joined) = (Vec::new(), false, false);
+    for text in text.lines() {
+        let (starts_in_comment, code) = (in_comment, without_comments(text, &mut in_comment));
+        lines.push(Line { text, code, is_joined, starts_in_comment, ends_in_comment: in_comment });
+        is_joined = text.trim_end().ends_with('\\');
+    }
+    lines
 }
 
 /// `in_comment` says whether a block comment is open, before the line and after it.

@@ -8,7 +8,7 @@ use warpwright_ir::Name;
 pub use warpwright_trace::Work;
 use warpwright_trace::abi::Space;
 pub use warpwright_trace::host::is_on;
-use warpwright_trace::host::{self, HOST_QUEUE, with_text};
+use warpwright_trace::host::{self, with_text};
 use warpwright_trace::{Event, Memory};
 
 use crate::device::{Address, Buffer, Device, DeviceKind, Queue};
@@ -36,12 +36,6 @@ pub fn kernel<T>(
     // SAFETY: the handle is that of `queue`, which outlives this closure.
     let finish = || _ = device.finish(&mut unsafe { Queue::foreign(handle) });
     shown(name, id, &finish, &work, || body(queue))
-}
-
-/// As [`kernel`], for work on the host that has ended when `body` returns.
-#[inline(always)]
-pub fn on_host<T>(name: &str, work: impl Fn() -> Work, body: impl FnOnce() -> T) -> T {
-    if is_on() { shown(name, HOST_QUEUE, &|| {}, &work, body) } else { body() }
 }
 
 #[cold]

@@ -19,20 +19,19 @@ const SAME_NAMES: [&str; 16] = [
 impl<'t> Body<'_, '_, '_, 't> {
     pub(super) fn call(&mut self, call: &Instruction<'t>, result: Option<&str>) -> Result<()> {
         let assign = result.map(|result| format!("{result} = ")).unwrap_or_default();
-        let statement = if let Some(&number) = self.unit.functions.get(call.detail) {
+        if let Some(&number) = self.unit.functions.get(call.detail) {
             let arguments: String = self.values(call)?.iter().map(|it| format!(", {it}")).collect();
-            format!("{assign}ww_f{number}(ww{arguments});")
+            self.say_checked(format!("{assign}ww_f{number}(ww{arguments});"))
         } else if let Some(intrinsic) = call.detail.strip_prefix("llvm.") {
             let name = intrinsic.split('.').next().unwrap_or_default();
-            return self.intrinsic(name, call, &assign);
+            self.intrinsic(name, call, &assign)
         } else if call.detail == "printf" {
             // Only the original kernel prints.
-            format!("{assign}0;")
+            self.say(format!("{assign}0;"));
+            Ok(())
         } else {
-            self.built_in(call, &assign)?
-        };
-        self.say(statement);
-        Ok(())
+            self.built_in(call, &assign)
+        }
     }
 
     fn values(&mut self, call: &Instruction<'t>) -> Result<Vec<String>> {
@@ -59,7 +58,7 @@ impl<'t> Body<'_, '_, '_, 't> {
         Ok(())
     }
 
-    fn built_in(&mut self, call: &Instruction<'t>, assign: &str) -> Result<String> {
+    fn built_in(&mut self, call: &Instruction<'t>, assign: &str) -> Result<()> {
         let values = self.values(call)?;
         let Some((name, types)) = demangle(call.detail).filter(|it| it.1.len() == values.len())
         else {
@@ -90,14 +89,15 @@ impl<'t> Body<'_, '_, '_, 't> {
             called = format!("{conversion}{ty}({called})");
         }
         if checks.is_empty() {
-            return Ok(format!("{assign}{called};"));
+            self.say(format!("{assign}{called};"));
+            return Ok(());
         }
         let mut statement = format!("if ({}) {assign}{called};", checks.join(" & "));
         if !assign.is_empty() {
             let zero = self.value(&Operand::new(call.ty.clone(), Value::Zero))?;
             statement += &format!(" else {assign}{zero};");
         }
-        Ok(statement)
+        self.say_checked(statement)
     }
 }
 

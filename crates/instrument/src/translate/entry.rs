@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::{FIRST_PARAMETER, Unit};
-use crate::launch::{GROUP_MACRO, KERNEL};
+use crate::launch::{GROUP_MACRO, KERNEL, OVERRAN};
 use crate::llvm::{Function, Type};
 use crate::{Result, Space};
 
@@ -58,8 +58,8 @@ impl Unit<'_, '_, '_> {
     }
 
     fn opening(&self, buffers: &[String], counters: usize) -> String {
-        let mut text =
-            "  ww_state state;\n  state.notes = notes;\n  state.faults = 0;\n".to_owned();
+        let mut text = "  ww_state state;\n  state.notes = notes;\n".to_owned();
+        text += "  state.faults = 0;\n  state.overruns = 0;\n";
         for (position, pointer) in buffers.iter().enumerate() {
             _ = writeln!(text, "  state.buffers[{position}] = {pointer};");
         }
@@ -73,7 +73,8 @@ impl Unit<'_, '_, '_> {
 
 fn closing(counters: usize) -> String {
     let mut text = format!(
-        "  if (state.faults) faults[get_local_id(0)] = state.faults;\n  \
+        "  if (state.overruns) state.faults |= {OVERRAN};\n  \
+         if (state.faults) faults[get_local_id(0)] = state.faults;\n  \
          size_t item = {ITEM};\n  totals += 2 * WW_COUNTERS * (item / 256 % WW_ROWS);\n"
     );
     for counter in 0..counters {

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
+use std::slice::from_ref;
 
 use super::Unit;
 use super::barriers::deciding_blocks;
@@ -124,16 +125,10 @@ impl<'b, 'a, 'm, 't> Body<'b, 'a, 'm, 't> {
         Ok(())
     }
 
-    /// Before a barrier, each side checks that the driver has not sent it the other's work-items.
     fn branch(&mut self, block: usize, condition: &Operand<'t>, labels: &[&'t str]) -> Result<()> {
-        let (mut taken, mut other) = (self.jump(block, labels[0])?, self.jump(block, labels[1])?);
-        let condition = self.value(condition)?;
-        if self.deciding.contains(&block) {
-            _ = writeln!(self.declarations, "  volatile uchar meant{block};");
-            self.say(format!("meant{block} = {condition};"));
-            taken.insert_str(0, &format!("if (!meant{block}) ww->faults |= {DIVERGED}; "));
-            other.insert_str(0, &format!("if (meant{block}) ww->faults |= {DIVERGED}; "));
-        }
+        let condition = self.decide(block, condition)?;
+        let taken = self.strays(block, "==", &["0".into()]) + &self.jump(block, labels[0])?;
+        let other = self.strays(block, "!=", &["0".into()]) + &self.jump(block, labels[1])?;
         self.say(format!("if ({condition}) {{ {taken} }} else {{ {other} }}"));
         Ok(())
     }
@@ -145,15 +140,35 @@ impl<'b, 'a, 'm, 't> Body<'b, 'a, 'm, 't> {
         cases: &[Operand<'t>],
         labels: &[&'t str],
     ) -> Result<()> {
-        let chosen = self.value(chosen)?;
+        let chosen = self.decide(block, chosen)?;
+        let cases: Vec<String> = cases.iter().map(|it| self.value(it)).collect::<Result<_>>()?;
         self.say(format!("switch ({chosen}) {{"));
         for (case, label) in cases.iter().zip(&labels[1..]) {
-            let (case, jump) = (self.value(case)?, self.jump(block, label)?);
+            let jump = self.strays(block, "!=", from_ref(case)) + &self.jump(block, label)?;
             self.say(format!("  case {case}: {jump}"));
         }
-        let jump = self.jump(block, labels[0])?;
+        let jump = self.strays(block, "==", &cases) + &self.jump(block, labels[0])?;
         self.say(format!("  default: {jump}\n  }}"));
         Ok(())
+    }
+
+    /// The value that a block branches on. Before a barrier, it is also kept for [`Body::strays`].
+    fn decide(&mut self, block: usize, operand: &Operand<'t>) -> Result<String> {
+        let value = self.value(operand)?;
+        if self.deciding.contains(&block) {
+            let ty = self.unit.type_name(&operand.ty)?;
+            _ = writeln!(self.declarations, "  volatile {ty} meant{block};");
+            self.say(format!("meant{block} = {value};"));
+        }
+        Ok(value)
+    }
+
+    /// Code that reports a work-item which the driver has sent this way against its own decision:
+    /// one whose value stands in `relation` to any of `values`.
+    fn strays(&self, block: usize, relation: &str, values: &[String]) -> String {
+        let report =
+            |value| format!("if (meant{block} {relation} {value}) ww->faults |= {DIVERGED}; ");
+        values.iter().filter(|_| self.deciding.contains(&block)).map(report).collect()
     }
 
     /// Counts the edge, gives the target's `phi`s their values, and goes there.
@@ -171,11 +186,15 @@ impl<'b, 'a, 'm, 't> Body<'b, 'a, 'm, 't> {
     }
 
     fn leave(&mut self, block: usize, value: &Operand<'t>) -> Result<()> {
-        let value = if value.ty == Type::Void { String::new() } else { self.value(value)? };
+        let value = self.returned(value)?;
         let hand_in = |counter| format!("ww->count[{counter}] += count{counter};\n  ");
         let counters: String = self.flow.counters().map(hand_in).collect();
         self.say(format!("{}{counters}return {value};", self.count(block, None)));
         Ok(())
+    }
+
+    fn returned(&mut self, value: &Operand<'t>) -> Result<String> {
+        if value.ty == Type::Void { Ok(String::new()) } else { self.value(value) }
     }
 
     fn count(&self, from: usize, to: Option<usize>) -> String {
@@ -192,6 +211,18 @@ impl<'b, 'a, 'm, 't> Body<'b, 'a, 'm, 't> {
 
     pub fn declare(&mut self, ty: &Type, variable: &str) -> Result<()> {
         _ = writeln!(self.declarations, "  {} {variable};", self.unit.type_name(ty)?);
+        Ok(())
+    }
+
+    /// Says a statement that may overrun, and then gives up if it did. A kernel with a barrier
+    /// goes on, since the rest of the group would wait for ever.
+    pub fn say_checked(&mut self, statement: String) -> Result<()> {
+        self.say(statement);
+        if !self.unit.has_barriers {
+            let nothing =
+                self.returned(&Operand::new(self.function.result.clone(), Value::Zero))?;
+            self.say(format!("if (WW_GIVES_UP) return {nothing};"));
+        }
         Ok(())
     }
 

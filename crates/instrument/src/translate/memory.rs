@@ -78,8 +78,7 @@ impl<'t> Body<'_, '_, '_, 't> {
         }
         let zero = self.value(&Operand::new(load.ty.clone(), Value::Zero))?;
         let allowed = self.allows(&pointer, &load.ty.size().to_string(), false);
-        self.say(format!("if ({allowed}) {result} = {loaded}; else {result} = {zero};"));
-        Ok(())
+        self.say_checked(format!("if ({allowed}) {result} = {loaded}; else {result} = {zero};"))
     }
 
     pub(super) fn store(
@@ -98,8 +97,7 @@ impl<'t> Body<'_, '_, '_, 't> {
         }
         let place = self.place_of(&pointer, space_of(to)?, &stored.ty, store)?;
         let allowed = self.allows(&pointer, &stored.ty.size().to_string(), true);
-        self.say(format!("if ({allowed}) {place} = {value};"));
-        Ok(())
+        self.say_checked(format!("if ({allowed}) {place} = {value};"))
     }
 
     /// `llvm.memcpy`, for a constant or a computed length.
@@ -113,11 +111,10 @@ impl<'t> Body<'_, '_, '_, 't> {
         let (unit, width) = self.copy_unit(bytes, align)?;
         let bytes = self.value(bytes)?;
         let allowed = [self.allows(to, &bytes, true), self.allows(from, &bytes, false)].join(" & ");
-        self.say(format!(
+        self.say_checked(format!(
             "if ({allowed}) for (ulong at = 0; at < {bytes} / {width}; ++at)\n    \
              ((__{to_space} {unit} *)WW_AT({to}))[at] = ((__{from_space} {unit} *)WW_AT({from}))[at];"
-        ));
-        Ok(())
+        ))
     }
 
     /// `llvm.memset`
@@ -130,11 +127,10 @@ impl<'t> Body<'_, '_, '_, 't> {
         let ((unit, width), space) = (self.copy_unit(bytes, to.align)?, space_of(to)?);
         let (to, byte, bytes) = (self.value(to)?, self.value(byte)?, self.value(bytes)?);
         let allowed = self.allows(&to, &bytes, true);
-        self.say(format!(
+        self.say_checked(format!(
             "if ({allowed}) for (ulong at = 0; at < {bytes} / {width}; ++at)\n    \
              ((__{space} {unit} *)WW_AT({to}))[at] = ({unit})({byte} * 0x01010101U);"
-        ));
-        Ok(())
+        ))
     }
 
     /// The type and the width of the pieces that a block is moved in.

@@ -42,6 +42,8 @@ struct Unit<'a, 'm, 't> {
     functions: HashMap<&'t str, usize>,
     /// The functions so far that hold a barrier, or call one that does.
     waiting: HashSet<&'t str>,
+    /// Whether any function of the kernel holds one.
+    has_barriers: bool,
     objects: Vec<Object>,
     /// A pointer to each global that is in use.
     globals: HashMap<&'t str, String>,
@@ -64,12 +66,14 @@ pub(crate) fn translate<'m, 't>(
     places: &mut Places<'m, 't>,
 ) -> Result<Translation> {
     let parameters = (0..signature.parameters.len()).map(Object::Parameter);
+    let mut blocks = functions.iter().flat_map(|function| &function.blocks);
     let mut unit = Unit {
         module,
         places,
         functions: functions.iter().map(|function| function.name).zip(0..).collect(),
         objects: [Object::Null, Object::Unknown].into_iter().chain(parameters).collect(),
         waiting: HashSet::new(),
+        has_barriers: blocks.any(|block| barriers::waits(block, &HashSet::new())),
         globals: HashMap::new(),
         constants: String::new(),
         shared: Vec::new(),

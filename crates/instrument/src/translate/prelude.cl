@@ -13,10 +13,19 @@ typedef struct { __local uchar *base; ulong offset, size; uint object; } ww_loca
 typedef struct {
   ulong count[WW_COUNTERS + 1];
   uchar faults;
+  uint overruns;
   __global uint *notes;
   __local uchar *shared[WW_SHARED + 1];
   ww_global buffers[WW_BUFFERS + 1];
 } ww_state;
+
+// After an overrun the counts mean nothing, and a loop might never end. Leaving at once also spares
+// a CPU most of its masks. Notes go on for a while, to learn how long the arrays have to be.
+#ifdef WW_NOTES
+#define WW_GIVES_UP (ww->overruns > 256)
+#else
+#define WW_GIVES_UP (ww->overruns != 0)
+#endif
 
 // A pointer that was kept in memory or as an integer gets back the bounds of the buffer it is in.
 WW_HELPER ww_global ww_find(ww_state *ww, ww_global pointer) {
@@ -31,13 +40,15 @@ WW_HELPER ww_global ww_find(ww_state *ww, ww_global pointer) {
 
 // An odd site is a store.
 WW_HELPER bool ww_allows(ww_state *ww, ulong offset, ulong size, uint object, ulong bytes, uint site) {
-  bool inside = (offset < (size >= bytes ? size - bytes + 1 : 0)) | (size == WW_UNBOUNDED);
-  ww->faults |= !inside;
-#ifdef WW_NOTES
+  bool inside = (size == WW_UNBOUNDED ? 0 : offset) < (size >= bytes ? size - bytes + 1 : 0);
+#ifndef WW_NOTES
+  ww->overruns |= !inside;
+#else
   // Whether it is read, whether written, the first bad site, whether underrun, and the size needed.
   __global uint *note = ww->notes + 5 * object;
   if (!note[site & 1]) note[site & 1] = 1;
   if (!inside) {
+    ww->overruns = add_sat(ww->overruns, 1U);
     atomic_max(note + 2, ~site);
     if ((long)offset < 0) note[3] = 1;
     else atomic_max(note + 4, convert_uint_sat(offset + bytes));

@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::ptr;
+use std::time::Instant;
 
 use warpwright_instrument::Instrumented;
 use warpwright_instrument::launch::{
@@ -9,7 +10,10 @@ use warpwright_instrument::launch::{
 };
 use warpwright_runtime::Device;
 use warpwright_runtime::device::opencl::{NdRange, OpenCl, ProfilingQueue};
-use warpwright_runtime::device::{Buffer, DeviceResult, Function, Passing, Source};
+use warpwright_runtime::device::{Buffer, DeviceResult, Function, Passing, Queue, Source};
+use warpwright_runtime::trace::{self, Work};
+
+use super::Times;
 
 /// The most memory for work-items' own slots. Larger launches add to shared totals.
 const SLOT_BYTES: usize = 256 << 20;
@@ -58,7 +62,7 @@ pub(super) struct Tally {
     /// The bits of all faults, any of which makes the counters meaningless.
     pub faults: u8,
     /// The device's time for the kernel and for the sum.
-    pub seconds: f64,
+    pub milliseconds: f64,
 }
 
 impl Passed {
@@ -79,21 +83,25 @@ impl Bench {
         Ok(Bench { queue: device.profiling_queue()?, device })
     }
 
-    /// Runs a kernel to its end, and returns the device's seconds.
+    /// Runs a kernel to its end, and returns its times. A trace shows it as `name`.
     ///
     /// # Safety
     /// `passed` must match the kernel's parameters, and no other thread may use the kernel.
     pub unsafe fn run(
         &mut self,
+        name: &str,
         function: &dyn Function,
-        passed: &Passed,
+        Passed { values, passing }: &Passed,
         range: &NdRange,
-    ) -> DeviceResult<f64> {
-        let (queue, Passed { values, passing }) = (self.queue.queue(), passed);
-        // SAFETY: the caller vouches for the arguments.
-        unsafe { self.device.launch_range(function, queue, values, passing, range) }?;
-        self.device.finish(queue)?;
-        self.queue.last_seconds()
+    ) -> DeviceResult<Times> {
+        let launch = |queue: &mut Queue| {
+            let start = Instant::now();
+            // SAFETY: the caller vouches for the arguments.
+            unsafe { self.device.launch_range(function, queue, values, passing, range) }?;
+            self.device.finish(queue).map(|()| start.elapsed().as_secs_f64())
+        };
+        let host = trace::kernel(name, &self.device, self.queue.queue(), || Work::UNKNOWN, launch)?;
+        Ok(Times { hostcode: 1e3 * host, device: 1e3 * self.queue.last_seconds()?, transfer: 0.0 })
     }
 
     pub fn zeros(&mut self, bytes: usize) -> DeviceResult<Buffer> {
@@ -180,14 +188,14 @@ impl Counter {
         handles.iter().for_each(|handle| passed.push(handle));
         passed.push(&stride);
         // SAFETY: these are the parameters that instrumenting adds.
-        let seconds = unsafe { bench.run(&*self.function, &passed, &self.range) }?;
+        let times = unsafe { bench.run(KERNEL, &*self.function, &passed, &self.range) }?;
         let (sums, more) =
             self.slots.as_ref().map(|it| it.add_up(bench)).transpose()?.unwrap_or_default();
         Ok(Tally {
             counters: kernel.read_counters(&bench.read(&self.totals)?, &sums),
             notes: bench.read(notes)?,
             faults: bench.read(faults)?.iter().fold(0, |all, one| all | one),
-            seconds: seconds + more,
+            milliseconds: times.device + more,
         })
     }
 }
@@ -202,7 +210,7 @@ impl Slots {
         })
     }
 
-    /// The partial sums, and the device's seconds.
+    /// The partial sums, and the device's milliseconds.
     fn add_up(&self, bench: &mut Bench) -> DeviceResult<(Vec<u8>, f64)> {
         let handles = [&self.buffer, &self.sums].map(|buffer| buffer.address().handle());
         let count = (self.buffer.bytes() / SLOTS_IN_A_SUM) as u64;
@@ -212,9 +220,14 @@ impl Slots {
         let group = SUM_GROUP.min(bench.device.info().limits.lane_count as usize);
         let global = vec![(count as usize).next_multiple_of(group)];
         // SAFETY: these are the kernel's parameters, and both buffers hold `count` pieces.
-        let seconds = unsafe {
-            bench.run(&*self.sum, &passed, &NdRange { global, local: Some(vec![group]) })
+        let times = unsafe {
+            bench.run(
+                SUM_KERNEL,
+                &*self.sum,
+                &passed,
+                &NdRange { global, local: Some(vec![group]) },
+            )
         }?;
-        Ok((bench.read(&self.sums)?, seconds))
+        Ok((bench.read(&self.sums)?, times.device))
     }
 }

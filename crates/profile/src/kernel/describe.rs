@@ -1,5 +1,9 @@
 //! Gets a kernel's signature from the driver, for when clang cannot tell it.
 
+use std::fs::File;
+use std::os::fd::IntoRawFd;
+use std::path::Path;
+
 use warpwright_instrument::{Element, Parameter, Signature, Source, Space, choose_kernel, probe};
 use warpwright_ir::{Diagnostic, Result};
 use warpwright_runtime::Device;
@@ -17,12 +21,22 @@ const LARGEST_TYPE: usize = 1 << 20;
 pub(super) fn for_driver(source: &Source) -> device::Source {
     let mut built = device::Source::new(source.name(), &source.text);
     built.reason = "the user's file, for a profile".into();
-    built.options = source.open_includes.iter().map(|it| format!("-I{}", it.display())).collect();
+    built.options = source.open_includes.iter().map(|it| include_option(it)).collect();
     if !source.open_includes.is_empty() {
         // Some drivers cache by the text alone, and would miss an edit to the header.
         built.text += &format!("\n__constant ulong ww_unique = {}UL;\n", fastrand::u64(..));
     }
     built
+}
+
+/// A driver cuts its options at spaces, and PoCL does so within quotes too. So such a folder goes by
+/// a descriptor, which stays open for the rest of the worker's life.
+fn include_option(folder: &Path) -> String {
+    let name = folder.display().to_string();
+    match name.contains(char::is_whitespace).then(|| File::open(folder)) {
+        Some(Ok(open)) => format!("-I/proc/{}/fd/{}", std::process::id(), open.into_raw_fd()),
+        _ => format!("-I{name}"),
+    }
 }
 
 pub(super) fn signature(
@@ -65,7 +79,7 @@ fn parameter(bench: &mut Bench, source: &device::Source, info: ParameterInfo) ->
 }
 
 fn layout(bench: &mut Bench, source: &device::Source, type_name: &str) -> Result<Element> {
-    let mut capacity = FIRST_CAPACITY;
+    let (mut capacity, one_item) = (FIRST_CAPACITY, NdRange { global: vec![1], local: None });
     while capacity <= LARGEST_TYPE {
         let mut probing = source.clone();
         probing.text += &probe::text(type_name, capacity);
@@ -79,7 +93,7 @@ fn layout(bench: &mut Bench, source: &device::Source, type_name: &str) -> Result
         let (mut passed, handle) = (Passed::default(), result.address().handle());
         passed.push(&handle);
         // SAFETY: the probe takes one buffer of this size.
-        unsafe { bench.run(&*function, &passed, &NdRange { global: vec![1], local: None }) }?;
+        unsafe { bench.run(probe::KERNEL, &*function, &passed, &one_item) }?;
         match probe::decode(&bench.read(&result)?) {
             Ok(element) => return Ok(element),
             Err(needed) => capacity = needed,

@@ -192,6 +192,10 @@ impl Device for Meter {
     fn finish(&self, queue: &mut Queue) -> DeviceResult<()> {
         self.device.finish(queue)
     }
+
+    fn queue_id(&self, queue: &Queue) -> u32 {
+        self.device.queue_id(queue)
+    }
 }
 
 impl Module for MeteredModule {
@@ -235,12 +239,12 @@ impl Function for MeteredFunction {
             // SAFETY: the caller vouches for the arguments.
             return unsafe { self.count(state, kernel, passed, range) };
         }
-        let start = Instant::now();
         // SAFETY: the caller vouches for the arguments, and the lock keeps other threads out.
-        let seconds = unsafe { state.bench.run(&*self.function, &passed, &range) }?;
+        let times =
+            unsafe { state.bench.run(&state.profile.kernel, &*self.function, &passed, &range) }?;
         let Times { hostcode, device, .. } = state.sample.times.get_or_insert_default();
-        *hostcode += 1e3 * start.elapsed().as_secs_f64();
-        *device += 1e3 * seconds;
+        *hostcode += times.hostcode;
+        *device += times.device;
         Ok(())
     }
 }
@@ -283,7 +287,7 @@ impl MeteredFunction {
             )));
         }
         let lines = kernel.line_counts(range.items() as u128, &tally.counters).map_err(refusal)?;
-        state.profile.add_counts(&mut state.sample, lines, tally.seconds);
+        state.profile.add_counts(&mut state.sample, lines, tally.milliseconds);
         Ok(())
     }
 }

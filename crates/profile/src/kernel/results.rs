@@ -114,10 +114,10 @@ impl KernelProfile {
         }
     }
 
-    /// Adds a launch that took `seconds` to count.
-    pub(super) fn add_counts(&mut self, sample: &mut Sample, lines: LineCounts, seconds: f64) {
+    /// Adds a launch that took so many `milliseconds` to count.
+    pub(super) fn add_counts(&mut self, sample: &mut Sample, lines: LineCounts, milliseconds: f64) {
         *sample.counts.get_or_insert_default() += &lines.values().sum();
-        *sample.counting.get_or_insert(0.0) += 1e3 * seconds;
+        *sample.counting.get_or_insert(0.0) += milliseconds;
         for (place, counts) in lines {
             *self.lines.entry(place).or_default() += &counts;
         }
@@ -144,12 +144,6 @@ impl KernelProfile {
             Some((name, Spread::of(self.samples.iter().filter_map(figure).collect())?))
         };
         figures.into_iter().filter_map(spread).collect()
-    }
-}
-
-impl Times {
-    pub(super) fn from_seconds(hostcode: f64, device: f64, transfer: f64) -> Times {
-        Times { hostcode: 1e3 * hostcode, device: 1e3 * device, transfer: 1e3 * transfer }
     }
 }
 

@@ -37,18 +37,7 @@ pub fn profile_kernel(
     }
     let instrumented = stored.as_ref().ok().map(|stored| &stored.instrumented);
     let mut sampler = Sampler::new(sampling, call.timeout, instrumented)?;
-    let mut profile = match sampler.open(source, loaded.original(), call) {
-        // Times need no instrumented kernel, so a driver that refuses it must not prevent them.
-        Err(error)
-            if *error.kind() == ErrorKind::Build && instrumented.is_some() && !sampling.counts =>
-        {
-            sampler.instrumented = None;
-            let checked =
-                Checked::Margins("the driver cannot build the instrumented kernel".into());
-            KernelProfile { checked, ..sampler.open(source, loaded.original(), call)? }
-        }
-        opened => opened?,
-    };
+    let mut profile = sampler.open(source, loaded.original(), call)?;
     match &stored {
         Ok(stored) if sampling.counts => profile.instrumented_file = Some(stored.file()?),
         Ok(_) => {}
@@ -116,15 +105,31 @@ impl<'a> Sampler<'a> {
             })?,
         };
         let range = range::settle(call, &signature, instrumented.is_some_and(|it| it.uses_groups))?;
-        let blank = KernelProfile::new(&signature.kernel, sampling);
-        let Opened { device, arguments } = self.prepare(&Request::Open(Box::new(Job {
-            sampling: sampling.clone(),
-            signature,
-            range: range.clone(),
-            settings: call.arguments.clone(),
-            original: self.runs_original().then(|| original.clone()),
-            instrumented: instrumented.map(|it| (it.clone(), it.code.clone())),
-        })))?;
+        let mut blank = KernelProfile::new(&signature.kernel, sampling);
+        let build = |this: &mut Self| {
+            this.prepare(&Request::Open(Box::new(Job {
+                sampling: sampling.clone(),
+                signature: signature.clone(),
+                range: range.clone(),
+                settings: call.arguments.clone(),
+                original: this.runs_original().then(|| original.clone()),
+                instrumented: this.instrumented.map(|it| (it.clone(), it.code.clone())),
+            })))
+        };
+        let Opened { device, arguments } = match build(self) {
+            Err(refusal) if *refusal.kind() == ErrorKind::Build && instrumented.is_some() => {
+                // If the original fails too, its message is the one with the user's own lines.
+                self.instrumented = None;
+                let opened = build(self)?;
+                if sampling.counts {
+                    return Err(refusal.note("the original builds, so it can still be timed"));
+                }
+                let reason = "the driver cannot build the instrumented kernel";
+                blank.checked = Checked::Margins(reason.into());
+                opened
+            }
+            opened => opened?,
+        };
         let (original_file, files) = (source.file.display().to_string(), original.files.clone());
         Ok(KernelProfile { original_file, device, ranges: vec![range], arguments, files, ..blank })
     }
@@ -152,15 +157,17 @@ impl<'a> Sampler<'a> {
     fn measure(&mut self, profile: &mut KernelProfile) -> Result<Sample> {
         let (mut sample, kernel) = (Sample::default(), profile.kernel.clone());
         if let Some(instrumented) = self.instrumented {
-            let Some(Counted { counters, seconds }) = self.run(&kernel, &Request::Count)? else {
+            let Some(Counted { counters, milliseconds }) = self.run(&kernel, &Request::Count)?
+            else {
                 self.left = self.left.map(|left| left.saturating_add(TIME_TO_LOCATE));
                 let located = self.run::<()>(&kernel, &Request::Locate).err();
+                let located = located.filter(|error| *error.kind() == ErrorKind::Index);
                 return Err(located.unwrap_or_else(|| overrun(&kernel, &[])));
             };
             if self.sampling.counts {
                 let items = profile.ranges[0].items() as u128;
                 let lines = instrumented.line_counts(items, &counters).map_err(to_diagnostic)?;
-                profile.add_counts(&mut sample, lines, seconds);
+                profile.add_counts(&mut sample, lines, milliseconds);
             }
         }
         if self.runs_original() {

@@ -10,7 +10,6 @@ use warpwright_instrument::{Instrumented, Object, Signature, Source, Space};
 use warpwright_ir::{Diagnostic, ErrorKind, Result};
 use warpwright_runtime::device::opencl::NdRange;
 use warpwright_runtime::device::{DeviceResult, Function};
-use warpwright_runtime::trace::{self, Work};
 use warpwright_runtime::{Device, worker};
 
 use super::arguments::{Argument, mixed, plan};
@@ -72,7 +71,7 @@ pub(super) struct Opened {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Counted {
     pub counters: Vec<u128>,
-    pub seconds: f64,
+    pub milliseconds: f64,
 }
 
 struct Session {
@@ -174,7 +173,7 @@ impl Session {
     }
 
     fn count(&mut self) -> Result<Option<Counted>> {
-        let Tally { counters, notes, faults, seconds } = self.run_instrumented()?;
+        let Tally { counters, notes, faults, milliseconds } = self.run_instrumented()?;
         if faults & DIVERGED != 0 {
             return Err(faults::divergence(&self.name));
         }
@@ -190,7 +189,7 @@ impl Session {
                 }
             }
         }
-        Ok(Some(Counted { counters, seconds }))
+        Ok(Some(Counted { counters, milliseconds }))
     }
 
     fn locate(&mut self) -> Result<Diagnostic> {
@@ -230,20 +229,15 @@ impl Session {
         let uploading = self.reset(filling)?;
         let passed = self.passed();
         let function = self.original.as_deref().ok_or_else(|| Diagnostic::bug("no kernel"))?;
-        let start = Instant::now();
-        let run = || {
-            // SAFETY: the arguments follow the signature, and only this process is at stake.
-            let seconds = unsafe { self.bench.run(function, &passed, &self.range) };
-            seconds.map(|seconds| (seconds, start.elapsed().as_secs_f64()))
-        };
-        let (device, host) = trace::on_host(&self.name, || Work::UNKNOWN, run)?;
+        // SAFETY: the arguments follow the signature, and only this process is at stake.
+        let times = unsafe { self.bench.run(&self.name, function, &passed, &self.range) }?;
         let start = Instant::now();
         for Slot { buffer, output, .. } in self.slots.iter_mut().filter(|slot| slot.moves_out) {
             buffer.iter().try_for_each(|buffer| buffer.download(&mut self.bench, output))?;
         }
         let transfer = uploading + start.elapsed().as_secs_f64();
         self.check_margins(filling)?;
-        Ok(Times::from_seconds(host, device, transfer))
+        Ok(Times { transfer: 1e3 * transfer, ..times })
     }
 
     /// Without an instrumented kernel, a stray load shows as results that follow the margins.

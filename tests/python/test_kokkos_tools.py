@@ -301,6 +301,13 @@ def test_a_killed_program_leaves_a_timeline(bench: Bench) -> None:
     assert by_name(summary, "calls", "samples")["sum"] == (100, 10)
 
 
+def test_a_forked_child_leaves_its_parents_records_alone(bench: Bench) -> None:
+    bench.host("timer timeline", 1, 5, "forked")
+    assert by_name(bench.report(), "calls")["sum"] == (5,)
+    (timeline,) = bench.directory.glob("*.timeline.json")
+    assert "child" not in [event["name"] for event in json.loads(timeline.read_text())]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [('{"version": 2}', "it has version 2"), ("[1]", "neither"), ("", "neither"), ("{", "EOF")],
@@ -366,6 +373,28 @@ def test_the_command_traces_our_runtime(bench: Bench) -> None:
     assert by_name(json.loads(done.stdout), "calls", "samples") == {"twice": (25, 2)}
     assert list(bench.directory.iterdir()) == []
     assert "no-such-program" in bench.trace("--", "no-such-program", status=1).stderr
+
+
+@pytest.mark.parametrize("before", [0, 2])
+def test_the_command_follows_forked_workers(bench: Bench, before: int) -> None:
+    workers = """
+import os
+if os.fork() == 0:
+    for _ in range(3):
+        knl(x=np.ones(10, np.float32))
+    os._exit(0)
+os.wait()
+"""
+    program = [sys.executable, "-c", LAUNCHES + workers, "cpu", before]
+    done = bench.trace("--format=json", "--", *program)
+    assert by_name(json.loads(done.stdout), "samples") == {"twice": (before + 3,)}
+
+
+def test_the_command_says_when_it_cannot_trace_kokkos(bench: Bench) -> None:
+    note = "only Warpwright's kernels are traced"
+    if not Path("/usr/local/lib/libwarpwright_sampler.so").exists():
+        assert note in bench.trace("--", "true", LD_LIBRARY_PATH="", VIRTUAL_ENV="").stderr
+    assert note not in bench.trace("--", "true", LD_LIBRARY_PATH=bench.libs).stderr
 
 
 def test_the_command_traces_kokkos(bench: Bench, kokkos_program: Path) -> None:

@@ -1,8 +1,10 @@
-/* A host that counts its fences: `host THREADS ROUNDS [nested|reentrant|others|unfinished|unfenced|killed]`.
+/* A host that counts its fences: `host THREADS ROUNDS [nested|reentrant|others|unfinished|unfenced|killed|forked]`.
    In each round, each thread runs two parallel fors in turn, a reduce and a scan. */
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "kokkos_tools.h"
 
@@ -98,6 +100,10 @@ int main(int count, char **words) {
     for (long k = 0; k < threads; k++) pthread_create(&workers[k], NULL, work, (void *)k);
     for (long k = 0; k < threads; k++) pthread_join(workers[k], NULL);
     if (in_mode("killed")) raise(SIGKILL);
+    if (in_mode("forked")) {
+        if (fork() == 0) launch(0, "child", 0, 0);
+        else wait(NULL);
+    }
     CALL(tool, "finalize_library", (void));
 
     long peak_kib = 0;

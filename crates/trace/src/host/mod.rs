@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::ffi::CStr;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, Once};
+use std::sync::{Arc, Mutex};
 
 pub use queues::{Drain, HOST_QUEUE, QueueKey, queue_id};
 use smallvec::SmallVec;
@@ -100,13 +100,7 @@ impl Attachment {
 
     /// `prepare` runs when the tool has the fence, and before it gets any event.
     fn at_once(tool: Arc<dyn Tool>, prepare: impl FnOnce(&dyn Tool)) -> Self {
-        extern "C" fn turn_off() {
-            IS_ON.store(false, Ordering::Relaxed);
-        }
-        static WATCH_FORKS: Once = Once::new();
-        // SAFETY: the handler only changes an atomic, which is allowed in a forked child.
-        WATCH_FORKS.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(turn_off)) });
-
+        environment::watch_forks();
         tool.notice(&Event::Interface(1, &Interface::new(fence)));
         prepare(&*tool);
         change_tools(|tools| {

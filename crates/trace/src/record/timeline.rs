@@ -79,8 +79,9 @@ impl Timeline {
         })
     }
 
-    /// Writes the waiting fences, and then `text`, in one piece.
+    /// Writes the waiting fences, and then `text`, in one piece. A forked child leaves the file alone.
     fn write(&self, state: &mut State, text: &str) {
+        state.file.take_if(|_| self.pid != std::process::id());
         let fences = state.fences.drain(..).map(|(fence, end)| self.complete(fence, end));
         let text = fences.collect::<String>() + text;
         if let Some(Err(error)) = state.file.as_mut().map(|file| file.write_all(text.as_bytes())) {

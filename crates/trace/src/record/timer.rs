@@ -1,10 +1,10 @@
 //! A tool that sums up the times of each kernel.
 
 use std::fmt::Write;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::Instant;
+use std::{fs, process};
 
 use super::files::{self, TIMER_SUFFIX};
 use super::{KernelTimes, Process, Summary};
@@ -20,7 +20,8 @@ use crate::{Error, Event, Result, Tool, device, lock};
 pub(crate) struct Timer {
     kernels: Mutex<ByKernel<KernelTimes>>,
     open: OpenSpans<Running>,
-    directory: Option<PathBuf>,
+    /// Where its file goes, and the process that writes it. A forked child has its parent's samples.
+    destination: Option<(PathBuf, u32)>,
 }
 
 struct Running {
@@ -33,7 +34,7 @@ struct Running {
 impl Timer {
     /// A timer that writes its summary when it is finalized.
     pub(crate) fn with_file() -> Result<Self> {
-        Ok(Self { directory: Some(files::directory()?), ..Self::default() })
+        Ok(Self { destination: Some((files::directory()?, process::id())), ..Self::default() })
     }
 
     pub(crate) fn summary(&self) -> Summary {
@@ -86,12 +87,14 @@ impl Tool for Timer {
     }
 
     fn notice(&self, event: &Event<'_>) {
-        match (event, &self.directory) {
+        match (event, &self.destination) {
             (Event::Calls(span, calls), _) => {
                 let kernel = self.position(span);
                 lock(&self.kernels).values[kernel].set_calls(*calls);
             }
-            (Event::Finalize, Some(directory)) => self.write(directory).unwrap_or_else(complain),
+            (Event::Finalize, Some((directory, writer))) if *writer == process::id() => {
+                self.write(directory).unwrap_or_else(complain);
+            }
             _ => {}
         }
     }

@@ -15,6 +15,9 @@ use crate::trace::report;
 /// Where timelines go if no directory is named.
 const TIMELINE_DIRECTORY: &str = "warpwright-trace";
 
+const WITHOUT_LIBRARIES: &str = "only Warpwright's kernels are traced. For those of Kokkos, run \
+    `scripts/install-libs PREFIX` in Warpwright's source, and pass `--libraries PREFIX/lib`";
+
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
 #[command(subcommand_value_name = "ACTION", subcommand_help_heading = "Actions")]
@@ -89,22 +92,21 @@ fn record(options: &Options) -> Result<u8> {
     let mut files = files_in(directory).map_err(refusal)?;
     files.retain(|file| !earlier.contains(file));
     if files.is_empty() {
-        complain("warning", why_nothing(status, libraries.is_some()));
+        complain("warning", why_nothing(status));
     } else if let Some(directory) = &kept {
         complain("note", format_args!("the records are in `{}`", directory.display()));
+    }
+    if libraries.is_none() {
+        complain("note", WITHOUT_LIBRARIES);
     }
     show(&files, &options.output).map(|()| status)
 }
 
-fn why_nothing(status: u8, has_libraries: bool) -> &'static str {
-    match (status, has_libraries) {
-        (128.., _) => {
-            "the program was killed before it left a record: only --timeline survives that"
-        }
-        (_, true) => "the program left no record: it ran no kernel, or did not finalize Kokkos",
-        (_, false) => {
-            "the program left no record. If it uses Kokkos, run `scripts/install-libs PREFIX` \
-             and pass `--libraries PREFIX/lib`"
+fn why_nothing(status: u8) -> &'static str {
+    match status {
+        128.. => "the program was killed before it left a record: only --timeline survives that",
+        _ => {
+            "the program left no record: it ran no kernel that is traced, or did not finalize Kokkos"
         }
     }
 }

@@ -141,5 +141,7 @@ fn mirrored(id: KernelId, at: impl Fn(&str, &str) -> String) -> String {
         return element;
     }
     let is_plain = if id.has(UPPER) != id.has(CONJUGATED) { "i < j" } else { "i > j" };
-    format!("(real({element}) if i == j else {element} if {is_plain} else conj({element}))")
+    // A sign in the place of a third branch lets the loads of several terms overlap.
+    let whole = format!("real({element}) + 1j*(imag({element})*(1 if {is_plain} else -1))");
+    format!("(real({element}) if i == j else {whole})")
 }

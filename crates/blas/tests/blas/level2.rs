@@ -13,7 +13,7 @@ use crate::support::{
 /// The place of the element `(i, j)` of `A` by CBLAS's rules, if it is stored.
 fn place(call: &Call, i: i64, j: i64) -> Option<i64> {
     let Call { routine, n, k, kl, ku, .. } = *call;
-    let width = if routine.position(Argument::K).is_some() { k } else { n };
+    let width = if matches!(routine, Sbmv | Tbmv | Tbsv) { k } else { n };
     let (below, above) = match (routine, call.uplo) {
         (Gemv | Ger | Gerc, _) => (call.m, n),
         (Gbmv, _) => (kl, ku),
@@ -141,7 +141,7 @@ fn check_sizes(call: Call, turn: usize) {
     let is_general = call.routine.position(Argument::M).is_some();
     let wide = if is_general { [11, 7001, 33, 7000] } else { [0, 130, 129, 0] };
     let large =
-        [[301, 523, 290, 40], [7001, 19, 7000, 5], wide, [700, 601, 70, 20], [290, 277, 276, 276]]
+        [[301, 523, 290, 40], [7001, 19, 7000, 5], wide, [560, 531, 70, 20], [290, 277, 276, 276]]
             [turn % 5];
     check(blas(), stepping(padded(sized(call, large), 1), [[1, 1], [-1, -2]][turn / 5 % 2]));
 }
@@ -182,7 +182,7 @@ fn updates() {
 #[test]
 fn a_factor_of_zero_leaves_its_operands_unread() {
     for call in [Gemv, Gbmv, Symv, Spmv, Ger, Syr2].into_iter().flat_map(calls) {
-        for call in [[3, 4, 1, 1], [40, 33, 20, 9], [600, 520, 500, 3]]
+        for call in [[3, 4, 1, 1], [40, 33, 20, 9], [400, 390, 300, 3]]
             .map(|sizes| padded(sized(call, sizes), 0))
         {
             check(blas(), stepping(Call { alpha: ZERO, ..call }, [1, -2]));

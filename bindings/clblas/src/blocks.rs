@@ -4,8 +4,9 @@ use std::ffi::c_void;
 use std::ptr;
 
 use cl3::command_queue::{
-    CL_QUEUE_CONTEXT, enqueue_copy_buffer_rect, enqueue_fill_buffer, enqueue_marker_with_wait_list,
-    enqueue_read_buffer_rect, enqueue_write_buffer_rect, get_command_queue_info,
+    CL_QUEUE_CONTEXT, enqueue_copy_buffer, enqueue_copy_buffer_rect, enqueue_fill_buffer,
+    enqueue_marker_with_wait_list, enqueue_read_buffer, enqueue_read_buffer_rect,
+    enqueue_write_buffer, enqueue_write_buffer_rect, get_command_queue_info,
 };
 use cl3::event::release_event;
 use cl3::memory::{CL_MEM_READ_WRITE, create_buffer, release_mem_object};
@@ -122,36 +123,76 @@ impl Block {
     }
 }
 
+/// NVIDIA's driver wants a whole pitch for the last run of a rectangle too, so that run goes by itself.
+/// It goes first: if it lies past a buffer's end, nothing is touched.
 unsafe fn copy(queue: cl_command_queue, from: Runs, to: Runs, wait: WaitList) -> Result<cl_event> {
-    let WaitList(count, events) = wait;
-    // Without gaps it is one run, which drivers copy at full speed.
-    let is_dense = from.is_dense() && to.is_dense();
-    let region =
-        if is_dense { [from.length * from.runs, 1, 1] } else { [from.length, from.runs, 1] };
-    let [(source, from_pitch), (target, to_pitch)] = [from, to].map(|runs| {
-        let pitch = if is_dense { region[0] } else { runs.pitch };
-        ([runs.start % pitch, runs.start / pitch, 0], pitch)
-    });
-    let (source, target, region) = (source.as_ptr(), target.as_ptr(), region.as_ptr());
+    let (length, others) = (from.length, from.runs - 1);
     // SAFETY: the caller vouches for the handles and the memory.
-    #[rustfmt::skip]
-    let event = unsafe {
+    unsafe {
+        if from.is_dense() && to.is_dense() {
+            return copy_run(queue, from, to, length * from.runs, wait);
+        }
+        let last = |runs: Runs| Runs { start: runs.start + others * runs.pitch, ..runs };
+        let first = copy_run(queue, last(from), last(to), length, wait)?;
+        after(first, |wait| copy_rectangle(queue, from, to, [length, others, 1], wait))
+    }
+}
+
+#[rustfmt::skip]
+unsafe fn copy_run(
+    queue: cl_command_queue, from: Runs, to: Runs, bytes: usize, WaitList(count, events): WaitList,
+) -> Result<cl_event> {
+    // SAFETY: the caller vouches for the handles and the memory.
+    Ok(unsafe {
         match (from.memory, to.memory) {
-            (Memory::Host(host), Memory::Device(buffer)) => enqueue_write_buffer_rect(
-                queue, buffer, CL_NON_BLOCKING, target, source, region,
-                to_pitch, 0, from_pitch, 0, host, count, events,
+            (Memory::Host(host), Memory::Device(buffer)) => enqueue_write_buffer(
+                queue, buffer, CL_NON_BLOCKING, to.start, bytes, host.add(from.start), count, events,
             ),
-            (Memory::Device(buffer), Memory::Host(host)) => enqueue_read_buffer_rect(
-                queue, buffer, CL_NON_BLOCKING, source, target, region,
-                from_pitch, 0, to_pitch, 0, host.cast_mut(), count, events,
+            (Memory::Device(buffer), Memory::Host(host)) => enqueue_read_buffer(
+                queue, buffer, CL_NON_BLOCKING, from.start, bytes, host.add(to.start) as _, count, events,
             ),
-            (Memory::Device(from), Memory::Device(to)) => enqueue_copy_buffer_rect(
-                queue, from, to, source, target, region, from_pitch, 0, to_pitch, 0, count, events,
+            (Memory::Device(source), Memory::Device(target)) => enqueue_copy_buffer(
+                queue, source, target, from.start, to.start, bytes, count, events,
             ),
             (Memory::Host(_), Memory::Host(_)) => return Err(Status::INVALID_VALUE),
         }
-    };
-    Ok(event?)
+    }?)
+}
+
+#[rustfmt::skip]
+unsafe fn copy_rectangle(
+    queue: cl_command_queue, from: Runs, to: Runs, region: [usize; 3], WaitList(count, events): WaitList,
+) -> Result<cl_event> {
+    let origins = [from, to].map(|runs| [runs.start % runs.pitch, runs.start / runs.pitch, 0]);
+    let (read, written, region) = (origins[0].as_ptr(), origins[1].as_ptr(), region.as_ptr());
+    // SAFETY: the caller vouches for the handles and the memory.
+    Ok(unsafe {
+        match (from.memory, to.memory) {
+            (Memory::Host(host), Memory::Device(buffer)) => enqueue_write_buffer_rect(
+                queue, buffer, CL_NON_BLOCKING, written, read, region,
+                to.pitch, 0, from.pitch, 0, host, count, events,
+            ),
+            (Memory::Device(buffer), Memory::Host(host)) => enqueue_read_buffer_rect(
+                queue, buffer, CL_NON_BLOCKING, read, written, region,
+                from.pitch, 0, to.pitch, 0, host as _, count, events,
+            ),
+            (Memory::Device(source), Memory::Device(target)) => enqueue_copy_buffer_rect(
+                queue, source, target, read, written, region, from.pitch, 0, to.pitch, 0, count, events,
+            ),
+            (Memory::Host(_), Memory::Host(_)) => return Err(Status::INVALID_VALUE),
+        }
+    }?)
+}
+
+/// Enqueues `next` behind `event`, and gives up our reference to that.
+unsafe fn after(
+    event: cl_event,
+    next: impl FnOnce(WaitList) -> Result<cl_event>,
+) -> Result<cl_event> {
+    let enqueued = next(WaitList(1, &event));
+    // SAFETY: the caller has the reference.
+    _ = unsafe { release_event(event) };
+    enqueued
 }
 
 /// OpenCL fills no rectangles, so one with gaps is copied from a dense one.
@@ -174,11 +215,8 @@ unsafe fn fill(
         let context = get_command_queue_info(queue, CL_QUEUE_CONTEXT)?.to_ptr() as cl_context;
         let dense = create_buffer(context, CL_MEM_READ_WRITE, bytes, ptr::null_mut())?;
         let from = Runs { memory: Memory::Device(dense), start: 0, pitch: to.length, ..to };
-        let copied = fill_dense(dense, 0).map_err(Status).and_then(|filled| {
-            let copied = copy(queue, from, to, WaitList(1, &filled));
-            _ = release_event(filled);
-            copied
-        });
+        let filled = fill_dense(dense, 0).map_err(Status);
+        let copied = filled.and_then(|filled| after(filled, |wait| copy(queue, from, to, wait)));
         _ = release_mem_object(dense);
         copied
     }

@@ -31,6 +31,10 @@ impl Interface {
         }
         arguments.into_iter().for_each(|argument| self.push(&mut invocation, call, argument));
         match self {
+            // cuBLAS takes the result's matrix too, which may be `B`.
+            Self::Cublas { .. } if call.routine == Trmm => {
+                invocation.push(&[call.b.address.handle(), call.b.stride as usize]);
+            }
             Self::Clblast { queue } => {
                 invocation.push_address_of([queue as u64, 0]);
                 invocation.push(&[0]);

@@ -163,14 +163,16 @@ fn best_time(
         Some(renew) => (0..count).for_each(|_| (renew(), repeat(1)).1),
         None => repeat(count),
     };
-    let (mut count, mut best, mut spent) = (1, f64::INFINITY, 0.0);
-    while spent < 10.0 * SHORTEST_BATCH || best.is_infinite() {
+    let (mut count, mut best, mut batches) = (1, f64::INFINITY, 0);
+    // The best counts for the time spent, so that one interruption cannot end the trials.
+    while batches < 2 || f64::from(batches) * best * (count as f64) < 10.0 * SHORTEST_BATCH {
         operands.restore_outputs(call)?;
         let seconds = place.time(&mut || repeat(count), replay)?;
         if seconds < SHORTEST_BATCH {
             count *= (SHORTEST_BATCH / seconds).clamp(2.0, 16.0) as u64;
+            batches = 0;
         } else {
-            (best, spent) = (best.min(seconds / count as f64), spent + seconds);
+            (best, batches) = (best.min(seconds / count as f64), batches + 1);
         }
     }
     Ok(best)

@@ -5,7 +5,7 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::Instant;
 
-use warpwright_blas::{Argument, Blas, Call, Queue, Slot};
+use warpwright_blas::{Argument, Blas, Call, Queue, Routine, Slot};
 use warpwright_runtime::device::Buffer;
 use warpwright_runtime::device::opencl::OpenCl;
 use warpwright_runtime::{Device, DeviceKind};
@@ -131,6 +131,11 @@ impl Place {
 
     /// Makes `call` once, and returns the way to repeat it. There is none if the peer lacks or refuses it.
     pub fn start(&self, side: Side, call: &Call) -> Result<Option<Repeat<'_>>> {
+        // OpenBLAS 0.3.31 takes the strides of a complex batch wrongly.
+        let is_on_cpu = self.device().info().kind == DeviceKind::Cpu;
+        if side == Side::Peer && is_on_cpu && call.batch > 1 && call.precision.is_complex() {
+            return self.start_one_by_one(call);
+        }
         let found = self.libraries[side as usize].and_then(|(library, interface)| {
             Some((library, interface, interface.invocation(library, call)?))
         });
@@ -152,6 +157,22 @@ impl Place {
                 (status, ..) => Err(format!("{call} failed with status {status}").into()),
             }
         }
+    }
+
+    fn start_one_by_one(&self, batch: &Call) -> Result<Option<Repeat<'_>>> {
+        let product = |place: i64| {
+            let mut call = Call { routine: Routine::Gemm, batch: 1, ..*batch };
+            for operand in [&mut call.a, &mut call.b, &mut call.c] {
+                let elements = (place * operand.batch_stride) as isize;
+                operand.address =
+                    operand.address.shifted(elements * batch.precision.bytes() as isize);
+            }
+            self.start(Side::Peer, &call)
+        };
+        let products: Option<Vec<_>> = (0..batch.batch).map(product).collect::<Result<_>>()?;
+        Ok(products.map(|mut all| -> Repeat {
+            Box::new(move |count| (0..count).for_each(|_| all.iter_mut().for_each(|it| it(1))))
+        }))
     }
 
     fn start_in_crate(&self, call: Call) -> Result<Repeat<'_>> {

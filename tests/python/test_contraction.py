@@ -114,6 +114,30 @@ def test_what_cannot_be_tiled_is_refused(domain, body, options, words):
         mapped(body, SIMD, domain, **options)
 
 
+@UNITS
+@pytest.mark.parametrize("condition", ["i < t and j < t", "i >= t and j >= t", "j < t or i == 3"])
+def test_a_condition_may_leave_whole_packed_tiles_without_results(unit, condition):
+    body = f"c[i, j] = sum(k, a[i, k]*b[k, j]) {{if=({condition})}}"
+    dtypes = {"a, b": np.float64, "t": np.int32}
+    kernel = mapped(body, unit, dtypes=dtypes, **PACKED)
+    a, b, c = numbers(20, 7), numbers(7, 40), np.zeros((20, 40))
+    kernel(a=a, b=b, c=c, t=13)
+    chosen = np.vectorize(lambda i, j: eval(condition, {"i": i, "j": j, "t": 13}))
+    np.testing.assert_array_equal(c, np.where(chosen(*np.indices(c.shape)), a @ b, 0))
+
+
+def test_a_triangle_still_limits_other_statements_in_its_outer_loop():
+    kernel = lp.make_kernel(
+        ["{[t, i, j]: 0 <= j < i <= t < 4 and j < 4 and i >= 0}", "{[k]: 0 <= k < 5}"],
+        "c[t, i, j] = sum(k, a[i, k]*b[k, j])\nseen[t] = 1",
+        [lp.GlobalArg("a, b, c", np.float64, shape=lp.auto), lp.GlobalArg("seen", np.int32, (4,))],
+    )
+    kernel = lp.add_inames_for_unused_hw_axes(lp.map_contraction(kernel, "i", "j", **SIMD))
+    seen = np.zeros(4, np.int32)
+    kernel(a=numbers(4, 5), b=numbers(5, 3), seen=seen)
+    assert list(seen) == [0, 1, 1, 1]
+
+
 def test_a_packed_batch_takes_only_the_room_that_it_needs():
     domain = "{[e, i, j, k]: 0 <= e < count and 0 <= i < m and 0 <= j < n and 0 <= k < p}"
     kernel = lp.make_kernel(domain, "c[e, i, j] = sum(k, a[e, i, k]*b[e, k, j])")

@@ -3,7 +3,7 @@
 //! In a domain they would tie each digit of a row to each of a column, and every projection of those
 //! loops would split into many cases. So they become conditions of the statements.
 
-use warpwright_ir::{Expr, Kernel, Name, Result};
+use warpwright_ir::{Expr, Kernel, Name, Result, Statement};
 use warpwright_poly::{Aff, Conj, Constraint, Domain};
 
 use super::Contraction;
@@ -22,9 +22,18 @@ impl Ties {
         let loops = contraction.factors.each_ref().map(|factor| factor.own);
         let home = kernel.find_loop(loops[0])?;
         let Domain { dims, set } = (*kernel.domains[home]).clone();
-        let mut tiled = contraction.kernel.statements.iter().filter(|s| contraction.is_tiled(s));
-        let is_one_nest =
-            dims.contains(&loops[1]) && tiled.all(|s| loops.iter().all(|&l| s.within.contains(l)));
+        // A tie also limits the domain's other loops, and those that depend on them.
+        let is_limited = |name| {
+            let own = kernel.domains.home(name).map(|at| &kernel.domains[at]);
+            dims.contains(&name)
+                || own.is_some_and(|it| it.parameters().into_iter().any(|l| dims.contains(&l)))
+        };
+        let is_unaffected = |s: &Statement| {
+            loops.iter().all(|&l| s.within.contains(l))
+                || !s.within.union(&s.reduced_loops()).iter().any(is_limited)
+        };
+        let is_one_nest = dims.contains(&loops[1])
+            && contraction.kernel.statements.iter().all(|s| is_unaffected(s));
         let Some(whole) = set.as_conj().filter(|_| is_one_nest) else { return Ok(Ties::default()) };
         let within = &contraction.statement().within;
         let is_tie = |c: &Constraint| {

@@ -68,9 +68,17 @@ impl Builder<'_> {
             batch.push(Aff::var(name) - &extent.first);
             lengths.push(tightest_length(&extent));
         }
-        for &name in [number].iter().chain(&depth.loops) {
-            let extent = space.extent(name)?;
-            lengths.push(Expr::from_aff(&extent.first) + tightest_length(&extent));
+        let end =
+            |name| space.extent(name).map(|it| Expr::from_aff(&it.first) + tightest_length(&it));
+        lengths.push(if self.contraction.statement().predicates.is_empty() {
+            end(number)?
+        } else {
+            // Groups also read the tiles in which the condition leaves nothing to pack or to store.
+            let whole = Space::new(&self.contraction.kernel).extent(factor.own)?;
+            Expr::from_aff(&whole.length.ceil_div(length))
+        });
+        for &name in &depth.loops {
+            lengths.push(end(name)?);
         }
         lengths.extend(shape.iter().copied().map(Expr::Int));
         let array = self.declare_array(

@@ -9,8 +9,8 @@
 //! adds the slots up afterwards. Only a long-running work-item then pays for an atomic, and a CPU
 //! can still run short ones in SIMD lanes.
 //!
-//! A work-item that goes wrong stores [`OVERRAN`] or [`DIVERGED`] to the byte
-//! `faults[get_local_id(0)]`.
+//! A work-item that goes wrong stores [`OVERRAN`] or [`DIVERGED`] to a byte of `faults`, which
+//! has [`FAULT_ROWS`] rows as long as a group's first axis.
 
 use crate::{Instrumented, Object, Place};
 
@@ -42,6 +42,10 @@ pub const OVERRAN: u8 = 1;
 /// A bit of a fault: the driver sent a work-item against its own condition, to keep its group
 /// together at a barrier.
 pub const DIVERGED: u8 = 2;
+
+/// Groups take turns at this many rows of faults. On some CPUs even a store that is masked off takes
+/// its cache line from the other cores.
+pub const FAULT_ROWS: usize = 32;
 
 /// Work-items spread their atomic additions over this many rows of 64-bit totals.
 pub(crate) const TOTAL_ROWS: usize = 64;

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::{FIRST_PARAMETER, Unit};
-use crate::launch::{GROUP_MACRO, KERNEL, OVERRAN};
+use crate::launch::{FAULT_ROWS, GROUP_MACRO, KERNEL, OVERRAN};
 use crate::llvm::{Function, Type};
 use crate::{Result, Space};
 
@@ -74,7 +74,8 @@ impl Unit<'_, '_, '_> {
 fn closing(counters: usize) -> String {
     let mut text = format!(
         "  if (state.overruns) state.faults |= {OVERRAN};\n  \
-         if (state.faults) faults[get_local_id(0)] = state.faults;\n  \
+         size_t row = (get_group_id(0) + get_group_id(1) + get_group_id(2)) % {FAULT_ROWS};\n  \
+         if (state.faults) faults[row * get_local_size(0) + get_local_id(0)] = state.faults;\n  \
          size_t item = {ITEM};\n  totals += 2 * WW_COUNTERS * (item / 256 % WW_ROWS);\n"
     );
     for counter in 0..counters {

@@ -13,7 +13,7 @@ typedef struct { __local uchar *base; ulong offset, size; uint object; } ww_loca
 typedef struct {
   ulong count[WW_COUNTERS + 1];
   uchar faults;
-  uint overruns;
+  uint overruns;  // How many there were, or without notes whether there was one.
   __global uint *notes;
   __local uchar *shared[WW_SHARED + 1];
   ww_global buffers[WW_BUFFERS + 1];

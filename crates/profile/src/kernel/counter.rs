@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use warpwright_instrument::Instrumented;
 use warpwright_instrument::launch::{
-    GROUP_MACRO, KERNEL, SLOTS_IN_A_SUM, SUM_CODE, SUM_KERNEL, WITH_NOTES, WITH_SLOTS,
+    FAULT_ROWS, GROUP_MACRO, KERNEL, SLOTS_IN_A_SUM, SUM_CODE, SUM_KERNEL, WITH_NOTES, WITH_SLOTS,
 };
 use warpwright_runtime::Device;
 use warpwright_runtime::device::opencl::{NdRange, OpenCl, ProfilingQueue};
@@ -163,7 +163,7 @@ impl Counter {
             range: range.clone(),
             totals: bench.zeros(kernel.totals_bytes())?,
             notes: bench.zeros(kernel.notes_bytes())?,
-            faults: bench.zeros(bench.device.info().limits.lanes[0] as usize)?,
+            faults: bench.zeros(FAULT_ROWS * bench.device.info().limits.lanes[0] as usize)?,
             slots: slots.transpose()?,
         })
     }

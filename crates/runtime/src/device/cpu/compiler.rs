@@ -88,7 +88,8 @@ impl Compiler {
     /// What the compiler says of its version, then which file it is.
     pub(super) fn identity(&self) -> DeviceResult<String> {
         let program = self.program()?;
-        let version = self.version()?;
+        let printed = self.start()?.arg("--version").output().map_err(self.cannot_run())?;
+        let version = String::from_utf8_lossy(&printed.stdout);
         let file = fs::metadata(&program)
             .and_then(|file| Ok((fs::canonicalize(&program)?, file.len(), file.modified()?)));
         Ok(format!(
@@ -99,13 +100,8 @@ impl Compiler {
         ))
     }
 
-    fn version(&self) -> DeviceResult<String> {
-        let printed = self.start()?.arg("--version").output().map_err(self.cannot_run())?;
-        Ok(String::from_utf8_lossy(&printed.stdout).into_owned())
-    }
-
-    /// Builds a shared library, and returns its bytes.
-    pub(super) fn compile(&self, source: &Source) -> DeviceResult<Vec<u8>> {
+    /// Builds a shared library, and returns its bytes. `identity` starts with the compiler's.
+    pub(super) fn compile(&self, source: &Source, identity: &str) -> DeviceResult<Vec<u8>> {
         in_temporary_folder(|folder| {
             let stem = source.file_stem();
             let (input, output) =
@@ -116,7 +112,7 @@ impl Compiler {
                 let (object, linker) = (folder.join("kernel.o"), Self::default());
                 self.run(source, [&input, &object], &[], &source.options)?;
                 linker.run(source, [&object, &output], LIBRARY_FLAGS, &[])?;
-            } else if gcc_release(&self.version()?)
+            } else if gcc_release(identity)
                 .is_some_and(|release| release < FIRST_GCC_TO_GROUP_MASKED_LOADS)
             {
                 self.run_without_grouped_masks(source, [&input, &output])?;

@@ -69,7 +69,7 @@ impl Cpu {
         let options =
             [&self.compiler.flags[..], &source.options, &self.compiler.libraries].concat();
         let compile = |_| {
-            let binary = self.compiler.compile(source)?;
+            let binary = self.compiler.compile(source, &identity)?;
             Ok((load(&binary)?, Some(binary)))
         };
         let build = Build { source, device: &self.info, identity: &identity, options: &options };

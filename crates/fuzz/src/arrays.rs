@@ -36,9 +36,11 @@ pub(crate) fn follow(step: &Step, arrays: &mut Arguments) {
 /// Divides `axis` into blocks of `count`, and fills the last one up with zeros.
 fn split(array: &mut HostArray, axis: usize, count: i64) {
     let (length, count) = (array.shape[axis], count as usize);
-    let run = array.bytes.len() / array.shape[..axis].iter().product::<usize>();
-    let padding = vec![0; run / length * (length.next_multiple_of(count) - length)];
-    array.bytes = array.bytes.chunks(run).flat_map(|run| [run, &padding].concat()).collect();
+    if !array.bytes.is_empty() {
+        let run = array.bytes.len() / array.shape[..axis].iter().product::<usize>();
+        let padding = vec![0; run / length * (length.next_multiple_of(count) - length)];
+        array.bytes = array.bytes.chunks(run).flat_map(|run| [run, &padding].concat()).collect();
+    }
     array.shape.splice(axis..=axis, [length.div_ceil(count), count]);
 }
 

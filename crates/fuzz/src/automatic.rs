@@ -1,8 +1,9 @@
 //! Cases whose steps the recipes propose.
 
 use fastrand::Rng;
+use warpwright::ir::ErrorKind;
 use warpwright::tune::{Candidate, candidates, choose};
-use warpwright::{Diagnostic, Machine, Request, Result, Step, Target};
+use warpwright::{Diagnostic, Machine, Request, Result, Step, Target, Unit, generate_code};
 
 use crate::{Case, Dropped, kernels, pick};
 
@@ -21,22 +22,33 @@ impl Case {
 }
 
 fn proposed_steps(rng: &mut Rng, case: &mut Case) -> Result<Vec<String>> {
-    let machine = pick(rng, &[Machine::avx2(2), Machine::h100(Target::OpenCl)]);
-    let typical = case.sizes.iter().map(|&(name, _)| (name.into(), pick(rng, &[3, 40, 200, 200])));
+    let cpu = pick(rng, &[Machine::avx2(2), Machine::avx512(2), Machine::neon(2)]);
+    let gpu = Machine::h100(pick(rng, &[Target::OpenCl, Target::Cuda]));
+    let machine = pick(rng, &[cpu, gpu]);
+    let typical =
+        case.sizes.iter().map(|&(name, _)| (name.into(), pick(rng, &[3, 40, 200, 200, 3000])));
     let mut request = Request::new(&case.file()?.unit, &machine, &typical.collect())?;
     request.is_search = true;
     let mut proposed: Vec<Candidate> = candidates(&request);
     // The last runs the kernel as written, so it stays the last resort.
     let first = rng.usize(..proposed.len().max(2) - 1);
     proposed.swap(0, first);
+    // `choose` would pass over an internal error. The trial meets it again, and reports it.
+    let built = request.apply(&proposed[0]).and_then(|unit| generate_code(&unit, Target::OpenCl));
+    if built.is_err_and(|error| *error.kind() == ErrorKind::Bug) {
+        return applied_steps(&request.unit)?.iter().chain(&proposed[0].steps).map(table).collect();
+    }
     let scheduled = choose(&request, proposed)?;
     for refused in &scheduled.choice.refused {
         let reason = Diagnostic::error(format!("{}: {}", refused.recipe, refused.reason));
         case.dropped.push(Dropped { position: 0, steps: Vec::new(), reason });
     }
-    let history = &scheduled.unit.default_entrypoint()?.history;
-    let mut steps: Vec<String> =
-        history.latest_first().filter_map(Step::of).map(table).collect::<Result<_>>()?;
+    applied_steps(&scheduled.unit)?.iter().map(table).collect()
+}
+
+fn applied_steps(unit: &Unit) -> Result<Vec<Step>> {
+    let history = &unit.default_entrypoint()?.history;
+    let mut steps: Vec<Step> = history.latest_first().filter_map(Step::of).cloned().collect();
     steps.reverse();
     Ok(steps)
 }

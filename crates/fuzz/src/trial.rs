@@ -78,7 +78,9 @@ impl Case {
             }
         })?;
         expected.retain(|name, array| actual.contains_key(name) || inputs[name] != *array);
-        testing::compare(&expected, &actual).map_err(Verdict::Mismatch)
+        // Sums of narrow inputs round in their type, whatever the results have.
+        testing::compare_within(&expected, &actual, testing::tolerance(&inputs))
+            .map_err(Verdict::Mismatch)
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod domains;
 mod nests;
+mod products;
 mod values;
 
 use fastrand::Rng;
@@ -18,8 +19,12 @@ const LONG: &str = "2*n + 2*m + 32";
 struct Writer<'r> {
     rng: &'r mut Rng,
     case: Case,
-    /// The type of the data.
+    /// The type of the results.
     dtype: &'static str,
+    /// The type of the inputs, which is the same or narrower.
+    input_type: &'static str,
+    /// Whether no later nest reads the outputs of this one.
+    is_last: bool,
     /// How many names have been made.
     names: usize,
     /// The outputs of earlier nests, with their ranks.
@@ -39,12 +44,22 @@ struct Counter {
 
 pub(crate) fn generate(rng: &mut Rng) -> Case {
     let dtype = pick(rng, &["int32", "int32", "int64", "float32", "float64"]);
+    let narrower: &[&str] = match dtype {
+        "int32" => &["int8", "uint8", "int16"],
+        "int64" => &["int32"],
+        "float32" => &["float16", "bfloat16"],
+        _ => &["float32"],
+    };
+    let share = if dtype == "float32" { 45 } else { 15 };
+    let input_type = if chance(rng, share) { pick(rng, narrower) } else { dtype };
     let mut size = || if chance(rng, 8) { rng.i64(0..2) } else { rng.i64(2..20) };
     let case = Case { sizes: vec![("n", size()), ("m", size())], ..Case::default() };
     let mut writer = Writer {
         rng,
         case,
         dtype,
+        input_type,
+        is_last: false,
         names: 0,
         finished: Vec::new(),
         after: Vec::new(),
@@ -52,14 +67,15 @@ pub(crate) fn generate(rng: &mut Rng) -> Case {
     };
     writer.case.args.push("{ name = \"n, m\", kind = \"value\", dtype = \"int32\" }".into());
     writer.case.args.push(format!("{{ name = \"gain\", kind = \"value\", dtype = \"{dtype}\" }}"));
-    writer.declare("a", dtype, LONG, "");
-    writer.declare("b", dtype, &format!("{SHORT}, {SHORT}"), "");
+    writer.declare("a", input_type, LONG, "");
+    writer.declare("b", input_type, &format!("{SHORT}, {SHORT}"), "");
     writer.declare("keys", "int32", SHORT, "");
     if chance(writer.rng, 60) {
         writer.case.lines.push("blend(p, q) := 2*a[p + 1] + b[p, q]".into());
     }
     for remaining in (0..pick(writer.rng, &[1, 1, 1, 2, 2, 3])).rev() {
-        writer.nest(remaining > 0);
+        writer.is_last = remaining == 0;
+        writer.nest();
     }
     writer.case
 }
@@ -78,13 +94,23 @@ impl Writer<'_> {
 
     /// A new output with `rank` axes. It is an input too, so that untouched elements are compared.
     fn output(&mut self, rank: usize) -> String {
+        self.output_of(self.dtype, rank)
+    }
+
+    /// An output that may have the inputs' type, if nothing will magnify its rounding.
+    fn rounded_output(&mut self, rank: usize) -> String {
+        let is_narrow = self.is_last && self.rng.bool();
+        self.output_of(if is_narrow { self.input_type } else { self.dtype }, rank)
+    }
+
+    fn output_of(&mut self, dtype: &str, rank: usize) -> String {
         let name = self.fresh("y");
         if rank > 2 {
             // Filling and comparing a large cube would take longer than all the rest.
             self.case.sizes.iter_mut().for_each(|(_, size)| *size %= 8);
         }
         let shape = if rank == 0 { "1".into() } else { vec![SHORT; rank].join(", ") };
-        self.declare(&name, self.dtype, &shape, ", is_input = true, is_output = true");
+        self.declare(&name, dtype, &shape, ", is_input = true, is_output = true");
         name
     }
 

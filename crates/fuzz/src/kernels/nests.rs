@@ -6,8 +6,8 @@ use crate::{chance, pick};
 
 impl Writer<'_> {
     /// Writes one nest. If others follow, they may read its output.
-    pub fn nest(&mut self, is_followed: bool) {
-        let (output, rank, last) = match self.rng.u32(..23) {
+    pub fn nest(&mut self) {
+        let (output, rank, last) = match self.rng.u32(..25) {
             0 | 1 => self.recurrence(),
             2 => self.histogram(),
             3 => self.ragged_rows(),
@@ -19,20 +19,21 @@ impl Writer<'_> {
             9 => self.time_steps(),
             10 => self.window(),
             11 | 12 => self.contraction(),
+            13 | 14 => self.matrix_product(),
             _ => self.pointwise(),
         };
         self.finished.push((output, rank));
         self.after = vec![last];
-        if is_followed && chance(self.rng, 70) {
+        if !self.is_last && chance(self.rng, 70) {
             self.after = vec![self.statement("... gbarrier", &[], "")];
         }
     }
 
-    fn open(&mut self, counters: &[Counter]) {
+    pub fn open(&mut self, counters: &[Counter]) {
         self.case.lines.extend(counters.iter().map(|counter| format!("for {}", counter.name)));
     }
 
-    fn close(&mut self, counters: &[Counter]) {
+    pub fn close(&mut self, counters: &[Counter]) {
         self.case.lines.extend(counters.iter().map(|_| "end".to_string()));
     }
 
@@ -53,16 +54,12 @@ impl Writer<'_> {
             let element = self.small_array(&visible);
             visible.values.push(element);
         }
-        let output = self.output(rank);
+        let output = self.rounded_output(rank);
         let place = format!("{output}[{}]", indices(&counters));
         let before = if chance(self.rng, 25) { format!("{place} + ") } else { String::new() };
         let depth = if rank < 3 { self.rng.u32(0..3) } else { 0 };
         let value = self.value(&visible, depth);
-        let predicate = if chance(self.rng, 20) {
-            format!(", if=({})", self.condition(&visible))
-        } else {
-            String::new()
-        };
+        let predicate = self.predicate(&visible);
         let mut last = self.statement(&format!("{place} = {before}{value}"), &[], &predicate);
         if chance(self.rng, 15) {
             let (condition, term) = (self.condition(&visible), self.value(&visible, 0));
@@ -71,29 +68,6 @@ impl Writer<'_> {
             self.case.lines.push("end".into());
         }
         self.finished.extend(hidden);
-        self.close(&counters);
-        (output, rank, last)
-    }
-
-    /// A sum of products whose factors each lack one of the loops around it.
-    fn contraction(&mut self) -> (String, usize, String) {
-        let rank = pick(self.rng, &[2, 2, 2, 3]);
-        let (counters, count) = (self.loops("i", rank, &[]), pick(self.rng, &[1, 1, 2]));
-        let depth = self.loops("k", count, &[]);
-        let [left, right] = [0, 1].map(|side| {
-            let others = [&counters[2..], &depth].concat();
-            let (own, last) = (counters[side].index(0), depth[depth.len() - 1].index(0));
-            format!(
-                "(b[{own}, {last}] + {})",
-                self.input(&Visible { counters: others, values: Vec::new() })
-            )
-        });
-        let summed: Vec<&str> = depth.iter().map(|counter| counter.name.as_str()).collect();
-        let output = self.output(rank);
-        let place = format!("{output}[{}]", indices(&counters));
-        self.open(&counters);
-        let text = format!("{place} = {place} + sum(({},), {left}*{right})", summed.join(", "));
-        let last = self.statement(&text, &[], "");
         self.close(&counters);
         (output, rank, last)
     }

@@ -49,6 +49,15 @@ impl Writer<'_> {
         format!("sum([{}], {})", names.join(", "), self.value(&inside, depth.min(1)))
     }
 
+    /// Nothing, or the attribute that puts a statement under a condition.
+    pub fn predicate(&mut self, visible: &Visible) -> String {
+        if chance(self.rng, 20) {
+            format!(", if=({})", self.condition(visible))
+        } else {
+            String::new()
+        }
+    }
+
     pub fn condition(&mut self, visible: &Visible) -> String {
         let (first, second) = (self.index(visible, 0), self.index(visible, 0));
         match self.rng.u32(..6) {
@@ -62,7 +71,7 @@ impl Writer<'_> {
     }
 
     fn term(&mut self, visible: &Visible) -> String {
-        match self.rng.u32(..10) {
+        match self.rng.u32(..11) {
             0..=2 if !visible.values.is_empty() => pick(self.rng, &visible.values),
             3 if !self.finished.is_empty() => {
                 let (name, rank) = pick(self.rng, &self.finished);
@@ -72,7 +81,21 @@ impl Writer<'_> {
             4 | 5 => format!("{}*{}", self.input(visible), self.input(visible)),
             6 => format!("gain*({})", self.index(visible, 2)),
             7 => format!("(2 + 1)*{}", self.input(visible)),
+            8 => self.function(visible),
             _ => self.input(visible),
+        }
+    }
+
+    /// A function of an input, or an operation that only its condition makes safe.
+    fn function(&mut self, visible: &Visible) -> String {
+        let (input, index) = (self.input(visible), self.index(visible, 0));
+        match self.rng.u32(..4) {
+            0 => format!("if({index} > 1, a[{index} - 2], {input})"),
+            _ if self.dtype.starts_with("float") => {
+                format!("{}({input})", pick(self.rng, &["sqrt", "exp", "tanh", "cos", "abs"]))
+            }
+            1 => format!("if(keys[{index}] != 0, {input} // keys[{index}], 1)"),
+            _ => format!("({input} {} 3)", pick(self.rng, &["//", "%", "&", ">>"])),
         }
     }
 

@@ -2,11 +2,11 @@
 
 use warpwright::ir::LoopTag;
 
-use super::{Chooser, Proposal, one};
+use super::{Chooser, Proposal, one, step};
 use crate::pick;
 
 pub(super) const PROPOSALS: &[(usize, Proposal)] =
-    &[(15, split_across_groups), (15, shuffle), (6, swizzle)];
+    &[(15, split_across_groups), (15, shuffle), (8, share_and_shuffle), (15, swizzle)];
 
 fn split_across_groups(chooser: &mut Chooser) -> Option<Vec<String>> {
     let reduced = chooser.statement()?.reduced_loops();
@@ -23,7 +23,18 @@ fn shuffle(chooser: &mut Chooser) -> Option<Vec<String>> {
     one("shuffle_reduction", format!("inames = '{}'", chooser.any(lanes)?))
 }
 
+/// Shares a reduction among as many lanes as part of a sub-group, or one, or several.
+fn share_and_shuffle(chooser: &mut Chooser) -> Option<Vec<String>> {
+    let reduced = chooser.statement()?.reduced_loops();
+    let (name, lanes) = (chooser.any(&reduced)?, pick(chooser.rng, &[2, 4, 8, 16, 32, 64]));
+    Some(vec![
+        step("split_iname", format!("iname = '{name}', inner_length = {lanes}, inner_tag = 'l.0'")),
+        step("shuffle_reduction", format!("inames = '{name}_inner'")),
+    ])
+}
+
 fn swizzle(chooser: &mut Chooser) -> Option<Vec<String>> {
-    let (name, unit) = (chooser.temporary()?, pick(chooser.rng, &[1, 1, 2]));
+    let tiles = chooser.kernel.temporaries.iter().filter(|it| it.rank() > Some(1));
+    let (name, unit) = (chooser.any(tiles)?.name, pick(chooser.rng, &[1, 1, 2]));
     one("swizzle_array", format!("variable = '{name}', unit = {unit}"))
 }

@@ -9,6 +9,13 @@ use crate::{chance, pick};
 pub(super) const PROPOSALS: &[(usize, Proposal)] = &[
     (14, |c| spread(c)),
     (10, |c| split(c)),
+    (12, |c| {
+        let ([name], length) = (c.loops()?, pick(c.rng, &[2, 3, 4, 4, 8, 8, 16]));
+        one(
+            "split_iname",
+            format!("iname = '{name}', inner_length = {length}, inner_tag = 'vec'{}", slabs(c)),
+        )
+    }),
     (5, |c| {
         let ([name], tag) = (
             c.loops()?,

@@ -15,6 +15,13 @@ use warpwright::{Diagnostic, Kernel, Name, Result, Target, Unit, generate_code};
 use crate::trial::verified;
 use crate::{Case, Dropped, chance, pick};
 
+/// The bytes of C that steps may make of most kernels. Slabs and unrolling multiply the same code,
+/// and a few such cases would take most of a campaign's time in the C compiler.
+const USUAL_CODE: usize = 8 << 10;
+
+/// The same for a contraction, and for a tenth of the other cases.
+const LONG_CODE: usize = 48 << 10;
+
 /// Proposes steps, which belong together, for the kernel as it now is.
 type Proposal = fn(&mut Chooser) -> Option<Vec<String>>;
 
@@ -41,6 +48,7 @@ pub(crate) fn add(rng: &mut Rng, case: &mut Case) {
     let proposals: Vec<Proposal> =
         proposals.iter().flat_map(|&(weight, proposal)| vec![proposal; weight]).collect();
     let (mut unit, wanted) = (file.unit, rng.usize(1..9));
+    let mut may_be_long = chance(rng, 10);
     for number in 0..40 {
         let (Ok(kernel), true) = (unit.default_entrypoint(), case.steps.len() < wanted) else {
             return;
@@ -50,12 +58,14 @@ pub(crate) fn add(rng: &mut Rng, case: &mut Case) {
             continue;
         };
         let must_compile = chance(rng, 97);
-        match catch_unwind(AssertUnwindSafe(|| applied(&unit, &steps, must_compile))) {
+        let is_long = may_be_long || steps.iter().any(|step| step.contains("map_contraction"));
+        let most_code = must_compile.then_some(if is_long { LONG_CODE } else { USUAL_CODE });
+        match catch_unwind(AssertUnwindSafe(|| applied(&unit, &steps, most_code))) {
             Ok(Err(reason)) if *reason.kind() != ErrorKind::Bug => {
                 case.dropped.push(Dropped { position: case.steps.len(), steps, reason });
             }
             Ok(Ok(next)) => {
-                unit = next;
+                (unit, may_be_long) = (next, is_long);
                 case.steps.extend(steps);
             }
             // The trial meets this fault again, and reports it.
@@ -64,14 +74,18 @@ pub(crate) fn add(rng: &mut Rng, case: &mut Case) {
     }
 }
 
-fn applied(unit: &Unit, steps: &[String], must_compile: bool) -> Result<Unit> {
+/// `unit` after `steps`. With `most_code`, it must also compile to at most so many bytes.
+fn applied(unit: &Unit, steps: &[String], most_code: Option<usize>) -> Result<Unit> {
     let mut unit = unit.clone();
     for text in steps {
         let table: toml::Value = text.parse().map_err(Diagnostic::bug)?;
         unit = verified(&table.try_into().map_err(Diagnostic::bug)?, &unit)?;
     }
-    if must_compile {
+    if let Some(most) = most_code {
         generate_code(&unit, Target::OpenCl)?;
+        if generate_code(&unit, Target::C).is_ok_and(|code| code.device_code().len() > most) {
+            return Err(Diagnostic::error("the code is too long for the fuzzer"));
+        }
     }
     Ok(unit)
 }

@@ -114,6 +114,9 @@ impl Printer<'_> {
                     self.put_type(value.ty);
                     return self.enclosed("(", &value.args, ")");
                 }
+                // gcc widens a whole vector in halves, and its lanes one by one in a single instruction.
+                (Type::Vector(Scalar::Float32, _), _)
+                    if matches!(value.ty, Type::Vector(Scalar::Float64, _)) => {}
                 _ => {
                     let operand =
                         halfway(from, value.ty).map(|ty| value.args[0].clone().converted(ty));

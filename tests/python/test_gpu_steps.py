@@ -182,3 +182,23 @@ def test_a_ragged_register_tile_shares_its_loads(device: str) -> None:
     updates = [at for at, line in enumerate(lines) if "]*b_fetch[" in line]
     assert updates
     assert not any("if (" in lines[at - 1] for at in updates)
+
+
+@pytest.mark.parametrize(("stages", "versions"), [(2, 2), (9, 1)])
+def test_loops_between_many_barriers_keep_one_version_for_pocl(stages: int, versions: int) -> None:
+    lines = []
+    for s in range(stages):
+        after = f"add{s - 1}" if s else ""
+        lines.append(f"<> t{s}[i] = x[i] + {s} + k {{id=fill{s}, dep=*{after}, inames=i:k}}")
+        lines.append(
+            f"y[i, 2*k + c] = y[i, 2*k + c] + sum(n{s}, t{s}[n{s}]) {{id=add{s}, dep=*fill{s}}}"
+        )
+    rows = "{[i, k, c]: 0 <= i < 4 and 0 <= c < 2 and 0 <= 2*k + c < 7}"
+    sums = [f"{{[n{s}]: 0 <= n{s} < 4}}" for s in range(stages)]
+    knl = lp.make_kernel([rows, *sums], "\n".join(lines), target=lp.OpenCLTarget())
+    knl = lp.tag_inames(lp.add_dtypes(knl, {"x, y": np.float32}), "i:l.0, c:ilp")
+    assert lp.generate_code_v2(knl).device_code().count("for (int n0 ") == versions
+
+    x, y = np.ones(4, np.float32), np.zeros((4, 7), np.float32)
+    knl.executor("opencl")(x=x, y=y)
+    assert_array_equal(y[0], sum(4 * (1 + s + np.arange(7) // 2) for s in range(stages)))

@@ -51,6 +51,8 @@ struct Input<'k> {
     space: Space<'k>,
     /// Whether `vec` loops become vector code. On the CPU, lanes then do not become SIMD.
     has_vectors: bool,
+    /// Whether a loop on a GPU may have a second version for whole tiles.
+    allows_versions: bool,
     /// The tiles that a GPU keeps in several stages.
     staged: NameMap<u8>,
 }
@@ -93,7 +95,8 @@ pub fn lower(kernel: &Kernel, callables: &Callables, target: Target) -> Result<P
     let has_vectors = vector::has_vectors(kernel, items, target);
     let staged =
         if runs_on_cpu(target) { NameMap::default() } else { pipeline::staged_tiles(kernel) };
-    let input = Input { kernel, callables, target, space, staged, has_vectors };
+    let allows_versions = tiles::allows_versions(kernel, items, target);
+    let input = Input { kernel, callables, target, space, staged, has_vectors, allows_versions };
     let globals = storage::Globals::new(&input)?;
     let (plan, mut routines) = host::plan(&input, &globals, items)?;
     if has_vectors {

@@ -1,6 +1,6 @@
 //! A second version of a loop for whole tiles, where it has constant bounds and no guards.
 
-use warpwright_ir::{AddressSpace, LoopTag, Name, NameSet, Result};
+use warpwright_ir::{AddressSpace, Item, Kernel, LoopTag, Name, NameSet, Result, Scope, Target};
 use warpwright_poly::{Aff, Conj, Constraint};
 
 use crate::guards::{Needs, is_false, mentions_any, unproved};
@@ -12,6 +12,18 @@ const MOST_STATEMENTS: usize = 48;
 
 /// The most copies that a loop at a ragged edge is unrolled into.
 const MOST_EDGE_COPIES: usize = 8;
+
+/// With more local barriers than this, OpenCL code that may reach PoCL keeps each loop in one version.
+const MOST_BARRIERS: usize = 8;
+
+/// PoCL adds barriers to loops that all lanes run alike, and copies all the code after a barrier
+/// that stands under a condition. Each loop in two versions then doubles the time of its build.
+pub(crate) fn allows_versions(kernel: &Kernel, items: &[Item], target: Target) -> bool {
+    let is_local = |item: &&Item| matches!(item, Item::Barrier(it) if it.sync == Scope::Local);
+    target != Target::OpenCl
+        || kernel.settings.options.compute_capability.is_some()
+        || items.iter().filter(is_local).count() <= MOST_BARRIERS
+}
 
 impl Lowerer<'_> {
     /// The condition under which `nest` gets a second version, if it does.
@@ -69,7 +81,8 @@ impl Lowerer<'_> {
             {
                 return true;
             }
-            !place.is_in_a_version
+            self.input.allows_versions
+                && !place.is_in_a_version
                 && !is_ilp(nest.name)
                 && (nest.inner.iter().any(is_ilp)
                     || (tag(nest.name).is_none() && self.is_shared_evenly(nest.name, needs)))

@@ -6,7 +6,7 @@ use warpwright_runtime::device::{Buffer, Queue};
 
 use super::Blas;
 use crate::select::Effect;
-use crate::{Call, Operand, Result, Room, Routine, Slot};
+use crate::{Call, Extent, Operand, Result, Room, Routine, Slot};
 
 /// Copies the operands that `call` uses to the device, runs it there, and copies its outputs back.
 ///
@@ -26,14 +26,14 @@ pub(super) unsafe fn run_on_copies(blas: &Blas, call: Call) -> Result {
         }
     };
     let (mut on_device, mut copies) = (call, Vec::new());
-    for slot in Slot::ALL {
+    for slot in Slot::ALL.into_iter().filter(|&slot| call.extent(slot) != Extent::Unused) {
         let element_bytes = call.element_bytes(slot);
         let bytes = if is_used(slot) {
             (call.span(slot) as usize).saturating_mul(element_bytes)
         } else {
             0
         };
-        let buffer = blas.device.allocate(queue, bytes)?;
+        let buffer = blas.device.allocate_temporary(queue, bytes)?;
         if bytes > 0 {
             let start = call[slot].start(element_bytes).handle() as *const u8;
             // SAFETY: the caller vouches for the operand, and the buffer has its size.

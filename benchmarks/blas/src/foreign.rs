@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::hint::black_box;
+use std::mem::transmute;
 
 use crate::Result;
 
@@ -98,7 +99,8 @@ impl Invocation {
         let [w, x, y, z] = std::array::from_fn(|it| self.floats.get(it).copied().unwrap_or(0.0));
         // SAFETY: the caller vouches for the arguments.
         unsafe {
-            let function: Function<N> = black_box(std::mem::transmute(self.function));
+            let function =
+                black_box(transmute::<unsafe extern "C" fn(), Function<N>>(self.function));
             (0..count).fold(0, |_, _| function(a, b, c, d, e, f, rest, w, x, y, z))
         }
     }

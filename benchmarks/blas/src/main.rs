@@ -134,7 +134,7 @@ fn measure(
                 if let seconds @ 2.0.. = start.elapsed().as_secs_f64() {
                     eprintln!("{}  {side:?}: the first call took {seconds:.1} s", row.case);
                 }
-                if round == 0 && place.stores_results(side, &call) {
+                if round == 0 && place.has_comparable_results(side, &call) {
                     row.outputs[side as usize] = operands.sample_outputs(&call)?;
                 }
                 if options.rounds > 0 {

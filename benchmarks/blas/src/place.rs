@@ -124,9 +124,12 @@ impl Place {
         }
     }
 
-    /// Whether all results of `call` end up in memory.
-    pub fn stores_results(&self, side: Side, call: &Call) -> bool {
-        !self.libraries[side as usize].is_some_and(|(_, interface)| interface.returns_result(call))
+    /// Whether all results of `call` end up in memory, in netlib's form. CLBlast counts places from 0.
+    pub fn has_comparable_results(&self, side: Side, call: &Call) -> bool {
+        !self.libraries[side as usize].is_some_and(|(_, interface)| {
+            interface.returns_result(call)
+                || matches!((interface, call.routine), (Interface::Clblast { .. }, Routine::Iamax))
+        })
     }
 
     /// Makes `call` once, and returns the way to repeat it. There is none if the peer lacks or refuses it.

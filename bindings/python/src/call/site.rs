@@ -18,7 +18,7 @@ use super::classes::Class;
 use super::console::Console;
 use super::device_arrays::{Home, opencl_handle};
 use super::passed::Passed;
-use super::{helper, raise};
+use super::raise;
 
 /// Where the user asked an executor to run.
 pub(super) enum Choice {

@@ -144,7 +144,7 @@ impl Sink for OnQueue<'_> {
         bytes: usize,
         action: impl FnOnce(&mut Self, Address) -> Result,
     ) -> Result {
-        let buffer = self.blas.device.allocate(self.queue, bytes)?;
+        let buffer = self.blas.device.allocate_temporary(self.queue, bytes)?;
         action(self, buffer.address())
     }
 }

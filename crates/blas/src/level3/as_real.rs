@@ -10,9 +10,10 @@ use crate::catalog::{Family, KernelId, Processor};
 use crate::select::{ONE, Sink};
 use crate::{Complex64, Result, Transpose};
 
-/// With a shorter side than this, or fewer multiplications, the copies cost more than they save.
+/// The further launches pay if no side is shorter than this, and the results or the multiplications are many.
 const SHORTEST_SIDE: i64 = 32;
-const FEWEST_MULTIPLICATIONS: i64 = 128 * 128 * 128;
+const FEWEST_RESULTS: i64 = 384 * 384;
+const FEWEST_MULTIPLICATIONS: i64 = 384 * 384 * 384;
 
 /// The diagonals of `C` that a product updates.
 #[derive(Clone, Copy)]
@@ -25,10 +26,12 @@ pub(super) struct Band {
 impl Gemm {
     #[inline(always)]
     pub fn gains_as_real(&self, processor: Processor) -> bool {
+        let [m, n, k] = self.sizes;
+        let results = m.saturating_mul(n);
         processor == Processor::Gpu
             && self.c.precision.is_complex()
-            && self.sizes.iter().all(|&side| side >= SHORTEST_SIDE)
-            && self.sizes.into_iter().fold(1, i64::saturating_mul) >= FEWEST_MULTIPLICATIONS
+            && m.min(n).min(k) >= SHORTEST_SIDE
+            && (results >= FEWEST_RESULTS || results.saturating_mul(k) >= FEWEST_MULTIPLICATIONS)
     }
 
     /// Does one product, on all of `C` or on a `band`.

@@ -25,8 +25,8 @@ use super::{
 };
 use crate::trace::{self, Copying, host_side};
 
-/// Freed memory that the pool keeps for the next call, instead of returning it to the driver.
-const POOLED_BYTES: u64 = 1 << 30;
+/// A pool returns freed memory to the driver only while it holds more than this, used or not.
+const POOLED_BYTES: u64 = 2 << 30;
 
 /// One GPU. Its own queue is CUDA's default stream.
 pub struct Cuda {
@@ -37,6 +37,8 @@ pub struct Cuda {
     architecture: u32,
     /// A `CUmemoryPool`, if the device has them.
     pool: Option<usize>,
+    /// A pool of their own keeps temporaries mapped between calls, however many arrays are alive.
+    temporaries: Option<usize>,
 }
 
 impl Cuda {
@@ -58,6 +60,7 @@ impl Cuda {
             info,
             architecture,
             pool: create_pool(context, number),
+            temporaries: create_pool(context, number),
         });
         Ok(slot.get_or_init(|| opened).clone())
     }
@@ -93,30 +96,15 @@ impl Cuda {
     pub(super) fn list() -> DeviceResult<Vec<DeviceInfo>> {
         (0..device_count()?).map(|number| Ok(describe(number)?.0)).collect()
     }
-}
 
-impl Device for Cuda {
-    fn info(&self) -> &DeviceInfo {
-        &self.info
-    }
-
-    fn build(&self, source: &Source) -> DeviceResult<Arc<dyn Module>> {
-        let nvrtc = Nvrtc::load()?;
-        let identity = format!("{nvrtc}\n{}", self.info);
-        let load =
-            |binary: &[u8]| module::Loaded::new(self.context, binary, self.info.limits.local_bytes);
-        let compile = |_| {
-            let binary = nvrtc.compile(source, self.architecture)?;
-            Ok((load(&binary)?, Some(binary)))
-        };
-        let options = nvrtc.options(source, self.architecture);
-        let build = Build { source, device: &self.info, identity: &identity, options: &options };
-        Ok(Arc::new(build.load_or_compile(load, compile)?))
-    }
-
-    fn allocate(&self, queue: &mut Queue, bytes: usize) -> DeviceResult<Buffer> {
+    fn allocate_from(
+        &self,
+        pool: Option<usize>,
+        queue: &mut Queue,
+        bytes: usize,
+    ) -> DeviceResult<Buffer> {
         let _current = self.context.enter()?;
-        let (context, pool, on) = (self.context, self.pool, queue.handle() as usize);
+        let (context, on) = (self.context, queue.handle() as usize);
         let mut pointer = 0;
         // SAFETY: the pool and the stream belong to the current context.
         let status = unsafe {
@@ -144,6 +132,34 @@ impl Device for Cuda {
             }
         });
         Ok(trace::allocated(DeviceKind::Cuda, buffer))
+    }
+}
+
+impl Device for Cuda {
+    fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    fn build(&self, source: &Source) -> DeviceResult<Arc<dyn Module>> {
+        let nvrtc = Nvrtc::load()?;
+        let identity = format!("{nvrtc}\n{}", self.info);
+        let load =
+            |binary: &[u8]| module::Loaded::new(self.context, binary, self.info.limits.local_bytes);
+        let compile = |_| {
+            let binary = nvrtc.compile(source, self.architecture)?;
+            Ok((load(&binary)?, Some(binary)))
+        };
+        let options = nvrtc.options(source, self.architecture);
+        let build = Build { source, device: &self.info, identity: &identity, options: &options };
+        Ok(Arc::new(build.load_or_compile(load, compile)?))
+    }
+
+    fn allocate(&self, queue: &mut Queue, bytes: usize) -> DeviceResult<Buffer> {
+        self.allocate_from(self.pool, queue, bytes)
+    }
+
+    fn allocate_temporary(&self, queue: &mut Queue, bytes: usize) -> DeviceResult<Buffer> {
+        self.allocate_from(self.temporaries, queue, bytes)
     }
 
     unsafe fn upload(&self, queue: &mut Queue, to: Address, from: &[u8]) -> DeviceResult<()> {

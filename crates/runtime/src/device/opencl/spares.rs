@@ -11,7 +11,7 @@ use super::starter;
 use crate::device::{Address, Buffer, Queue};
 
 /// Smaller buffers cost little to make.
-pub(super) const SMALLEST_SPARE: usize = 1 << 20;
+pub(super) const SMALLEST_SPARE: usize = 1 << 12;
 
 const MOST_BYTES: usize = 1 << 30;
 const MOST_SPARES: usize = 8;

@@ -10,6 +10,7 @@ use warpwright_prepare::Mark;
 use warpwright_prepare::launches::{Stay, outliving, subkernels};
 
 use super::evidence::with_step;
+use super::unwritten::has_copies;
 
 /// The temporaries that are saved and reloaded. Refuses a launch that needs a copy which it lacks.
 pub(super) fn check(space: &Space, items: &[Item]) -> Result<NameSet> {
@@ -30,6 +31,9 @@ pub(super) fn check(space: &Space, items: &[Item]) -> Result<NameSet> {
     kept.retain(|name| {
         kernel.temporaries.get(name).is_some_and(|own| own.space != Some(AddressSpace::Global))
     });
+    for copy in kernel.statements.iter().filter(|statement| is_copy(statement)) {
+        check_is_whole(kernel, copy, &kept)?;
+    }
     for (&name, stays) in outliving(space, &launches)?.iter().filter(|own| kept.contains(*own.0)) {
         for stay in stays {
             if stay.reloads && !reloaded[stay.subkernel].contains(name) {
@@ -40,6 +44,27 @@ pub(super) fn check(space: &Space, items: &[Item]) -> Result<NameSet> {
         }
     }
     Ok(kept)
+}
+
+/// Refuses a save or reload that later steps have shared out among the owners of separate copies.
+fn check_is_whole(kernel: &Kernel, copy: &Statement, kept: &NameSet) -> Result<()> {
+    let mut found = None;
+    copy.for_each_access(&mut |access| {
+        let variable = kernel.variable(access.name).filter(|_| kept.contains(access.name));
+        let Some(space) = variable.and_then(|variable| variable.space) else { return };
+        let shares_out = |&name: &Name| {
+            kernel.loop_tag(name).is_some_and(|tag| has_copies(space, tag))
+                && access.indices.into_iter().flatten().any(|index| index.mentions(name))
+        };
+        found = found.or(copy.within.iter().find(shares_out).map(|by| (access.name, by)));
+    });
+    let Some((name, by)) = found else { return Ok(()) };
+    let message = format!(
+        "each iteration of `{by}` has its own `{name}`, but `{}` copies only a part of it",
+        copy.id
+    );
+    let error = copy.blame(Diagnostic::new(ErrorKind::MissingDefinition, message));
+    Err(with_step(error, kernel, &[by]).help("make `save_and_reload_temporaries` the last step"))
 }
 
 fn refusal(kernel: &Kernel, name: Name, stay: &Stay, lacking: &str) -> Diagnostic {

@@ -84,9 +84,9 @@ fn is_waived(kernel: &Kernel, name: Name) -> bool {
     kernel.is_silenced(&format!("read_no_write({name})"))
 }
 
-/// Whether the iterations of a loop with `tag` each have their own copy of `memory`.
-fn has_copies(memory: &Memory, tag: LoopTag) -> bool {
-    matches!(tag, LoopTag::Group(_)) || (tag.is_hardware() && memory.space == AddressSpace::Private)
+/// Whether the iterations of a loop with `tag` each have their own copy of a temporary in `space`.
+pub(super) fn has_copies(space: AddressSpace, tag: LoopTag) -> bool {
+    matches!(tag, LoopTag::Group(_)) || (tag.is_hardware() && space == AddressSpace::Private)
 }
 
 /// Whether the copies start blank, and an index or a predicate writes different parts of each.
@@ -95,7 +95,7 @@ fn copies_differ(kernel: &Kernel, timeline: &Timeline, memory: &Memory) -> bool 
         expr.any(&mut |part| {
             part.as_variable()
                 .and_then(|name| kernel.loop_tag(name))
-                .is_some_and(|tag| has_copies(memory, tag))
+                .is_some_and(|tag| has_copies(memory.space, tag))
         })
     };
     let is_blank = |name| {
@@ -139,7 +139,7 @@ fn is_served_nearby<'a>(
         let shared = read.statement.within.intersection(&write.statement.within);
         let pair = Pair::new(space, read, write)?.in_same(&shared).narrowed(order);
         let loops: Vec<Name> = write.statement.within.iter().map(primed).collect();
-        Ok(pair.on_same(|tag| has_copies(memory, tag))?.set.project_out(&loops)?)
+        Ok(pair.on_same(|tag| has_copies(memory.space, tag))?.set.project_out(&loops)?)
     };
     let mut rest = served(read, &Set::universe())?;
     for write in writes.iter().filter(is_near) {
@@ -159,7 +159,7 @@ fn is_served_nearby<'a>(
 /// Whether loops of its own share out the elements of `write`, so that every lane's store is meant to count.
 fn is_shared_out(kernel: &Kernel, memory: &Memory, write: &Use, read: &Use) -> bool {
     write.statement.within.difference(&read.statement.within).iter().any(|name| {
-        kernel.loop_tag(name).is_some_and(|tag| has_copies(memory, tag))
+        kernel.loop_tag(name).is_some_and(|tag| has_copies(memory.space, tag))
             && write.indices.iter().any(|index| index.mentions(name))
     })
 }
@@ -184,12 +184,13 @@ fn written_only_elsewhere<'a>(
         }
         let loops: Vec<Name> = write.statement.within.iter().map(primed).collect();
         let reached = pair.set.project_out(&loops)?;
-        let side_by_side = at_any_time.on_different(|tag| has_copies(memory, tag))?.set;
+        let side_by_side = at_any_time.on_different(|tag| has_copies(memory.space, tag))?.set;
         anywhere = anywhere.union(&reached).union(&side_by_side.project_out(&loops)?);
         if is_kept || timeline.subkernel(write.position) == timeline.subkernel(read.position) {
             let apart = if is_kept { &[] } else { timeline.host_loops(read.position) };
             let in_launch = pair.in_same(apart.iter().copied());
-            let own = in_launch.on_same(|tag| has_copies(memory, tag))?.set.project_out(&loops)?;
+            let own =
+                in_launch.on_same(|tag| has_copies(memory.space, tag))?.set.project_out(&loops)?;
             here = here.union(&own);
             if !may_be_skipped(space, write, read) {
                 renewed = renewed.union(&own);

@@ -11,6 +11,14 @@ import pytest
 import warpwright as lp
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items: list[Any]) -> None:
+    """Keeps each file on one worker, and all that need `libs` on the one that builds them."""
+    for item in items:
+        group = "libs" if "libs" in item.fixturenames else item.path.name
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
 @pytest.fixture(scope="session")
 def libs(tmp_path_factory: pytest.TempPathFactory) -> Path:
     """A directory with debug builds of the shared libraries."""

@@ -5,6 +5,7 @@ use warpwright::ir::ErrorKind;
 use warpwright::tune::{Candidate, candidates, choose};
 use warpwright::{Diagnostic, Machine, Request, Result, Step, Target, Unit, generate_code};
 
+use crate::steps::{LONG_CODE, is_longer};
 use crate::{Case, Dropped, kernels, pick};
 
 impl Case {
@@ -33,6 +34,9 @@ fn proposed_steps(rng: &mut Rng, case: &mut Case) -> Result<Vec<String>> {
     // The last runs the kernel as written, so it stays the last resort.
     let first = rng.usize(..proposed.len().max(2) - 1);
     proposed.swap(0, first);
+    let is_long = |it: &Candidate| request.apply(it).is_ok_and(|it| is_longer(&it, LONG_CODE));
+    let skipped = proposed[..proposed.len() - 1].iter().take_while(|it| is_long(it)).count();
+    proposed.drain(..skipped);
     // `choose` would pass over an internal error. The trial meets it again, and reports it.
     let built = request.apply(&proposed[0]).and_then(|unit| generate_code(&unit, Target::OpenCl));
     if built.is_err_and(|error| *error.kind() == ErrorKind::Bug) {

@@ -68,7 +68,7 @@ pub(super) const PROPOSALS: &[(usize, Proposal)] = &[
     (1, |_| one("expand_subst", "")),
     (2, |c| one("assignment_to_subst", format!("lhs_name = '{}'", c.temporary()?))),
     (1, |_| one("fold_constants", "")),
-    (1, |c| one("collect_common_factors_on_increment", format!("var_name = '{}'", c.temporary()?))),
+    (4, |c| one("collect_common_factors_on_increment", format!("var_name = '{}'", c.temporary()?))),
     (2, |c| {
         let array = c.any(c.kernel.variables().filter(|array| array.rank() == Some(2)))?;
         one(
@@ -111,7 +111,7 @@ pub(super) const PROPOSALS: &[(usize, Proposal)] = &[
             format!("array_names = '{}, {second}', new_name = '{both}'", first.name),
         )
     }),
-    (1, |c| {
+    (4, |c| {
         let alias =
             step("alias_temporaries", format!("names = '{}, {}'", c.temporary()?, c.temporary()?));
         Some(

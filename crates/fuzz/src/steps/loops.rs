@@ -59,7 +59,7 @@ pub(super) const PROPOSALS: &[(usize, Proposal)] = &[
             ),
         )
     }),
-    (4, |c| {
+    (12, |c| {
         let [old, new] = c.separate_loops()?;
         one(
             "rename_inames",

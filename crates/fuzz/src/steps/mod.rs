@@ -20,7 +20,7 @@ use crate::{Case, Dropped, chance, pick};
 const USUAL_CODE: usize = 8 << 10;
 
 /// The same for a contraction, and for a tenth of the other cases.
-const LONG_CODE: usize = 48 << 10;
+pub(crate) const LONG_CODE: usize = 48 << 10;
 
 /// Proposes steps, which belong together, for the kernel as it now is.
 type Proposal = fn(&mut Chooser) -> Option<Vec<String>>;
@@ -83,11 +83,16 @@ fn applied(unit: &Unit, steps: &[String], most_code: Option<usize>) -> Result<Un
     }
     if let Some(most) = most_code {
         generate_code(&unit, Target::OpenCl)?;
-        if generate_code(&unit, Target::C).is_ok_and(|code| code.device_code().len() > most) {
+        if is_longer(&unit, most) {
             return Err(Diagnostic::error("the code is too long for the fuzzer"));
         }
     }
     Ok(unit)
+}
+
+/// Whether `unit` makes more than `bytes` of C.
+pub(crate) fn is_longer(unit: &Unit, bytes: usize) -> bool {
+    generate_code(unit, Target::C).is_ok_and(|code| code.device_code().len() > bytes)
 }
 
 /// `{ name = { options } }`.

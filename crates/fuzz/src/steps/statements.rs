@@ -76,7 +76,7 @@ pub(super) const PROPOSALS: &[(usize, Proposal)] = &[
     (1, |c| {
         one("set_options", pick(c.rng, &["insert_gbarriers = true", "annotate_inames = true"]))
     }),
-    (3, |c| {
+    (40, |c| {
         let statement = c.statement()?;
         let Some(warpwright::ir::Op::Call(callee)) = statement.value()?.op() else { return None };
         match c.rng.u32(..3) {

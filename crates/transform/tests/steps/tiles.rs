@@ -149,6 +149,16 @@ fn a_sweep_that_reorders_a_written_nest_is_refused() {
 }
 
 #[test]
+fn a_sweep_past_a_dependence_between_parallel_iterations_is_refused() {
+    for (column, tag) in [(0, "l.0"), (2, "l.0"), (2, "ilp"), (2, "ilp.seq"), (2, "vec")] {
+        let body = format!("for i, j\na[i+1, j+1] = 2*a[i, j+{column}]\nend");
+        let skewed = unit(&["{[i,j]: 0<=i<n and 0<=j<3}"], &body);
+        let steps = format!("tag_inames = {{ iname_to_tag = 'j:{tag}' }}\n{}", prefetch(""));
+        refused(&skewed, &steps, "because `j` would move outside the swept loops");
+    }
+}
+
+#[test]
 fn only_tagged_and_covered_uses_are_redirected() {
     let pairs = unit(&["{[i,j]: 0<=i,j<n}"], "y[i] = sum(j, a$near[i]*a[j])");
     let tagged = same(&pairs, "add_prefetch = { var_name = 'a$near' }");

@@ -156,7 +156,7 @@ impl<'a> Hazards<'a> {
             .iter()
             .zip(touch.used.written_nest.iter())
             .take_while(|(a, b)| a.name == b.name);
-        let mut movable = sequential(self.kernel(), &sweep.outer.intersection(&writer.within));
+        let mut movable = sweep.outer.intersection(&writer.within);
         let (mut found, mut same_so_far, mut is_swept) = (Vec::new(), Conj::universe(), false);
         for (written, used) in shared {
             let own = used.iteration.names();
@@ -164,14 +164,17 @@ impl<'a> Hazards<'a> {
             let written =
                 written.iteration.to_aff().map(|aff| aff.substitute(&|name| self.of_writer(name)));
             let lead = written.zip(used.iteration.to_aff()).map(|(written, used)| used - written);
-            for (outer, sign) in
-                movable.iter().filter(|_| is_swept).flat_map(|outer| [(outer, 1), (outer, -1)])
-            {
-                let mut reversed = same_so_far
-                    .clone()
-                    .with(Constraint::lt((Aff::var(outer) - Aff::var(primed(outer))) * sign, 0));
-                reversed.extend(lead.iter().map(|lead| Constraint::gt(lead * sign, 0)));
-                found.push((outer, reversed));
+            for outer in movable.iter().filter(|_| is_swept) {
+                // Parallel iterations all fill their tiles before any of them stores.
+                let at_once = self.kernel().loop_tag(outer).is_some_and(LoopTag::is_concurrent);
+                for (now, before) in
+                    [(1, 1), (-1, -1)].into_iter().chain(at_once.then_some((-1, 1)))
+                {
+                    let gap = Aff::var(outer) - Aff::var(primed(outer));
+                    let mut reversed = same_so_far.clone().with(Constraint::lt(gap * now, 0));
+                    reversed.extend(lead.iter().map(|lead| Constraint::gt(lead * before, 0)));
+                    found.push((outer, reversed));
+                }
             }
             movable.retain(|name| !own.contains(name));
             same_so_far.extend(lead.map(|lead| Constraint::equal(lead, 0)));

@@ -24,9 +24,7 @@ def sparse(*shape: int) -> Any:
 def tail(rank: int, **options: Any) -> Any:
     shape, index = [("n", "n - 4 + i"), ("m, n", "m - 1, n - 4 + i")][rank - 1]
     source = lp.GlobalArg("x", np.int8, shape=shape)
-    knl = kernel(
-        "{[i]: 0<=i<4}", f"y[i] = x[{index}]", source, assumptions="n >= 4", **options
-    )
+    knl = kernel("{[i]: 0<=i<4}", f"y[i] = x[{index}]", source, assumptions="n >= 4", **options)
     return lp.tag_inames(knl, "i:l.0")
 
 

@@ -76,7 +76,9 @@ impl BlasRoutine {
             "left" => Side::Left,
             "right" => Side::Right,
             _ => {
-                return Err(value_error(format!("`side` is 'left' or 'right', not '{side}'")).into());
+                return Err(
+                    value_error(format!("`side` is 'left' or 'right', not '{side}'")).into()
+                );
             }
         };
         set_factors(call, alpha, beta)?;

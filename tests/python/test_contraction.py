@@ -145,3 +145,11 @@ def test_a_packed_batch_takes_only_the_room_that_it_needs():
     a, b = numbers(2, 10, 7), numbers(2, 7, 17)
     actual = result(lp.map_contraction(kernel, "i", "j", **SIMD, **PACKED), a=a, b=b)
     np.testing.assert_array_equal(actual, a @ b)
+
+
+def test_a_tile_that_fills_the_stack_leaves_the_sums_in_registers():
+    unit = {"unit": "simd", "tile": (66, 64, 128), "registers": (6, 32), "vector": 8}
+    kernel = mapped("c[i, j] = sum(k, a[i, k]*b[k, j])", unit, left="direct")
+    code = lp.generate_code_v2(kernel.copy(target=lp.CTarget())).device_code()
+    assert "double b_tile[8192]" in code
+    assert "double8 acc_0, " in code

@@ -13,6 +13,9 @@ use crate::{Declaration, GlobalTemporary, Input, Parameter, Stmt, Storage};
 /// CPU: how much of the stack a routine's arrays may take. The others go to the thread's scratch.
 const STACK_BYTES: i64 = 64 << 10;
 
+/// Arrays up to this size may take a quarter more, so that no tile keeps them from becoming registers.
+const SMALL_BYTES: i64 = 4 << 10;
+
 /// CPU: arrays start on a cache line, which is also the widest SIMD register.
 const CACHE_LINE: i64 = 64;
 
@@ -197,7 +200,7 @@ impl Declarer<'_> {
         }
         let bytes = length.clone() * Expr::Int(element_size(variable)?);
         match bytes.as_int() {
-            Some(bytes) if bytes <= STACK_BYTES - self.stack_bytes => {
+            Some(bytes) if bytes <= stack_limit(bytes) - self.stack_bytes => {
                 self.stack_bytes += bytes;
                 *alignment = alignment.or((bytes >= CACHE_LINE).then_some(CACHE_LINE as u32));
                 Ok(Storage::Own)
@@ -391,4 +394,9 @@ fn repeated(variable: &Variable, values: &HostArray, copies: &Expr) -> Result<Sh
         .flat_map(|element| element.repeat(copies))
         .collect();
     Ok(HostArray { dtype: values.dtype, shape: vec![values.shape[0] * copies], bytes }.into())
+}
+
+/// How much of the stack may be taken once an array of `bytes` lies on it.
+fn stack_limit(bytes: i64) -> i64 {
+    if bytes <= SMALL_BYTES { STACK_BYTES + STACK_BYTES / 4 } else { STACK_BYTES }
 }

@@ -7,6 +7,8 @@ from __future__ import annotations
 
 import itertools
 import math
+import subprocess
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -299,3 +301,15 @@ def test_long_and_deep_expressions_keep_their_order(device: str) -> None:
         " + ".join(["B"] * 60): lambda a, b: 60 * b,
     }
     check(device, cases, inputs)
+
+
+def test_a_zero_divisor_does_not_end_a_process_without_opencl(device: str) -> None:
+    """PoCL installs a handler that skips a failed division, so this needs a process of its own."""
+    program = f"""
+import numpy as np, warpwright as lp
+knl = lp.make_kernel("{{[i]: 0 <= i < 3}}", "y[i] = a[i] // b[i] + a[i] % b[i]")
+run = lp.tag_inames(knl, "i:l.0").executor({device!r})
+print(run(a=np.array([7, -2**31, 7], np.int32), b=np.array([0, -1, 2], np.int32))[1][0].tolist())
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.stdout.strip() == str([0, -(2**31), 4]), done.stderr

@@ -74,7 +74,9 @@ def first_choice(knl: Any, machine: Any, sizes: Any) -> str:
         (np.float32, {}, DEEP, "groups share the terms"),
         (np.float64, {"target": "opencl"}, LARGE, "mma.sync multiplies"),
         (np.float16, {}, LARGE, "wgmma multiplies"),
-        (np.complex128, {}, LARGE, "in registers, in plain complex128"),
+        (np.complex128, {}, LARGE, "mma.sync multiplies"),
+        (np.complex64, {}, LARGE, "complex64 operands in float64"),
+        (np.complex128, {"capability": 75}, LARGE, "in registers, in plain complex128"),
     ],
 )
 def test_the_choice_suits_the_type_and_the_gpu(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import warnings
 from typing import Any
 
@@ -30,6 +31,8 @@ PRODUCTS = {
     "split mma": (np.float32, MMA | SPLIT | PACKED, "mma.sync.aligned.m16n8k16.row.col.f32.bf16"),
     "double mma": (np.float64, MMA | {"vector": 2}, "mma.sync.aligned.m16n8k4.row.col.f64"),
     "widened mma": (np.float32, MMA | {"precision": "double"}, "m16n8k4.row.col.f64"),
+    "complex mma": (np.complex128, MMA | {"vector": 2}, "m16n8k4.row.col.f64"),
+    "widened complex mma": (np.complex64, MMA | {"precision": "double"}, "m16n8k4.row.col.f64"),
     "half wgmma": (np.float16, NARROW, "m64n16k16.f32.f16"),
     "bfloat wgmma": (BFLOAT, WGMMA, "m64n64k16.f32.bf16"),
     "tf32 wgmma": (np.float32, NARROW | TF32 | PACKED, "m64n16k8.f32.tf32"),
@@ -40,9 +43,7 @@ OPERANDS = {"a b": "a[i, k]*b[k, j]", "a.T b.T": "a[k, i]*b[j, k]"}
 
 def mapped(dtype: Any, options: Any, term: str = OPERANDS["a b"], **sizes: int) -> Any:
     knl = lp.fix_parameters(lp.make_kernel(DOMAIN, f"c[i, j] = sum(k, {term})"), **sizes)
-    knl = lp.add_dtypes(
-        knl, {"a, b": dtype, "c": np.float64 if dtype is np.float64 else np.float32}
-    )
+    knl = lp.add_dtypes(knl, {"a, b": dtype, "c": np.promote_types(dtype, np.float32)})
     return lp.map_contraction(knl, "i", "j", **options)
 
 
@@ -111,6 +112,37 @@ def test_products_on_a_gpu(gpu: str, name: str, operands: str, stages: int) -> N
         [fixed.values()] if fixed else [(128, 64, 256), (131, 77, 301), (1, 1, 1), (5, 3, 0)]
     ):
         check_product(knl, gpu, dtype, operands, sizes)
+
+
+@pytest.mark.parametrize("stages", [1, 3])
+@pytest.mark.parametrize("left", ["a[i, k]", "conj(a[i, k])"])
+@pytest.mark.parametrize("right", ["b[k, j]", "conj(b[k, j])"])
+def test_complex_operands_may_be_conjugated(
+    device: str, left: str, right: str, stages: int
+) -> None:
+    if not is_nvidia(device) and (device, stages) != ("cpu", 1):
+        pytest.skip("without the instructions, one device is enough")
+    knl = mapped(np.complex128, TINY | {"tile": (16, 8, 4)}, f"{left}*{right}")
+    if stages > 1:
+        knl = lp.pipeline_prefetch(knl, stages)
+    a, b = (whole_numbers(rows, 2 * columns).view(complex) for rows, columns in [(19, 21), (21, 9)])
+    expected = (a.conj() if "conj" in left else a) @ (b.conj() if "conj" in right else b)
+    assert_array_equal(product(knl, device, a, b), expected)
+
+
+def test_a_complex_number_is_copied_whole_only_if_it_is_aligned() -> None:
+    knl = mapped(np.complex128, MMA, "conj(a[i, k])*b[k, j]")
+    for is_aligned, size in [(False, 8), (True, 16)]:
+        code = cuda_code(lp.pipeline_prefetch(knl, 3, align_sources=is_aligned))
+        assert set(re.findall(r"shared.global \[%0\], \[%1\], (\d+)", code)) == {str(size)}
+
+
+def test_a_group_outside_a_triangle_skips_its_loop_on_cuda() -> None:
+    domain = "{[i, j, k]: 0 <= j <= i < n and 0 <= k < p}"
+    knl = lp.make_kernel(domain, "c[i, j] = sum(k, a[i, k]*a[j, k])")
+    knl = lp.map_contraction(lp.add_dtypes(knl, {"a": np.float64}), "i", "j", **MMA)
+    assert re.search(r"^    for \(int k_tile", cuda_code(knl), re.MULTILINE)
+    assert re.search(r"^  for \(int k_tile", lp.generate_code_v2(knl).device_code(), re.MULTILINE)
 
 
 def test_each_gpu_gets_only_its_own_instructions() -> None:
@@ -197,7 +229,9 @@ def test_a_split_product_keeps_the_bound_of_a_plain_one(device: str, options: An
     [
         (np.float32, MMA, "choose the precision"),
         (np.float64, MMA | SPLIT, "only float32 has a choice"),
-        (np.complex64, MMA, "no matrix instruction adds products of complex64"),
+        (np.complex64, MMA, "complex64 only in complex128"),
+        (np.int32, MMA, "no matrix instruction adds products of int32"),
+        (np.complex128, WGMMA, "has no float64"),
         (np.float64, WGMMA, "has no float64"),
         (np.float16, MMA | {"left": "direct"}, '"local" or "packed"'),
         (np.float16, MMA | {"tile": (32, 32, 8)}, r"terms \(8\) must be a multiple"),

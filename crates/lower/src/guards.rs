@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use warpwright_ir::{Name, Result};
+use warpwright_ir::{LoopTag, Name, Result, Target};
 use warpwright_poly::{Conj, Constraint};
 
 use crate::Stmt;
@@ -142,19 +142,29 @@ impl Lowerer<'_> {
                 needs.get(shape).constraints().iter().partition(|c| mentions_any(c, &is_inner));
             rest.push((shape, unproved(outer.into_iter(), &place.known)?, inner));
         }
-        // All lanes must reach a barrier, and some drivers mishandle one under any condition.
-        let mut guard = rest
-            .first()
-            .filter(|_| !has_barrier || self.input.on_cpu())
-            .map(|first| first.1.clone())
-            .unwrap_or_default();
-        guard.retain(|constraint| rest.iter().all(|(_, outer, _)| outer.contains(constraint)));
+        let mut guard = rest.first().map(|first| first.1.clone()).unwrap_or_default();
+        guard.retain(|constraint| {
+            (!has_barrier || self.may_guard_barrier(constraint))
+                && rest.iter().all(|(_, outer, _)| outer.contains(constraint))
+        });
         let left = |(shape, outer, inner): (ShapeId, Vec<Constraint>, Vec<&Constraint>)| {
             let outer = outer.into_iter().filter(|constraint| !guard.contains(constraint));
             (shape, Rc::new(outer.chain(inner.into_iter().cloned()).collect()))
         };
         let needs = Needs(rest.into_iter().map(left).collect());
         Ok((guard, needs))
+    }
+
+    /// All lanes must reach a barrier, and some OpenCL drivers mishandle one under any condition.
+    /// On CUDA, a whole group may skip it.
+    fn may_guard_barrier(&self, constraint: &Constraint) -> bool {
+        let kernel = self.input.kernel;
+        let is_of_group = |name| {
+            matches!(kernel.loop_tag(name), Some(LoopTag::Group(_)))
+                || kernel.args.get(name).is_some_and(|arg| arg.is_value())
+        };
+        self.input.on_cpu()
+            || self.input.target == Target::Cuda && !mentions_any(constraint, |it| !is_of_group(it))
     }
 
     /// Puts neighbours that share constraints under one test of them.

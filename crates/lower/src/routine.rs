@@ -135,7 +135,7 @@ pub(crate) fn lower<'k>(
         mark_aligned(input.kernel, &mut routine);
     }
     if input.compute_capability() >= Some(80) {
-        pipeline::copy_asynchronously(&mut routine, &additions.staged);
+        pipeline::copy_asynchronously(input.kernel, &mut routine, &additions.staged);
         instruction::publish_stores(&mut routine.body);
     }
     if input.target == Target::Cuda {

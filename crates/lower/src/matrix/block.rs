@@ -35,6 +35,7 @@ pub(super) struct Operand<'a> {
     pub places: Vec<Aff>,
     pub terms: Vec<i64>,
     pub products: Vec<i64>,
+    pub is_conjugated: bool,
 }
 
 /// The elements that a statement names.
@@ -42,6 +43,7 @@ struct Form<'a> {
     sum: &'a Expr,
     /// The left factor of each product, and the right.
     factors: [Vec<&'a Expr>; 2],
+    are_conjugated: [bool; 2],
     ty: Scalar,
 }
 
@@ -79,7 +81,8 @@ impl<'a> Block<'a> {
         else {
             return Ok(None);
         };
-        let Some((slots, operands)) = arrange(lowerer, nest, &sum.first, [left, right]) else {
+        let sides = [(left, form.are_conjugated[0]), (right, form.are_conjugated[1])];
+        let Some((slots, operands)) = arrange(lowerer, nest, &sum.first, sides) else {
             return Ok(None);
         };
         let at = lowerer.at(place);
@@ -127,30 +130,37 @@ impl<'a> Form<'a> {
         let products: Vec<&Expr> = value.args().iter().filter(|&term| term != assignee).collect();
         let is_update = value.op() == Some(&Op::Sum) && products.len() + 1 == value.args().len();
         let mut factors = [Vec::new(), Vec::new()];
-        let mut types = Vec::new();
+        let (mut types, mut are_conjugated) = (Vec::new(), [false; 2]);
         for product in products {
             let (Some(Op::Product), pair @ [_, _]) = (product.op(), product.args()) else {
                 return None;
             };
-            for (side, factor) in factors.iter_mut().zip(pair) {
+            for (side, whole) in pair.iter().enumerate() {
+                let inner = whole.args().first().filter(|_| sum_type.is_complex());
+                let inner =
+                    inner.filter(|&it| *whole == Expr::call(Builtin::Conj.name(), [it.clone()]));
+                are_conjugated[side] = inner.is_some();
+                let factor = inner.unwrap_or(whole);
                 let is_widened = factor.op() == Some(&Op::Cast(sum_type.into()));
                 let element = if is_widened { &factor.args()[0] } else { factor };
                 let ty = type_in(kernel, element, AddressSpace::Local)?;
                 // Halves have instructions of their own. Any other is widened as it is loaded.
                 let taken = if ty.widened() == sum_type { ty } else { sum_type };
-                let is_exact =
-                    ty == sum_type || is_widened && (taken == ty || taken == Scalar::Float64);
+                let is_double = taken.precision() == Some(Scalar::Float64);
+                let is_exact = ty == sum_type || is_widened && (taken == ty || is_double);
                 types.push(is_exact.then_some(taken)?);
-                side.push(element);
+                factors[side].push(element);
             }
         }
         types.dedup();
         let is_known = |&ty: &Scalar| match ty {
             Scalar::Float32 => factors.iter().flatten().all(|it| is_tf32(kernel, it, MOST_COPIES)),
+            Scalar::Complex128 => factors[0].len() == 1,
             _ => ty.is_float(),
         };
         let ty = types.pop().filter(is_known)?;
-        (is_update && types.is_empty()).then_some(Form { sum: assignee, factors, ty })
+        let form = Form { sum: assignee, factors, are_conjugated, ty };
+        (is_update && types.is_empty()).then_some(form)
     }
 }
 
@@ -226,12 +236,12 @@ fn arrange<'a>(
     lowerer: &Lowerer,
     nest: &Nest,
     sum: &Aff,
-    sides: [Positions<'a>; 2],
+    sides: [(Positions<'a>, bool); 2],
 ) -> Option<(Vec<Vec<i64>>, [Operand<'a>; 2])> {
     let cube = |test: &dyn Fn(Name) -> bool| {
         Cube::new(&lowerer.input.space, nest.inner.iter().filter(|&name| test(name)))
     };
-    let is_column = |name| sum.mentions(name) && sides[1].first.mentions(name);
+    let is_column = |name| sum.mentions(name) && sides[1].0.first.mentions(name);
     let rows = cube(&|name| sum.mentions(name) && !is_column(name))?;
     let (columns, terms) = (cube(&is_column)?, cube(&|name| !sum.mentions(name))?);
     let (by_row, by_column) = rows.separate(sum);
@@ -239,9 +249,9 @@ fn arrange<'a>(
     let orders = offsets.each_ref().map(|offsets| rising(offsets));
     let slot = |row: usize| orders[1].iter().map(|&at| offsets[0][row] + offsets[1][at]).collect();
     let slots: Vec<Vec<i64>> = orders[0].iter().map(|&row| slot(row)).collect();
-    let term_order = rising(&terms.values(&terms.separate(&sides[0].first).0)?);
+    let term_order = rising(&terms.values(&terms.separate(&sides[0].0.first).0)?);
 
-    let operand = |side: &Positions<'a>, own: &Cube, order: &[usize]| {
+    let operand = |(side, is_conjugated): &(Positions<'a>, bool), own: &Cube, order: &[usize]| {
         let (by_term, rest) = terms.separate(&side.first);
         let places: Vec<Aff> = order.iter().map(|&at| own.fixed(&rest, at as i64)).collect();
         let offsets = terms.values(&by_term)?;
@@ -250,6 +260,7 @@ fn arrange<'a>(
             places,
             terms: term_order.iter().map(|&at| offsets[at]).collect(),
             products: side.distances.clone(),
+            is_conjugated: *is_conjugated,
         })
     };
     let operands =

@@ -4,7 +4,7 @@
 //! each 8 columns the two from `2*t` on. A tile must lie in one of a few layouts.
 
 use warpwright_ir::typed::{Operation, Value};
-use warpwright_ir::{Result, Scalar, Swizzle};
+use warpwright_ir::{Result, Swizzle};
 use warpwright_poly::Aff;
 
 use super::Partials;
@@ -66,7 +66,7 @@ fn panels(block: &Block) -> Option<(Vec<Panel>, Panel)> {
     let lengths = block.lanes.map(|(_, length)| length);
     let fits = lengths[..2] == [4, 8]
         && lengths[2] % 4 == 0
-        && block.ty != Scalar::Float64
+        && block.ty.size() <= size_of::<f32>()
         && (rows.len() % 2, columns.len() % 2) == (0, 0)
         && columns.len() <= 64
         && block.term_count().is_multiple_of(DEPTH_BYTES / block.ty.size())

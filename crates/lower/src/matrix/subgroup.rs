@@ -2,10 +2,10 @@
 //!
 //! Its 32 lanes are 8 quads. A quad holds two rows of the sums, and each of its lanes two columns.
 //! Of the operands, a lane holds a quarter of the terms: of its own rows, and of the one column
-//! that has its quad's number.
+//! that has its quad's number. A complex product is four real ones, on the parts of those registers.
 
 use rustc_hash::FxHashMap;
-use warpwright_ir::typed::{Operation, Value};
+use warpwright_ir::typed::{Builtin, Operation, Value};
 use warpwright_ir::{BinaryOp, Result, Scalar};
 use warpwright_poly::Aff;
 
@@ -16,6 +16,10 @@ use crate::cube::is_multiple;
 use crate::{Opcode, Stmt};
 
 const QUAD: usize = 4;
+
+/// For each real product in a complex one, whether it takes the imaginary part of each operand.
+/// Neighbours add to different sums, so that neither waits for the other.
+const COMPLEX_PARTS: [[bool; 2]; 4] = [[false, false], [false, true], [true, true], [true, false]];
 
 /// The code of `block`, if the lanes of a quad lie along l.0 and the quads along l.1.
 pub(super) fn multiply(block: &Block) -> Result<Option<Vec<Stmt>>> {
@@ -63,7 +67,7 @@ struct Loader<'a> {
 impl<'a> Loader<'a> {
     fn new(block: &'a Block<'a>) -> Option<Loader<'a>> {
         let (depth, packed) = match block.ty {
-            Scalar::Float64 => (4, 1),
+            Scalar::Float64 | Scalar::Complex128 => (4, 1),
             Scalar::Float32 => (8, 1),
             _ => (16, 2),
         };
@@ -91,7 +95,7 @@ impl<'a> Loader<'a> {
         let places =
             [left.places.clone(), right.places.chunks(2).map(column).collect::<Option<_>>()?];
         let is_old = block.at.lowerer.input.compute_capability() < Some(90);
-        let opcode = match block.ty {
+        let opcode = match block.ty.precision()? {
             Scalar::Float64 if is_old => Opcode::MultiplyInHalves,
             ty => Opcode::Multiply(ty),
         };
@@ -115,8 +119,28 @@ impl<'a> Loader<'a> {
                 }
             }
         }
-        self.code.push(self.opcode.on(operands));
+        if self.block.ty.is_complex() {
+            COMPLEX_PARTS.into_iter().for_each(|parts| self.multiply_parts(&operands, parts));
+        } else {
+            self.code.push(self.opcode.on(operands));
+        }
         Ok(())
+    }
+
+    /// Adds the product of one part of each operand to the part of the sums that it belongs to.
+    fn multiply_parts(&mut self, operands: &[Value], are_imaginary @ [left, right]: [bool; 2]) {
+        let part = |value: &Value, is_imaginary| {
+            let part = if is_imaginary { Builtin::Imag } else { Builtin::Real };
+            Value::new(Scalar::Float64, Operation::Call(part), [value.clone()])
+        };
+        let turns = |side: usize| are_imaginary[side] && self.block.operands[side].is_conjugated;
+        let mut factor = part(&operands[6], right);
+        if (left && right) ^ turns(0) ^ turns(1) {
+            factor = Value::new(factor.ty, Operation::Neg, [factor]);
+        }
+        let sums = operands[..4].iter().map(|sum| part(sum, left != right));
+        let rows = operands[4..6].iter().map(|row| part(row, left));
+        self.code.push(self.opcode.on(sums.chain(rows).chain([factor]).collect::<Vec<_>>()));
     }
 
     fn register(
@@ -157,7 +181,7 @@ fn load(block: &Block, operand: &Operand, first: Aff, distance: i64) -> Result<V
     let swizzle = operand.array.as_temporary().and_then(|temporary| temporary.swizzle);
     let is_word = distance == 1 && is_multiple(&first, 2) && swizzle.is_none_or(|it| it.unit > 1);
     match block.ty {
-        Scalar::Float64 => Ok(element(first)?.converted(block.ty.into())),
+        Scalar::Float64 | Scalar::Complex128 => Ok(element(first)?.converted(block.ty.into())),
         ty if ty == Scalar::Float32 || is_word => {
             block.at.lowerer.align(operand.array.name, size_of::<u32>() as u32);
             bits(Scalar::UInt32, first)

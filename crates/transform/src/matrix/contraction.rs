@@ -1,6 +1,6 @@
 //! Finding a sum of products, and making sure that it can be computed ahead of its statement.
 
-use warpwright_ir::typed::{KernelScope, Literals, Operation, elaborate};
+use warpwright_ir::typed::{Builtin, KernelScope, Literals, Operation, elaborate};
 use warpwright_ir::{
     Action, AxisLayout, Callables, Diagnostic, ErrorKind, Expr, Kernel, Name, NameSet, Op,
     ReductionOp, Result, Scalar, Space, Statement, Type, expand_rules, infer_kernel_types,
@@ -50,6 +50,15 @@ pub struct Factor {
     pub runs_along_depth: bool,
 }
 
+impl Factor {
+    /// What it is the complex conjugate of, if anything. A GPU copies that, and conjugates as it multiplies.
+    pub fn unconjugated(&self) -> Option<&Expr> {
+        let is_complex = self.ty.as_scalar().is_some_and(Scalar::is_complex);
+        let inner = self.value.args().first().filter(|_| is_complex);
+        inner.filter(|&it| self.value == Expr::call(Builtin::Conj.name(), [it.clone()]))
+    }
+}
+
 impl Contraction {
     /// The first sum in both `loops` whose factors each depend on at most one of them.
     pub fn find(kernel: &Kernel, callables: &Callables, loops: [Name; 2]) -> Result<Contraction> {
@@ -76,10 +85,11 @@ impl Contraction {
         self.factors[side].array.map_or(["left", "right"][side], Name::as_str)
     }
 
-    /// The real type that holds both operands and in which a matrix unit could take them.
+    /// The type that holds both operands and in which a matrix unit could take them.
     pub fn operand_type(&self) -> Option<Scalar> {
-        let sum = self.accumulator_type.as_scalar().filter(|ty| ty.is_float())?;
         let [left, right] = self.factors.each_ref().map(|factor| factor.ty.as_scalar());
+        let are_complex = [left, right].iter().all(|ty| ty.is_some_and(Scalar::is_complex));
+        let sum = self.accumulator_type.as_scalar().filter(|ty| ty.is_float() || are_complex)?;
         let half = left.filter(|ty| ty.is_half() && left == right && ty.widened() == sum);
         (self.product_type == self.accumulator_type).then_some(half.unwrap_or(sum))
     }

@@ -75,7 +75,7 @@ pub enum Precision {
     Full,
     /// As three `bfloat16` parts each, within the error bound of a plain product on every input.
     Split,
-    /// Widened to `float64`, in which they are summed too.
+    /// Widened to `float64`, in which they are summed too. So are the parts of `complex64` ones.
     Double,
     /// Rounded to 11 significant bits, which changes the result.
     Tf32,

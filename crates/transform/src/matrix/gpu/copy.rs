@@ -97,8 +97,11 @@ impl Source<'_> {
         at[axis] = &first[axis] + &shared.offset;
         let [own, term] = if is_whole { &first } else { &at };
         let mask = builder.mask(side, &(self.start + own), (self.depth, term), &shared.loops)?;
-        let value =
+        let mut value =
             builder.operand(side, &Expr::from_aff(&(self.start + &at[0])), self.depth, &at[1]);
+        if factor.unconjugated().is_some() {
+            value = value.args()[0].clone();
+        }
         let value = builder.masked(side, value, &mask);
 
         let float = |value| converted(value, factor.ty, Scalar::Float32.into());

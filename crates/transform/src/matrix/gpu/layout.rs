@@ -117,9 +117,11 @@ fn lanes(builder: &Builder) -> [i64; 2] {
 }
 
 fn sum_type(builder: &Builder) -> Type {
+    let ty = builder.contraction.accumulator_type;
     match builder.step.precision {
+        Precision::Double if ty == Scalar::Complex64.into() => Scalar::Complex128.into(),
         Precision::Double => Scalar::Float64.into(),
-        _ => builder.contraction.accumulator_type,
+        _ => ty,
     }
 }
 
@@ -133,6 +135,11 @@ fn operand_type(builder: &Builder) -> Result<Scalar> {
         (Some(Scalar::Float32), Precision::Full) => refusal(
             "no matrix instruction multiplies float32 as it is".into(),
             "choose the precision \"split\" or \"double\", which keep all bits, or \"tf32\", which keeps 11",
+        ),
+        (Some(ty @ Scalar::Complex64), Precision::Double) => Ok(ty),
+        (Some(Scalar::Complex64), _) => refusal(
+            "matrix instructions multiply complex64 only in complex128".into(),
+            "choose the precision \"double\"",
         ),
         (Some(ty), Precision::Full) => Ok(ty),
         (Some(ty), _) => {
@@ -161,10 +168,8 @@ fn check_instruction(builder: &Builder, instruction: MatrixInstruction, ty: Scal
     }
     require_multiple(("a lane's rows", step.registers[0]), ("an instruction's", 2))?;
     require_multiple(("a lane's columns", step.registers[1]), ("an instruction's", 2))?;
-    require_multiple(
-        ("the tile's terms", step.tile[2]),
-        ("an instruction's", 32 / ty.size() as i64),
-    )?;
+    let terms = (32 / ty.size() as i64).max(4);
+    require_multiple(("the tile's terms", step.tile[2]), ("an instruction's", terms))?;
     if step.precision == Precision::Split {
         split::check_depth(builder)?;
     }
@@ -172,7 +177,7 @@ fn check_instruction(builder: &Builder, instruction: MatrixInstruction, ty: Scal
         require_multiple(("the lanes along the columns", across), ("a sub-group's", 4))?;
         return require_multiple(("the lanes along the rows", down), ("a sub-group's", 8));
     }
-    if sum_type(builder) == Scalar::Float64.into() {
+    if sum_type(builder) != Scalar::Float32.into() {
         return refusal("the unit \"wgmma\" has no float64: use \"mma\"");
     } else if across != 4 || step.tile[1] > WIDEST_GROUP_TILE {
         return refusal(

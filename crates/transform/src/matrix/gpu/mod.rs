@@ -17,6 +17,7 @@ mod split;
 mod tile;
 
 pub use split::LEAST_SPLIT_TERMS;
+use warpwright_ir::typed::Builtin;
 use warpwright_ir::{AddressSpace, Expr, Kernel, LoopTag, Name, Op, Result, Type};
 use warpwright_poly::Aff;
 
@@ -85,25 +86,23 @@ fn multiply(
     let term = builder.whole(&format!("{}_inner", builder.depth_loop()), builder.step.tile[2], tag);
     let loops = inside(&inside(outer, &[term]), &block.concat());
     let read = |side: usize, part: i64| {
-        let (own, term) = (number(&block[side]), number(&[term]));
-        match tiles[side] {
-            Some(tile) => Ok(element(tile, layout.tiles[side].indices(part, &own, &term))),
-            None => builder.padded(side, &(builder.tile_start(side) + own), (depth, &term), &loops),
-        }
+        let (own, term, tile) = (number(&block[side]), number(&[term]), &layout.tiles[side]);
+        let Some(array) = tiles[side] else {
+            return builder.padded(side, &(builder.tile_start(side) + own), (depth, &term), &loops);
+        };
+        let ty = if layout.instruction.is_some() { layout.sum_type } else { tile.ty };
+        let value = converted(element(array, tile.indices(part, &own, &term)), tile.ty, ty);
+        Ok(match builder.factor(side).unconjugated() {
+            Some(_) => Expr::call(Builtin::Conj.name(), [value]),
+            None => value,
+        })
     };
     let value = match layout.instruction {
         None => builder.accumulated(sums.at(block), [read(0, 0)?, read(1, 0)?]),
         Some(_) => {
             let is_split = builder.step.precision == Precision::Split;
-            let factor = |side: usize, part| {
-                Result::<_>::Ok(converted(
-                    read(side, part)?,
-                    layout.tiles[side].ty,
-                    layout.sum_type,
-                ))
-            };
             let product = |&[left, right]: &[i64; 2]| {
-                Ok(Expr::node(Op::Product, [factor(0, left)?, factor(1, right)?]))
+                Ok(Expr::node(Op::Product, [read(0, left)?, read(1, right)?]))
             };
             let products =
                 if is_split { &split::PRODUCTS[..] } else { &[[0, 0]] }.iter().map(product);

@@ -65,6 +65,10 @@ impl Tile {
             MatrixInstruction::Mma if is_copied && !along_depth && ty == Scalar::Float32 => {
                 Form::Rows { along_depth, padding: 8 }
             }
+            // Local memory serves two quads at a time, if each lane reads 16 bytes.
+            MatrixInstruction::Mma if is_copied && !along_depth && ty == Scalar::Complex128 => {
+                Form::Rows { along_depth, padding: 2 }
+            }
             MatrixInstruction::Mma if is_copied => Form::Rows { along_depth, padding: unit },
             MatrixInstruction::Wgmma
                 if is_copied && lengths[usize::from(along_depth)] % swizzle.period == 0 =>

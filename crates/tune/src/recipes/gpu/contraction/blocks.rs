@@ -57,6 +57,14 @@ const WIDENED: &[Row] = &[
     ([16, 32, 64], [2, 2], 4, 75),
 ];
 
+const COMPLEX: &[Row] = &[
+    ([64, 128, 16], [4, 8], 3, 58),
+    ([64, 64, 8], [4, 8], 3, 56),
+    ([64, 32, 16], [4, 4], 3, 50),
+    ([32, 32, 16], [2, 4], 3, 45),
+    ([16, 32, 32], [2, 2], 4, 35),
+];
+
 const HALVES: &[Row] = &[
     ([128, 128, 32], [8, 16], 3, 1500),
     ([64, 64, 32], [4, 8], 3, 900),
@@ -91,12 +99,14 @@ pub(super) fn offered(machine: &Machine, product: &ContractionForm) -> Vec<Block
         })
     };
     let mut all: Vec<Block> = blocks(Lanes, Precision::Full, LANES).collect();
-    // A third of the registers may hold sums. Wider numbers take as much longer.
-    let words = product.found.accumulator_type.size().unwrap_or(4).div_ceil(4) as i64;
+    // A third of the registers may hold sums. Wider numbers take as much longer, and complex ones twice that.
+    let sum = product.found.accumulator_type;
+    let words = sum.size().unwrap_or(4).div_ceil(4) as i64;
     all.retain(|it| {
         it.registers[0] * it.registers[1] * words <= (machine.vector_registers as i64 / 3).max(64)
     });
-    all.iter_mut().for_each(|block| block.speed /= words);
+    let cost = words << u8::from(sum.as_scalar().is_some_and(Scalar::is_complex));
+    all.iter_mut().for_each(|block| block.speed /= cost);
 
     let is_hopper = machine.compute_capability == Some(90);
     let mut add = |precision, rows, rows_in_groups| {
@@ -106,6 +116,9 @@ pub(super) fn offered(machine: &Machine, product: &ContractionForm) -> Vec<Block
     };
     match product.found.operand_type().filter(|_| machine.compute_capability >= Some(80)) {
         Some(Scalar::Float64) => add(Precision::Full, DOUBLE, &[]),
+        Some(Scalar::Complex128) => add(Precision::Full, COMPLEX, &[]),
+        Some(Scalar::Complex64) if is_hopper => add(Precision::Double, COMPLEX, &[]),
+        Some(Scalar::Complex64) => {}
         Some(Scalar::Float32) => {
             if may_split(machine) && product.lengths[2] >= LEAST_SPLIT_TERMS {
                 add(Precision::Split, SPLIT, SPLIT_IN_GROUPS);

@@ -4,6 +4,7 @@ mod blocks;
 mod steps;
 
 use warpwright_ir::{AxisLayout, Offset, Op, Target};
+use warpwright_poly::{Aff, Conj, Constraint};
 use warpwright_transform::{Factor, LEAST_SPLIT_TERMS, MatrixUnit, Precision, Staging};
 
 use self::blocks::Block;
@@ -105,17 +106,28 @@ impl Product<'_> {
 
     /// Whether the operand is an array whose rows start at multiples of a vector, at all sizes.
     fn has_aligned_rows(&self, factor: &Factor) -> bool {
-        let Some(&Op::Subscript(name)) = factor.value.op() else { return false };
-        let array =
-            self.request.kernel().args.get(name).filter(|it| it.offset == Offset::At(0.into()));
-        let stride =
-            |axis| if let AxisLayout::Stride(stride) = axis { stride.as_int() } else { None };
-        let strides = array
-            .and_then(|it| it.layout().ok()?.into_iter().map(stride).collect::<Option<Vec<_>>>());
-        let size = factor.ty.size().unwrap_or(1) as i64;
-        strides.is_some_and(|strides| {
-            strides.contains(&1)
-                && strides.iter().all(|&it| it == 1 || it * size % VECTOR_BYTES == 0)
+        let (kernel, value) =
+            (self.request.kernel(), factor.unconjugated().unwrap_or(&factor.value));
+        let Some(&Op::Subscript(name)) = value.op() else { return false };
+        let Some(array) = kernel.args.get(name).filter(|it| it.offset == Offset::At(0.into()))
+        else {
+            return false;
+        };
+        let stride = |axis| {
+            if let AxisLayout::Stride(stride) = axis { stride.to_aff_over(&|_| true) } else { None }
+        };
+        let strides = array.layout().ok().and_then(|it| it.into_iter().map(stride).collect());
+        let unit = (VECTOR_BYTES / factor.ty.size().unwrap_or(1) as i64).max(1);
+        let is_dense = |stride: &Aff| stride.as_constant() == Some(1);
+        let is_whole = |stride: &Aff| match stride.as_constant() {
+            Some(known) => known % unit == 0,
+            None => {
+                let whole = Conj::from_iter([Constraint::equal(stride.modulo(unit), 0)]);
+                kernel.assumptions.is_subset(&whole.into()).unwrap_or(false)
+            }
+        };
+        strides.is_some_and(|strides: Vec<Aff>| {
+            strides.iter().any(is_dense) && strides.iter().all(|it| is_dense(it) || is_whole(it))
         })
     }
 

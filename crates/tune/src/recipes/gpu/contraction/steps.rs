@@ -147,7 +147,10 @@ impl Product<'_> {
                  in plain float32 (WARPWRIGHT_NO_SPLIT=1 turns the split off)"
             ),
             (Precision::Double, _) => {
-                "mma.sync multiplies and sums the float32 operands in float64".to_owned()
+                format!(
+                    "mma.sync multiplies and sums the {} operands in float64",
+                    found.product_type
+                )
             }
             (_, MatrixUnit::Lanes) => {
                 let [rows, columns] = block.registers;

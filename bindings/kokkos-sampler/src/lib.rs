@@ -2,4 +2,4 @@
 
 use warpwright_trace::{export_tool, sampler};
 
-export_tool!(sampler::open, skips = sampler::skips);
+export_tool!(sampler::open, skips = sampler::skips, skips_by_name = sampler::skips_by_name);

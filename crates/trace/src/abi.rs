@@ -17,6 +17,7 @@ pub struct Text<'a>(*const c_char, PhantomData<&'a CStr>);
 
 impl<'a> Text<'a> {
     /// Its bytes, without the terminator.
+    #[inline]
     pub fn bytes(self) -> &'a [u8] {
         // SAFETY: a text comes from a `CStr`, or from a caller in C that lends one for `'a`.
         if self.0.is_null() { &[] } else { unsafe { CStr::from_ptr(self.0) }.to_bytes() }

@@ -30,7 +30,7 @@ pub(crate) fn give_up(message: impl Display) -> ! {
     std::process::exit(255)
 }
 
-/// A kernel's name must not move the cursor or start an escape sequence.
-pub(crate) fn printable(text: &str) -> String {
+/// Users' text, such as a kernel's name, with nothing that moves the cursor or starts an escape sequence.
+pub fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }

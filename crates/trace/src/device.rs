@@ -55,8 +55,14 @@ pub(crate) fn hardware(id: u32) -> &'static str {
     names(id).1
 }
 
+/// The number of the back end.
+#[inline]
+pub(crate) fn backend(id: u32) -> u32 {
+    id >> BACKEND_SHIFT
+}
+
 fn names(id: u32) -> (&'static str, &'static str) {
-    BACKENDS.get((id >> BACKEND_SHIFT) as usize).copied().unwrap_or(("Unknown", "unknown"))
+    BACKENDS.get(backend(id) as usize).copied().unwrap_or(("Unknown", "unknown"))
 }
 
 #[cfg(test)]

@@ -88,14 +88,14 @@ impl Exported {
 
 /// Defines every `kokkosp_` function for the tool that an [`Open`] makes.
 ///
-/// `skips` may pass over a kernel before the tool hears of it. Such a kernel gets the id 0, which
-/// the tool must not give to any kernel whose end it wants.
+/// `skips`, and then `skips_by_name`, may pass over a kernel before the tool hears of it. Such a kernel
+/// gets the id 0, which the tool must not give to any kernel whose end it wants.
 #[macro_export]
 macro_rules! export_tool {
     ($open:expr) => {
-        $crate::export_tool!($open, skips = |_| false);
+        $crate::export_tool!($open, skips = |_| false, skips_by_name = |_, _, _| false);
     };
-    ($open:expr, skips = $skips:expr) => {
+    ($open:expr, skips = $skips:expr, skips_by_name = $by_name:expr) => {
         #[allow(unsafe_code)]
         const _: () = {
             use std::ffi::{c_char, c_int, c_void};
@@ -109,7 +109,17 @@ macro_rules! export_tool {
             #[inline(always)]
             fn begin(kind: Kind, name: Text<'_>, device: u32, id: &mut u64) {
                 let skips: fn(Kind) -> bool = $skips;
-                if skips(kind) { *id = 0 } else { Exported::begin(name, device, id, kind, &TOOL) }
+                if skips(kind) { *id = 0 } else { begin_by_name(name, device, id, kind) }
+            }
+
+            // Out of line, so that `begin` needs no stack frame.
+            #[inline(never)]
+            extern "C" fn begin_by_name(name: Text<'_>, device: u32, id: &mut u64, kind: Kind) {
+                let skips: fn(Kind, Text<'_>, u32) -> bool = $by_name;
+                match skips(kind, name, device) {
+                    true => *id = 0,
+                    false => Exported::begin(name, device, id, kind, &TOOL),
+                }
             }
 
             #[inline(always)]

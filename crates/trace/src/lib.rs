@@ -27,6 +27,7 @@ use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use abi::{Kind, Work};
+pub use console::printable;
 pub use device::Backend;
 pub use record::{KernelTimes, Process, Summary};
 pub use sampler::Rate;

@@ -16,6 +16,7 @@ use crate::{Error, Result};
 
 type Reading<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 const FOREIGN: &str = "it was written neither by Warpwright's timer nor by its timeline";
 
 /// The files that timers and timelines have written in a directory.
@@ -36,6 +37,9 @@ impl Summary {
         for path in files.iter().map(resolve).collect::<Result<BTreeSet<_>>>()? {
             let read = |timers: &mut Vec<_>, timelines: &mut Vec<_>| -> Reading<()> {
                 let mut file = BufReader::new(File::open(&path)?);
+                if file.fill_buf()?.starts_with(BYTE_ORDER_MARK) {
+                    file.consume(BYTE_ORDER_MARK.len());
+                }
                 match file.fill_buf()?.trim_ascii_start().first() {
                     Some(b'{') => timers.push(read_timer(file)?),
                     Some(b'[') => timelines.push(read_timeline(file)?),
@@ -143,6 +147,9 @@ mod tests {
             assert_eq!(process.samples as usize, ends.iter().filter(|&&end| end <= length).count());
             assert_eq!(process.is_cut_off, length < whole.len() - 1);
         }
+        let resaved = String::from_utf8_lossy(&whole).replace('\n', "\r\n");
+        fs::write(&path, format!("\u{feff}{resaved}")).unwrap();
+        assert_eq!(Summary::read(&[path]).unwrap().kernels[0].samples, 3);
         let damaged = [&whole[..ends[0] - 5], &whole[ends[0]..]].concat();
         let error = read_timeline(&damaged[..]).unwrap_err();
         assert_eq!(error.to_string(), "line 3 is not a trace event");

@@ -2,16 +2,19 @@
 
 mod counters;
 mod lanes;
+mod names;
 mod rate;
 
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Once, OnceLock};
+use std::ptr;
+use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
+use std::sync::{Arc, Once, OnceLock};
 
 use counters::Counters;
 use lanes::Lanes;
+use names::Names;
 pub use rate::Rate;
 
-use crate::abi::{Fence, Greeting, Interface, Kind, Span, VERSION};
+use crate::abi::{Fence, Greeting, Interface, Kind, Span, Text, VERSION};
 use crate::console::{complain, give_up, say};
 use crate::library::Library;
 use crate::open_spans::OpenSpans;
@@ -21,8 +24,9 @@ use crate::{Error, Event, Result, Tool, device};
 /// Kokkos, the Python package and each BLAS library are hosts of their own.
 const MOST_HOSTS: usize = 16;
 
-/// The countdowns of the sampler that [`open`] makes.
+/// The countdowns of the sampler that [`open`] makes. Those for each name are null or never freed.
 static LANES: Lanes = Lanes::new();
+static NAMES: AtomicPtr<Names> = AtomicPtr::new(ptr::null_mut());
 
 /// The sampler of a tool library, with the next library in the list as its child.
 pub fn open(greeting: Greeting) -> Result<Box<dyn Tool>> {
@@ -39,13 +43,24 @@ pub fn open(greeting: Greeting) -> Result<Box<dyn Tool>> {
     LANES.clear();
     // Messages number every kernel, so none may be passed over unseen.
     let lanes = (options.verbosity == 0).then_some(&LANES);
-    Ok(Box::new(Sampler::new(options, lanes, Box::new(child))))
+    let sampler = Sampler::new(options, lanes, Box::new(child));
+    let names = sampler.counters.names().filter(|_| lanes.is_some());
+    NAMES.store(names.map_or(ptr::null(), Arc::into_raw).cast_mut(), Ordering::Release);
+    Ok(Box::new(sampler))
 }
 
 /// Counts a kernel for the sampler that [`open`] made, if it is certain to be no sample.
 #[inline(always)]
 pub fn skips(kind: Kind) -> bool {
     LANES.skips(kind)
+}
+
+/// The same if it counts each name on its own, which takes longer.
+#[inline(always)]
+pub fn skips_by_name(kind: Kind, name: Text<'_>, device: u32) -> bool {
+    // SAFETY: the pointer is null or leaked.
+    let names = unsafe { NAMES.load(Ordering::Acquire).as_ref() };
+    names.is_some_and(|names| names.skips(kind, name, device))
 }
 
 /// A sampler inside our own host.
@@ -190,9 +205,8 @@ impl Tool for Sampler {
     fn notice(&self, event: &Event<'_>) {
         match event {
             &Event::Interface(1.., &Interface { fence: Some(fence), .. }) => {
-                let takes = |slot: &OnceLock<Fence>| {
-                    std::ptr::fn_addr_eq(*slot.get_or_init(|| fence), fence)
-                };
+                let takes =
+                    |slot: &OnceLock<Fence>| ptr::fn_addr_eq(*slot.get_or_init(|| fence), fence);
                 if !self.host_fences.iter().any(takes) {
                     complain(format_args!("the sampler fences only its first {MOST_HOSTS} hosts"));
                 }

@@ -10,7 +10,7 @@ use warpwright_ir::{
 };
 use warpwright_poly::{Aff, Domain};
 
-use super::check_unused;
+use crate::names::check_unused;
 use crate::options::Names;
 
 /// The options of [`set_argument_order`].

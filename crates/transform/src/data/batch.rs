@@ -3,13 +3,15 @@
 use serde::{Deserialize, Serialize};
 use warpwright_ir::{
     AddressSpace, AxisTag, Diagnostic, ErrorKind, Expr, Kernel, LoopTag, Name, NameSet, Result,
-    Role, Shape, Variable,
+    Role, Shape, Variable, expand_rules,
 };
 use warpwright_poly::{Conj, Constraint, Domain};
 
 use super::arguments::argument;
 use super::reindex::{check_reshapable, reindex};
+use crate::names::unhidden_names;
 use crate::options::{Formula, Names};
+use crate::order::is_set_anew;
 
 /// The options of [`to_batched`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -36,9 +38,8 @@ pub fn to_batched(kernel: &Kernel, step: &ToBatched) -> Result<Kernel> {
         )
     })?;
     let varying = varying_variables(kernel, step)?;
-    let mut names = kernel.fresh_names();
+    let mut names = unhidden_names(kernel);
     step.nbatches.names().iter().for_each(|name| _ = names.take(name));
-    kernel.rules.values().flat_map(|rule| &rule.parameters).for_each(|&name| _ = names.take(name));
     let batch = names.fresh(step.batch_iname_prefix.map_or("ibatch", Name::as_str));
 
     let mut result = reindex(kernel, &varying, |array, indices, _| {
@@ -80,6 +81,19 @@ fn varying_variables(kernel: &Kernel, step: &ToBatched) -> Result<NameSet> {
         }
     }
     let writers = kernel.writers();
+    for temporary in kernel.temporaries.iter() {
+        let name = temporary.name;
+        let has_initializer = temporary.as_temporary().is_some_and(|own| own.initializer.is_some());
+        if has_initializer
+            && writers.contains_key(&name)
+            && !is_set_anew(&expand_rules(kernel)?, name)
+        {
+            return Err(Diagnostic::error(format!(
+                "`{name}` has an initializer and changes, so only the first of a batch would find that value"
+            ))
+            .help("set it in a statement"));
+        }
+    }
     let needs_copies = |variable: &&Variable| {
         !step.sequential
             && variable.space != Some(AddressSpace::Private)

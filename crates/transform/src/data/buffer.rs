@@ -10,7 +10,6 @@ use warpwright_ir::{
 use super::tile::fill::outer_nest;
 use super::tile::footprint::Footprint;
 use super::tile::hazards::Hazards;
-use super::tile::order::{Dependencies, is_global_barrier};
 use super::tile::source::Source;
 use super::tile::sweep::Sweep;
 use super::tile::traversal::Traversal;
@@ -18,6 +17,7 @@ use super::tile::uses::{Touch, Use, element_indices, find_uses, redirect_uses, t
 use super::{axis_label, new_id, new_or_given, with_axes_chosen};
 use crate::loops::tag_loop;
 use crate::options::{Formula, LoopLabels, Names, Within};
+use crate::order::{Dependencies, is_global_barrier};
 
 /// The options of [`buffer_array`].
 #[derive(Clone, Debug, Serialize, Deserialize)]

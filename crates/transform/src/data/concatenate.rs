@@ -6,8 +6,9 @@ use warpwright_ir::{
     Variable, infer_kernel_types,
 };
 
+use super::new_or_given;
 use super::reindex::{check_axis, check_reshapable, from_start, reindex};
-use super::{check_unused, new_or_given};
+use crate::names::{check_unused, check_visible};
 use crate::options::Names;
 
 /// The options of [`concatenate_arrays`].
@@ -51,7 +52,8 @@ pub fn concatenate_arrays(
     }
     lengths[axis] = end;
 
-    let mut result = reindex(kernel, &names, |array, indices, _| {
+    let mut result = reindex(kernel, &names, |array, indices, site| {
+        check_visible(site, [name])?;
         let index = |(at, index)| {
             from_start(array, at, index)
                 + if at == axis { starts[&array.name].clone() } else { 0.into() }

@@ -30,6 +30,7 @@ pub use pipeline::*;
 pub use precompute::*;
 pub use prefetch::*;
 pub use privatize::*;
+pub(crate) use reindex::check_axis;
 pub use save::*;
 pub use split_axis::*;
 pub use storage::*;
@@ -64,18 +65,9 @@ fn with_axes_chosen(kernel: Kernel) -> Result<Kernel> {
     if has_lanes { assign_automatic_axes(&kernel) } else { Ok(kernel) }
 }
 
-/// Refuses a name that the kernel declares.
-pub(crate) fn check_unused(kernel: &Kernel, name: Name) -> Result<()> {
-    if !kernel.declares(name) {
-        return Ok(());
-    }
-    Err(Diagnostic::error(format!("the name `{name}` is already in use"))
-        .help("choose another name"))
-}
-
 /// The name `given`, or else an unused one like `base`.
 fn new_or_given(kernel: &Kernel, given: Option<Name>, base: &str) -> Name {
-    given.unwrap_or_else(|| crate::loops::unused_name(kernel, base))
+    given.unwrap_or_else(|| crate::names::unused_name(kernel, base))
 }
 
 /// The id `given`, which must be free, or else a free one like `base`.

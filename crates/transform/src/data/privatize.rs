@@ -12,8 +12,8 @@ use warpwright_prepare::privatize;
 
 use super::reindex::{check_reshapable, reindex, users_of};
 use super::temporary_mut;
-use super::tile::order::{Dependencies, sequential};
 use crate::options::Names;
+use crate::order::{Dependencies, sequential};
 
 /// The options of [`privatize_temporaries_with_inames`].
 #[derive(Clone, Debug, Serialize, Deserialize)]

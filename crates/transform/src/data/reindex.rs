@@ -6,6 +6,8 @@ use warpwright_ir::{
     Action, Diagnostic, Expr, Kernel, Name, NameSet, Op, Result, Statement, Variable,
 };
 
+use super::check_own_values;
+
 /// Replaces each access to one of `arrays` by one to the array and the indices that `change` gives.
 /// An access that has no indices to change is refused.
 pub fn reindex(
@@ -13,6 +15,8 @@ pub fn reindex(
     arrays: &NameSet,
     mut change: impl FnMut(&Variable, &[Expr], &Site<'_>) -> Result<(Name, Vec<Expr>)>,
 ) -> Result<Kernel> {
+    let mut variables = arrays.iter().filter_map(|name| kernel.variable(name));
+    variables.try_for_each(|variable| check_own_values(kernel, variable))?;
     let (positions, users) = users_of(kernel, arrays)?;
     for statement in users.statements.iter() {
         if let Action::Code(_) = statement.action

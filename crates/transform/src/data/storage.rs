@@ -9,8 +9,8 @@ use warpwright_ir::{
 
 use super::reindex::users_of;
 use super::temporary_mut;
-use super::tile::order::sequential;
 use crate::options::{Names, yes};
+use crate::order::sequential;
 
 /// The options of [`set_temporary_address_space`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -64,6 +64,23 @@ pub fn alias_temporaries(kernel: &Kernel, step: &AliasTemporaries) -> Result<Ker
         keep_apart(&mut result, &step.names.to_set(), storage)?;
     }
     Ok(result)
+}
+
+/// Refuses a temporary whose storage is read under a name that nothing stores to, since values
+/// then pass between the temporaries in it.
+pub(crate) fn check_own_values(kernel: &Kernel, variable: &Variable) -> Result<()> {
+    let storage_of = |variable: &Variable| variable.as_temporary()?.base_storage;
+    let Some(storage) = storage_of(variable) else { return Ok(()) };
+    let writers = kernel.writers();
+    let sharers = kernel.temporaries.iter().filter(|other| storage_of(other) == Some(storage));
+    let unwritten = sharers.map(|other| other.name).filter(|name| !writers.contains_key(name));
+    match users_of(kernel, &unwritten.collect())?.1.statements.first() {
+        None => Ok(()),
+        Some(reader) => Err(reader.blame(Diagnostic::error(format!(
+            "values pass between the temporaries in `{storage}`, so `{}` cannot change by itself",
+            variable.name
+        )))),
+    }
 }
 
 /// Puts the statements that use each of `names` in a group that conflicts with the others'.

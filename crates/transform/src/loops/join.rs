@@ -6,7 +6,8 @@ use warpwright_ir::{Diagnostic, ErrorKind, Expr, Kernel, Name, Result, Space};
 use warpwright_poly::{Aff, Conj, Constraint, Domain, Set};
 
 use super::bounds::with_old_bounds;
-use super::{distinct, tag_loop, unused_name};
+use super::{distinct, tag_loop};
+use crate::names::unused_name;
 use crate::options::{LoopLabels, Names, Within};
 
 /// The options of [`join_inames`].

@@ -11,6 +11,7 @@ use warpwright_poly::{Aff, Conj, Constraint, Map, Set, parse_map};
 
 use super::bounds::with_old_bounds;
 use super::distinct;
+use crate::names::check_unused;
 use crate::options::{Names, OneOrMany};
 
 /// The options of [`map_domain`].
@@ -58,10 +59,7 @@ fn map_loops(kernel: &Kernel, map: &Map) -> Result<Kernel> {
     if map.inputs.is_empty() || map.outputs.is_empty() {
         return Err(Diagnostic::new(ErrorKind::Value, "the map needs old loops and new loops"));
     }
-    if let Some(name) = map.outputs.iter().find(|&&name| kernel.declares(name)) {
-        return Err(Diagnostic::error(format!("the name `{name}` is already in use"))
-            .help("choose another name for the new loop"));
-    }
+    map.outputs.iter().try_for_each(|&name| check_unused(kernel, name))?;
     let outer = outer_loops(kernel, map)?;
     let old_loops = map.inputs.iter().copied().chain(&outer).collect();
     let space = Space::new(kernel);

@@ -37,12 +37,6 @@ pub use split::*;
 pub use tag::*;
 pub use unused::*;
 
-/// `base`, or the first of `base_0`, `base_1`, … that the kernel does not declare.
-pub(crate) fn unused_name(kernel: &Kernel, base: &str) -> Name {
-    let name = Name::new(base);
-    if kernel.declares(name) { kernel.fresh_names().fresh(base) } else { name }
-}
-
 /// `loops`, unless one is there twice.
 fn distinct(loops: &[Name]) -> Result<&[Name]> {
     match (0..loops.len()).find(|&at| loops[..at].contains(&loops[at])) {

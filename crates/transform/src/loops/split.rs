@@ -5,7 +5,7 @@ use warpwright_ir::edit::split_loop;
 use warpwright_ir::{Diagnostic, Kernel, LoopTag, Name, Result};
 
 use super::tag::tag_loop;
-use super::unused_name;
+use crate::names::unused_name;
 use crate::options::{LoopLabels, Within, yes};
 
 /// The options of [`split_iname`].

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use warpwright_ir::edit::rewrite_within;
 use warpwright_ir::{Diagnostic, Expr, Kernel, Name, Op, Result, Rule, Tags};
 
-use crate::data::check_unused;
+use crate::names::check_rule_name;
 use crate::options::{Formula, Names, Within};
 
 /// The options of [`extract_subst`].
@@ -26,7 +26,7 @@ pub struct ExtractSubst {
 /// Makes a rule of the template, and a use of it of each expression that fits.
 pub fn extract_subst(kernel: &Kernel, step: &ExtractSubst) -> Result<Kernel> {
     let (name, parameters) = (step.subst_name, &step.parameters[..]);
-    check_unused(kernel, name)?;
+    check_rule_name(kernel, name)?;
     let body = step.template.substitute(&|name| {
         let is_former = !kernel.declares(name) && !parameters.contains(&name);
         kernel.former_loops.get(&name).filter(|_| is_former).cloned()

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use warpwright_ir::edit::rewrite_within;
 use warpwright_ir::{Diagnostic, Expr, Kernel, Name, NameSet, Op, Result, Rule, Tags};
 
-use crate::data::check_unused;
+use crate::names::check_rule_name;
 use crate::options::{Names, Within};
 
 /// The options of [`reduction_arg_to_subst_rule`].
@@ -26,7 +26,7 @@ pub fn reduction_arg_to_subst_rule(
     step: &ReductionArgToSubstRule,
 ) -> Result<Kernel> {
     let (loops, mut names, mut rules) = (step.inames.to_set(), kernel.fresh_names(), Vec::new());
-    step.subst_rule_name.map_or(Ok(()), |name| check_unused(kernel, name))?;
+    step.subst_rule_name.map_or(Ok(()), |name| check_rule_name(kernel, name))?;
     let joined: Vec<&str> = step.inames.iter().map(|name| name.as_str()).collect();
     let base = step
         .subst_rule_name

@@ -1,11 +1,11 @@
 //! `add_dependency` and `add_nosync`: what orders two statements.
 
-use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
-use warpwright_ir::{Diagnostic, Kernel, Name, NameMap, Result, Statement, SyncScope};
+use warpwright_ir::{Diagnostic, Kernel, Name, Result, Statement, SyncScope};
 
 use super::select_some;
 use crate::options::{Query, id_or_query};
+use crate::order::Dependencies;
 
 /// The options of [`add_dependency`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -61,7 +61,7 @@ pub fn add_nosync(kernel: &Kernel, step: &AddNosync) -> Result<Kernel> {
         if step.empty_ok { query.select(kernel) } else { select_some(kernel, query) }
     };
     let (sources, sinks) = (select(&step.source)?, select(&step.sink)?);
-    let positions = kernel.statement_positions();
+    let dependencies = (!step.force).then(|| Dependencies::of(kernel));
     let mut result = kernel.clone();
     let mut waive = |position: usize, other: Name| {
         if !result.statements[position].no_sync_with.contains(&(other, step.scope)) {
@@ -71,7 +71,7 @@ pub fn add_nosync(kernel: &Kernel, step: &AddNosync) -> Result<Kernel> {
     let mut found_pair = false;
     for &sink in &sinks {
         let second = &kernel.statements[sink];
-        let earlier = (!step.force).then(|| all_dependencies(kernel, &positions, second));
+        let earlier = dependencies.as_ref().map(|all| all.before(second.id));
         for &source in &sources {
             let first = &kernel.statements[source];
             if earlier
@@ -101,19 +101,4 @@ fn in_conflict(first: &Statement, second: &Statement) -> bool {
         a.conflicts_with_groups.iter().any(|group| b.groups.contains(group))
     };
     avoids(first, second) || avoids(second, first)
-}
-
-/// The ids of the statements that `statement` depends on, directly or not.
-fn all_dependencies(
-    kernel: &Kernel,
-    positions: &NameMap<usize>,
-    statement: &Statement,
-) -> FxHashSet<Name> {
-    let (mut found, mut pending) = (FxHashSet::default(), statement.depends_on.to_vec());
-    while let Some(id) = pending.pop() {
-        if let Some(&position) = positions.get(&id).filter(|_| found.insert(id)) {
-            pending.extend(&kernel.statements[position].depends_on);
-        }
-    }
-    found
 }

@@ -4,7 +4,7 @@
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use warpwright_ir::edit::{loops_of, remove_unused_loops};
-use warpwright_ir::{Diagnostic, Kernel, Name, NameMap, NameSet, Result, Shared, Statement};
+use warpwright_ir::{Diagnostic, Kernel, Name, NameMap, Result, Shared, Statement};
 
 use crate::options::{ByName, Names, Query};
 
@@ -27,10 +27,15 @@ pub fn remove_instructions(kernel: &Kernel, step: &RemoveInstructions) -> Result
     for &id in step.insn_ids.iter() {
         selected.push(positions.get(&id).map_or_else(|| kernel.find_statement(id), |&at| Ok(at))?);
     }
+    without_statements(kernel, &selected)
+}
+
+/// [`remove_instructions`] for the statements at the positions `selected`.
+pub(crate) fn without_statements(kernel: &Kernel, selected: &[usize]) -> Result<Kernel> {
     let removed: NameMap<&Statement> =
         selected.iter().map(|&at| (kernel.statements[at].id, &*kernel.statements[at])).collect();
-    let mut result = kernel.clone();
-    result.statements.retain(|statement| !removed.contains_key(&statement.id));
+    let kept = kernel.statements.iter().filter(|statement| !removed.contains_key(&statement.id));
+    let mut result = Kernel { statements: kept.cloned().collect(), ..kernel.clone() };
     for statement in result.statements.iter_mut().filter(|statement| refers_to(statement, &removed))
     {
         let (mut seen, mut pending) = (FxHashSet::default(), statement.depends_on.to_vec());
@@ -43,16 +48,15 @@ pub fn remove_instructions(kernel: &Kernel, step: &RemoveInstructions) -> Result
         statement.depends_on = seen.into_iter().filter(|id| !removed.contains_key(id)).collect();
         statement.no_sync_with.retain(|(id, _)| !removed.contains_key(id));
     }
-    let mut vacated = NameSet::new();
+    let mut vacated = FxHashSet::default();
     for statement in removed.values() {
         vacated.extend(&loops_of(kernel, statement)?);
     }
-    result
-        .statements
-        .iter()
-        .for_each(|statement| vacated.retain(|name| !statement.within.contains(name)));
+    for name in result.statements.iter().flat_map(|statement| &statement.within) {
+        vacated.remove(&name);
+    }
     if !vacated.is_empty() {
-        remove_unused_loops(&mut result, &vacated, kernel)?;
+        remove_unused_loops(&mut result, vacated, kernel)?;
     }
     Ok(result)
 }

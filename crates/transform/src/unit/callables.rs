@@ -1,16 +1,18 @@
 //! `merge` and `rename_callable`: the names in a unit.
 
 use serde::{Deserialize, Serialize};
-use warpwright_ir::edit::map_exprs;
-use warpwright_ir::{Callable, Diagnostic, ErrorKind, FreshNames, Name, Op, Result, Unit};
+use warpwright_ir::typed::Builtin;
+use warpwright_ir::{Callable, Diagnostic, ErrorKind, FreshNames, Name, Result, Unit};
+
+use crate::names::{called_functions, rename_calls};
 
 /// One unit with the kernels, functions and entry points of all.
 pub fn merge(units: &[Unit]) -> Result<Unit> {
-    if units.is_empty() {
+    let Some((first, others)) = units.split_first() else {
         return Err(Diagnostic::new(ErrorKind::Value, "there are no units to merge"));
-    }
-    let mut merged = Unit::default();
-    for unit in units {
+    };
+    let mut merged = first.clone();
+    for unit in others {
         merged.entrypoints.extend(&unit.entrypoints);
         for (&name, callable) in unit.callables.iter() {
             if merged
@@ -60,6 +62,7 @@ pub fn rename_callable(unit: &Unit, step: &RenameCallable) -> Result<Unit> {
     if result.entrypoints.remove(old) {
         result.entrypoints.insert(new);
     }
+    let hides_builtin = new != old && !step.existing_ok && Builtin::from_name(&new).is_some();
     result.map_kernels(|kernel| {
         let mut kernel = kernel.clone();
         if kernel.rules.contains_key(&new) {
@@ -68,15 +71,15 @@ pub fn rename_callable(unit: &Unit, step: &RenameCallable) -> Result<Unit> {
                 kernel.name
             )));
         }
+        if hides_builtin && called_functions(&kernel).contains(&new) {
+            return Err(Diagnostic::error(format!(
+                "the kernel `{}` calls the built-in function `{new}`",
+                kernel.name
+            ))
+            .help("pass `existing_ok=True` to replace it"));
+        }
         if !kernel.rules.contains_key(&old) {
-            map_exprs(&mut kernel, |expr| {
-                expr.rewrite(&mut |part| match part.op() {
-                    Some(Op::Call(name)) if *name == old => {
-                        part.rebuilt(Op::Call(new), part.args().iter().cloned())
-                    }
-                    _ => part,
-                })
-            });
+            rename_calls(&mut kernel, |name| (name == old).then_some(new));
         }
         Ok(kernel)
     })

@@ -3,13 +3,14 @@
 use warpwright_ir::edit::{map_exprs, substitute_within};
 use warpwright_ir::matching::StackMatch;
 use warpwright_ir::{
-    Action, Diagnostic, ErrorKind, Expr, FreshNames, Kernel, Name, NameMap, NameSet, Op, Result,
-    Role, Settings, Shape, Space, Unit, Variable, expand_rules,
+    Action, Diagnostic, ErrorKind, Expr, FreshNames, Kernel, Name, NameMap, NameSet, Result, Role,
+    Rule, Settings, Shape, Space, Unit, Variable, expand_rules,
 };
 use warpwright_poly::{Aff, Domain};
 
 use super::merge;
 use crate::loops::tag_loop;
+use crate::names::{called_functions, rename_calls, rule_parameters};
 use crate::options::LoopLabel;
 use crate::statements::replace_ids;
 use crate::step::unprepared;
@@ -44,6 +45,9 @@ pub fn fuse_kernels(
     let shared =
         kernels.iter().flat_map(|kernel| kernel.args.names().chain(kernel.domains.loops()));
     let (mut names, mut ids): (FreshNames, _) = (shared.collect(), FreshNames::default());
+    let has_rules = kernels.iter().any(|kernel| !kernel.rules.is_empty());
+    let callers = kernels.iter().filter(|_| has_rules);
+    let functions: NameSet = callers.flat_map(|kernel| called_functions(kernel)).collect();
     let mut parts = Vec::new();
     for (position, kernel) in kernels.iter().enumerate() {
         let suffix = suffixes.map_or("", |suffixes| &suffixes[position]);
@@ -51,7 +55,7 @@ pub fn fuse_kernels(
             let is_shared = kernels.iter().filter(|other| other.declares(name)).count() > 1;
             format!("{name}{}", if is_shared { suffix } else { "" })
         };
-        parts.push(kept_apart(kernel, &marked, &mut names, &mut ids)?);
+        parts.push(kept_apart(kernel, &marked, &functions, &mut names, &mut ids)?);
     }
     data_flow.iter().try_for_each(|flow| add_flow(&mut parts, flow))?;
     let mut fused = unprepared(parts[0].clone());
@@ -66,42 +70,51 @@ pub fn fuse_kernels(
     merge(&callees.chain([fused.into()]).collect::<Vec<_>>())
 }
 
-/// The kernel with unused names for its temporaries, storage, rules and statements.
+/// The kernel with unused names for its temporaries, storage, rules and statements. No rule takes
+/// the name of one of `functions`.
 fn kept_apart(
     kernel: &Kernel,
     marked: &impl Fn(Name) -> String,
+    functions: &NameSet,
     names: &mut FreshNames,
     ids: &mut FreshNames,
 ) -> Result<Kernel> {
     let storage: NameSet =
         kernel.temporaries.iter().filter_map(|v| v.as_temporary()?.base_storage).collect();
-    let own =
-        kernel.temporaries.names().chain(&storage).map(|name| (name, names.fresh(&marked(name))));
-    let renamed: NameMap<Name> = own.filter(|(old, new)| old != new).collect();
-    let mut result = with_temporaries_renamed(kernel, &renamed)?;
+    let parameters: NameSet = rule_parameters(kernel).collect();
+    let mut fresh = |old: Name, base: &str, avoided: &NameSet| loop {
+        let new = names.fresh(base);
+        if (new == old || !parameters.contains(new)) && !avoided.contains(new) {
+            break (old, new);
+        }
+    };
+    let own = kernel.temporaries.names().chain(&storage);
+    let own = own.map(|name| fresh(name, &marked(name), &NameSet::new()));
+    let mut result =
+        with_temporaries_renamed(kernel, &own.filter(|(old, new)| old != new).collect())?;
+    let rules = kernel.rules.keys().map(|&name| fresh(name, &name, functions));
+    rename_rules(&mut result, &rules.filter(|(old, new)| old != new).collect());
 
-    let rules: NameMap<Name> =
-        result.rules.keys().map(|&name| (name, names.fresh(&name))).collect();
-    if rules.iter().any(|(old, new)| old != new) {
-        map_exprs(&mut result, |expr| {
-            expr.rewrite(&mut |part| match part.op() {
-                Some(Op::Call(name)) if let Some(&new) = rules.get(name) => {
-                    part.rebuilt(Op::Call(new), part.args().iter().cloned())
-                }
-                None | Some(Op::Tagged(_)) => {
-                    part.substitute(&|name| rules.get(&name).map(|&new| new.into()))
-                }
-                _ => part,
-            })
-        });
-        result.rules =
-            result.rules.iter().map(|(name, rule)| (rules[name], rule.clone())).collect();
-    }
     let new_ids =
         kernel.statements.iter().map(|statement| (statement.id, vec![ids.fresh(&statement.id)]));
     let new_ids = new_ids.filter(|(old, new)| *old != new[0]).collect();
     result.statements.iter_mut().for_each(|statement| replace_ids(statement, &new_ids));
     Ok(result)
+}
+
+/// A parameter that has the name of a rule follows it, and so hides what it hid before.
+fn rename_rules(kernel: &mut Kernel, renamed: &NameMap<Name>) {
+    if renamed.is_empty() {
+        return;
+    }
+    let new = |name: Name| renamed.get(&name).copied();
+    rename_calls(kernel, new);
+    map_exprs(kernel, |expr| expr.substitute(&|name| new(name).map(Expr::Var)));
+    let entry = |(&name, rule): (&Name, &Rule)| {
+        let parameters = rule.parameters.iter().map(|&own| new(own).unwrap_or(own)).collect();
+        (new(name).unwrap_or(name), Rule { parameters, ..rule.clone() })
+    };
+    kernel.rules = kernel.rules.iter().map(entry).collect();
 }
 
 fn with_temporaries_renamed(kernel: &Kernel, renamed: &NameMap<Name>) -> Result<Kernel> {
@@ -266,6 +279,7 @@ fn merged_argument(first: &Variable, second: &Variable) -> Result<Variable> {
         }
         _ => return Err(disagreement(first.name, "how it is passed")),
     }
+    merged.alignment = first.alignment.max(second.alignment);
     merged.for_atomic |= second.for_atomic;
     second.tags.iter().for_each(|tag| merged.tags.insert(tag.clone()));
     Ok(merged)

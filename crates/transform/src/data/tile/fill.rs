@@ -9,12 +9,12 @@ use warpwright_ir::{
 
 use super::footprint::{Footprint, Region};
 use super::hazards::Hazards;
-use super::order::sequential;
 use super::pattern::imagined_use;
 use super::source::Source;
 use super::sweep::Sweep;
 use super::traversal::Traversal;
 use super::uses::{Touch, Use, find_uses, redirect_uses, touches};
+use crate::order::sequential;
 
 /// What to compute ahead, where, and under which names.
 pub struct Request<'a> {

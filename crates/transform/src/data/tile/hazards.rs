@@ -10,9 +10,9 @@ use warpwright_poly::{Aff, Conj, Constraint, Set};
 
 use warpwright_prepare::access::primed;
 
-use super::order::{Dependencies, Order, is_global_barrier, sequential};
 use super::sweep::Sweep;
 use super::uses::{Touch, loops_in};
+use crate::order::{Dependencies, Order, is_global_barrier, sequential};
 
 /// The statements that write what a tile is computed from, seen from the tile's uses.
 pub struct Hazards<'a> {

@@ -6,7 +6,6 @@
 pub mod fill;
 pub mod footprint;
 pub mod hazards;
-pub mod order;
 mod pattern;
 mod safety;
 pub mod source;

@@ -11,6 +11,7 @@ use warpwright_ir::{
 use warpwright_poly::Set;
 
 use super::footprint::Footprint;
+use crate::names::check_visible;
 
 /// One access to an array, or one use of a rule, in the terms of its statement.
 #[derive(Clone)]
@@ -85,12 +86,7 @@ pub fn redirect_uses(
     rewrite_within(kernel, within, |expr, site| {
         let indices = indices_of(expr, site)?.filter(|_| ranks.next().is_some_and(&chosen));
         let Some(indices) = indices else { return Ok(None) };
-        if let Some(name) = needed.iter().find(|&name| site.resolve(&name.into()) != name.into()) {
-            return Err(Diagnostic::error(format!(
-                "`{name}` is needed to index `{tile}`, but a parameter of a rule hides it"
-            ))
-            .help("expand that rule first, with `expand_subst`"));
-        }
+        check_visible(site, &needed)?;
         Ok(Some(Expr::subscript(tile, footprint.position_of(&indices))))
     })
 }

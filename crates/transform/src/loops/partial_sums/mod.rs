@@ -14,7 +14,8 @@ use warpwright_ir::{
 use warpwright_poly::{Conj, Constraint, Domain};
 
 use self::stages::Stage;
-use super::{tag_loop, unused_name};
+use super::tag_loop;
+use crate::names::unused_name;
 use crate::options::LoopLabels;
 
 /// The options of [`split_reduction_across_groups`].

@@ -8,7 +8,7 @@ use warpwright_ir::{
 };
 use warpwright_poly::{Aff, Domain};
 
-use crate::loops::unused_name;
+use crate::names::unused_name;
 
 /// The first stage of one reduction.
 pub(super) struct Stage {

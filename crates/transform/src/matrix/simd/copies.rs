@@ -6,6 +6,7 @@ use warpwright_poly::{Aff, Conj, Constraint};
 use super::lanes;
 use crate::matrix::Staging;
 use crate::matrix::builder::{Builder, Depth, Digit, Packed, element, inside, number};
+use crate::rounding::{divided_up, rounded_up};
 
 /// How many terms a copy takes for one panel before it goes on to the next. Each is a stream of
 /// its own through memory, and they may all fall into one set of the cache.
@@ -144,7 +145,7 @@ impl Copy<'_> {
             (&first, 1),
             TERMS_AT_ONCE,
         )?;
-        let vectors = rounded_up(builder.step.registers[side], width) / width;
+        let vectors = divided_up(builder.step.registers[side], width);
         let mut digits = vec![builder.whole(&self.name(builder, "reg"), vectors, LoopTag::Ilp)];
         digits.extend(lanes(builder, &self.name(builder, "vec"), width));
         let loops = inside(&[&self.loops[..], &[block, panel, term]].concat(), &digits);
@@ -224,7 +225,7 @@ impl Copy<'_> {
 
     /// A loop over the tile's terms, `length` at a time.
     fn term_blocks(&self, builder: &mut Builder, length: i64) -> Result<Name> {
-        let most = rounded_up(builder.step.tile[2], length) / length;
+        let most = divided_up(builder.step.tile[2], length);
         builder.term_pieces(
             &self.name(builder, "block"),
             self.depth,
@@ -279,8 +280,4 @@ fn copied_type(builder: &Builder, side: usize) -> Type {
 /// The lanes with which the rows or columns of one term are copied.
 fn copy_lanes(builder: &Builder, side: usize) -> i64 {
     builder.step.vector.min((builder.step.registers[side] as u64).next_power_of_two() as i64)
-}
-
-fn rounded_up(length: i64, multiple: i64) -> i64 {
-    (length + multiple - 1) / multiple * multiple
 }

@@ -8,8 +8,8 @@ use warpwright_ir::{
 };
 use warpwright_poly::Aff;
 
-use crate::data::tile::order::{Dependencies, Order};
 use crate::data::tile::uses::{Use, loops_in, touches};
+use crate::order::{Dependencies, Order};
 
 /// The flow of values through one variable.
 pub struct Flow<'a> {

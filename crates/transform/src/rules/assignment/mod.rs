@@ -7,13 +7,15 @@ use serde::{Deserialize, Serialize};
 use warpwright_ir::edit::{Site, rewrite_within};
 use warpwright_ir::typed::{KernelScope, Literals, elaborate};
 use warpwright_ir::{
-    Action, Callables, Diagnostic, Expr, FreshNames, Kernel, Name, Op, Result, Rule, Space,
-    Statement, Tags, Variable, expand_rules,
+    Action, Callables, Diagnostic, Expr, FreshNames, Kernel, Name, NameSet, Op, Result, Rule,
+    Space, Statement, Tags, Variable, expand_rules,
 };
 use warpwright_prepare::check_carried_copies;
 
 use self::flow::Flow;
+use crate::data::check_own_values;
 use crate::data::tile::uses::{Use, element_indices};
+use crate::names::{check_visible, unhidden_names};
 use crate::options::{Names, Within};
 use crate::{RemoveInstructions, remove_instructions};
 
@@ -43,7 +45,8 @@ pub fn assignment_to_subst(
 ) -> Result<Kernel> {
     let variable = kernel.find_variable(step.lhs_name)?;
     step.extra_arguments.iter().try_for_each(|&name| kernel.find_loop(name).map(drop))?;
-    let (space, mut names) = (Space::new(kernel), kernel.fresh_names());
+    check_own_values(kernel, variable)?;
+    let (space, mut rule_names) = (Space::new(kernel), unhidden_names(kernel));
     if variable.rank() > Some(0) {
         check_carried_copies(&expand_rules(kernel)?, |temporary, _| {
             temporary.name == variable.name
@@ -56,8 +59,15 @@ pub fn assignment_to_subst(
         let indices = element_indices(variable, expr, site)?.filter(|_| !site.is_assignee());
         let Some(indices) = indices else { return Ok(None) };
         let used = Use::at(kernel, site, &indices)?;
-        let new = || (names.fresh(&format!("{}_subst", variable.name)), Vec::new());
-        let (rule, uses) = reached.entry(flow.source_of(&used)?.id).or_insert_with(new);
+        let source = flow.source_of(&used)?;
+        if !site.uses().is_empty() {
+            check_visible(
+                site,
+                free_names(kernel, source)?.iter().chain(step.extra_arguments.iter().copied()),
+            )?;
+        }
+        let new = || (rule_names.fresh(&format!("{}_subst", variable.name)), Vec::new());
+        let (rule, uses) = reached.entry(source.id).or_insert_with(new);
         uses.push(used);
         let arguments: Vec<Expr> =
             indices.into_iter().chain(step.extra_arguments.iter().map(|&n| n.into())).collect();
@@ -66,7 +76,7 @@ pub fn assignment_to_subst(
     if reached.is_empty() {
         return Err(Diagnostic::unknown("selected read of a variable", &variable.name, []));
     }
-    let positions = kernel.statement_positions();
+    let (positions, mut names) = (kernel.statement_positions(), kernel.fresh_names());
     for (id, (name, _)) in &reached {
         let source = &result.statements[positions[id]];
         let convert = |value| {
@@ -94,6 +104,13 @@ pub fn assignment_to_subst(
     }
     let is_kept = step.force_retain_argument && kernel.args.contains(variable.name);
     if is_kept { Ok(result) } else { without_variable(result, variable.name) }
+}
+
+/// The names in the value of `source` that its rule will take from the place of use.
+fn free_names(kernel: &Kernel, source: &Statement) -> Result<NameSet> {
+    let Some(value) = source.value() else { return Ok(NameSet::new()) };
+    let indices = flow::index_loops(kernel, source).unwrap_or_default();
+    Ok(value.names().union(&kernel.expand(value)?.names()).difference(&indices.into()))
 }
 
 /// The rule that gives what `source` stores.

@@ -4,23 +4,23 @@
 //! before, and beside each assignment that depends on the argument stands its derivative.
 
 mod derivative;
+mod needs;
 
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use warpwright_ir::{
-    Action, AddressSpace, ArrayKind, Comparison, Diagnostic, ErrorKind, Expr, Kernel, Name,
-    NameMap, NameSet, Op, Reduction, Result, Role, Shape, Shared, Statement, Temporary, Variable,
-    expand_rules,
+    Action, AddressSpace, ArrayKind, Comparison, Diagnostic, ErrorKind, Expr, FreshNames, Kernel,
+    Name, NameMap, NameSet, Op, Reduction, Result, Role, Shape, Shared, Statement, Temporary,
+    Variable, expand_rules,
 };
 use warpwright_poly::{Conj, Constraint, Domain};
 
 use self::derivative::{Slope, derivative};
-use crate::data::argument;
-use crate::data::tile::order::Dependencies;
+use self::needs::{check_repeatable, pruned};
+use crate::data::{argument, check_axis, check_own_values};
 use crate::options::{Names, OneOrMany};
-use crate::{RemoveInstructions, remove_instructions};
 
 /// The options of [`diff_kernel`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -42,23 +42,29 @@ pub struct DiffKernel {
 
 /// The name of the derivative of each of `outputs` by `by`, as [`diff_kernel`] chooses it.
 pub fn derivative_names(kernel: &Kernel, outputs: &[Name], by: Name) -> BTreeMap<Name, Name> {
-    let mut names = kernel.fresh_names();
+    names_from(&mut kernel.fresh_names(), outputs, by)
+}
+
+fn names_from(names: &mut FreshNames, outputs: &[Name], by: Name) -> BTreeMap<Name, Name> {
     outputs.iter().map(|&output| (output, names.fresh(&format!("{output}_d{by}")))).collect()
 }
 
 /// Computes `{output}_d{by}`, with the axes of the output and then those of `by`, for each output.
-pub fn diff_kernel(kernel: &Kernel, step: &DiffKernel) -> Result<Kernel> {
-    let kernel = &expand_rules(kernel)?;
-    let writers = kernel.writers();
-    for &name in step.diff_outputs.iter().chain(step.copy_outputs.iter()) {
-        if !writers.contains_key(&argument(kernel, name)?.name) {
+pub fn diff_kernel(original: &Kernel, step: &DiffKernel) -> Result<Kernel> {
+    let whole = &expand_rules(original)?;
+    let outputs = || step.diff_outputs.iter().chain(step.copy_outputs.iter()).copied();
+    for name in outputs() {
+        argument(whole, name)?;
+        if !whole.statements.iter().any(|s| s.written().any(|other| other == name)) {
             return Err(Diagnostic::error(format!(
                 "`{name}` is not an output: no statement writes it"
             )));
         }
     }
+    let kernel = &pruned(whole, outputs().chain([step.by]).collect())?;
+    kernel.temporaries.iter().try_for_each(|variable| check_own_values(whole, variable))?;
     let mut result = kernel.clone();
-    let tangents = Tangents::declare(&mut result, step, &writers)?;
+    let tangents = Tangents::declare(&mut result, step, original.fresh_names())?;
     let mut slopes = NameMap::default();
     let mut ids = kernel.fresh_ids();
     for statement in kernel
@@ -75,7 +81,14 @@ pub fn diff_kernel(kernel: &Kernel, step: &DiffKernel) -> Result<Kernel> {
     result.statements =
         interleaved(kernel, slopes, &tangents.loops.iter().map(|(_, name)| *name).collect());
     let wanted = step.diff_outputs.iter().map(|name| tangents.names[name]);
-    pruned(&result, wanted.chain(step.copy_outputs.iter().copied()).collect())
+    let result = pruned(&result, wanted.chain(step.copy_outputs.iter().copied()).collect())?;
+    // An output's derivative has its own elements in each iteration, and so keeps nothing.
+    let is_rerun = |name: Name| {
+        let tangent = tangents.names.get(&name).filter(|_| !step.diff_outputs.contains(&name));
+        [name].iter().chain(tangent).any(|&name| result.variable(name).is_some())
+    };
+    check_repeatable(kernel, is_rerun)?;
+    Ok(result)
 }
 
 /// The variables that hold derivatives.
@@ -83,6 +96,8 @@ struct Tangents<'a> {
     step: &'a DiffKernel,
     /// The tangent of each variable that depends on the argument.
     names: BTreeMap<Name, Name>,
+    /// Those of them whose derivatives may be other than zero.
+    active: NameSet,
     /// The loop for each axis of the argument that has one.
     loops: Vec<(usize, Name)>,
     /// The derivative of an element of the argument by itself.
@@ -93,12 +108,11 @@ impl<'a> Tangents<'a> {
     fn declare(
         kernel: &mut Kernel,
         step: &'a DiffKernel,
-        writers: &NameMap<Vec<usize>>,
+        mut fresh: FreshNames,
     ) -> Result<Tangents<'a>> {
         let by = argument(kernel, step.by)?.clone();
-        let (mut fresh, mut names) =
-            (kernel.fresh_names(), derivative_names(kernel, &step.diff_outputs, by.name));
-        names.values().for_each(|&name| _ = fresh.take(name));
+        step.batch_axes_in_by.iter().try_for_each(|&axis| check_axis(&by, axis))?;
+        let mut names = names_from(&mut fresh, &step.diff_outputs, by.name);
         let (mut loops, mut lengths, mut domains) = (Vec::new(), Vec::new(), Vec::new());
         for (axis, length) in lengths_of(&by)?
             .into_iter()
@@ -118,7 +132,7 @@ impl<'a> Tangents<'a> {
             loops.push((axis, name));
             lengths.push(length);
         }
-        let active = dependents(kernel, by.name, writers);
+        let active = dependents(kernel, by.name);
         kernel.domains = domains.into_iter().chain(kernel.domains.iter().cloned()).collect();
         for &name in step.diff_outputs.iter() {
             let output = kernel.find_variable(name)?;
@@ -145,7 +159,7 @@ impl<'a> Tangents<'a> {
             .dtype
             .and_then(|ty| ty.as_scalar()?.precision())
             .map_or(Expr::float(1.0), |ty| Expr::constant(ty, 1.0.into()));
-        Ok(Tangents { step, names, loops, one })
+        Ok(Tangents { step, names, active, loops, one })
     }
 
     fn of_statement(&self, statement: &Statement, id: Name) -> Result<Statement> {
@@ -153,7 +167,9 @@ impl<'a> Tangents<'a> {
             return Err(Diagnostic::error("only plain assignments can be differentiated"));
         };
         let of_access = |access: &Expr| self.of_access(access);
-        let value = derivative(value, &of_access)?.unwrap_or(Expr::Int(0)).within_depth_limit()?;
+        let is_active = statement.written().any(|name| self.active.contains(name));
+        let slope = if is_active { derivative(value, &of_access)? } else { None };
+        let value = slope.unwrap_or(Expr::Int(0)).within_depth_limit()?;
         let assignee = derivative(assignee, &of_access)?.filter(|_| assignee.own_name().is_some());
         let assignee = assignee
             .ok_or_else(|| Diagnostic::error("only whole elements can be differentiated"))?;
@@ -217,16 +233,15 @@ fn like(variable: &Variable, name: Name) -> Variable {
 }
 
 /// The written variables that are not integers, and whose values depend on `by`.
-fn dependents(kernel: &Kernel, by: Name, writers: &NameMap<Vec<usize>>) -> NameSet {
+fn dependents(kernel: &Kernel, by: Name) -> NameSet {
+    let is_whole =
+        |name| kernel.variable(name).and_then(|v| v.dtype?.as_scalar()?.limits()).is_some();
     let mut readers = NameMap::<Vec<Name>>::default();
-    for (&written, positions) in writers {
-        let is_whole =
-            kernel.variable(written).and_then(|v| v.dtype?.as_scalar()?.limits()).is_some();
-        let values =
-            positions.iter().filter_map(|&at| kernel.statements[at].value()).filter(|_| !is_whole);
-        values
-            .flat_map(|value| value.names().to_vec())
-            .for_each(|read| readers.entry(read).or_default().push(written));
+    for statement in kernel.statements.iter() {
+        let operands = statement.value().map_or_else(|| statement.read(), Expr::names);
+        for written in statement.written().filter(|&name| !is_whole(name)) {
+            operands.iter().for_each(|read| readers.entry(read).or_default().push(written));
+        }
     }
     let (mut found, mut pending) = (FxHashSet::default(), vec![by]);
     while let Some(name) = pending.pop() {
@@ -282,48 +297,4 @@ fn with_shared_loops(expr: &Expr) -> Expr {
         }
         _ => part,
     })
-}
-
-/// The kernel without the statements and temporaries that `wanted` do not need.
-fn pruned(kernel: &Kernel, mut pending: Vec<Name>) -> Result<Kernel> {
-    let writers = kernel.writers();
-    pending.extend(kernel.domains.iter().flat_map(|domain| domain.parameters()));
-    let mut needed: FxHashSet<Name> = pending.iter().copied().collect();
-    while let Some(name) = pending.pop() {
-        let own = writers.get(&name).into_iter().flatten().map(|&at| &kernel.statements[at]);
-        for writer in own {
-            if kernel.args.get(name).is_some_and(|arg| arg.is_input()) && !is_set_anew(kernel, name)
-            {
-                let message = format!(
-                    "`{name}` is both an input and an output, so the kernel cannot run once for each derivative"
-                );
-                return Err(writer.blame(Diagnostic::error(message)));
-            }
-            pending.extend(writer.read().iter().filter(|&read| needed.insert(read)));
-        }
-    }
-    let is_idle = |s: &&Shared<Statement>| {
-        !s.assignees().is_empty() && !s.written().any(|name| needed.contains(&name))
-    };
-    let insn_ids = kernel.statements.iter().filter(is_idle).map(|idle| idle.id).collect();
-    let mut result =
-        remove_instructions(kernel, &RemoveInstructions { insn_ids, insn_match: None })?;
-    result.temporaries.retain(|variable| needed.contains(&variable.name));
-    result.args.retain(|arg| needed.contains(&arg.name) || !writers.contains_key(&arg.name));
-    Ok(result)
-}
-
-/// Whether every statement that reads `name` comes after one that writes it without reading it.
-fn is_set_anew(kernel: &Kernel, name: Name) -> bool {
-    let sets = |s: &&Shared<Statement>| {
-        s.predicates.is_empty()
-            && s.written().any(|other| other == name)
-            && !s.read().contains(name)
-    };
-    let order =
-        Dependencies::of(kernel).around(kernel.statements.iter().filter(sets).map(|s| s.id));
-    kernel
-        .statements
-        .iter()
-        .all(|reader| !reader.read().contains(name) || order.is_after(reader.id))
 }

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use warpwright_ir::matching::{Glob, Match, MatchKey};
 use warpwright_ir::{LoopTag, Name};
 use warpwright_transform::options::{Names, Query};
+pub(super) use warpwright_transform::rounding::divided_up;
 use warpwright_transform::{AddBarrier, JoinInames};
 
 use crate::{Form, Machine, Steps};
@@ -121,10 +122,6 @@ pub(super) fn group_size(machine: &Machine, wanted: i64) -> i64 {
 /// About how many lanes keep the machine's memory busy.
 pub(super) fn busy_lanes(machine: &Machine) -> i64 {
     machine.compute_units as i64 * 1024
-}
-
-pub(super) fn divided_up(dividend: i64, divisor: i64) -> i64 {
-    (dividend.max(0) as u64).div_ceil(divisor.max(1) as u64) as i64
 }
 
 /// The least power of two that covers `length`, but no more than `most`.

@@ -1,7 +1,7 @@
-//! Which statements come before and after the uses of a tile.
+//! Which statements come before and after others.
 
 use rustc_hash::FxHashSet;
-use warpwright_ir::{Action, Kernel, Name, NameMap, NameSet, Scope, Statement};
+use warpwright_ir::{Action, Kernel, Name, NameMap, NameSet, Scope, Shared, Statement};
 
 /// A kernel's dependencies, in both directions.
 #[derive(Default)]
@@ -23,12 +23,17 @@ impl Dependencies {
         edges
     }
 
+    /// The statements that `id` depends on, directly or not.
+    pub fn before(&self, id: Name) -> FxHashSet<Name> {
+        reached(&self.earlier, [id])
+    }
+
     /// The order around the statements `chosen`, through any chain of dependencies.
     pub fn around(&self, chosen: impl IntoIterator<Item = Name>) -> Order {
         let chosen: FxHashSet<Name> = chosen.into_iter().collect();
         Order {
-            before: reached(&self.earlier, &chosen),
-            after: reached(&self.later, &chosen),
+            before: reached(&self.earlier, chosen.iter().copied()),
+            after: reached(&self.later, chosen.iter().copied()),
             chosen,
         }
     }
@@ -64,9 +69,9 @@ impl Order {
 }
 
 /// Everything at the end of one or more `edges` from `start`.
-fn reached(edges: &NameMap<Vec<Name>>, start: &FxHashSet<Name>) -> FxHashSet<Name> {
+fn reached(edges: &NameMap<Vec<Name>>, start: impl IntoIterator<Item = Name>) -> FxHashSet<Name> {
     let mut reached = FxHashSet::default();
-    let mut pending: Vec<Name> = start.iter().copied().collect();
+    let mut pending: Vec<Name> = start.into_iter().collect();
     while let Some(id) = pending.pop() {
         let next = edges.get(&id).into_iter().flatten();
         pending.extend(next.filter(|&&next| reached.insert(next)));
@@ -83,4 +88,20 @@ pub fn is_global_barrier(statement: &Statement) -> bool {
 pub fn sequential(kernel: &Kernel, loops: &NameSet) -> NameSet {
     let is_concurrent = |name| kernel.loop_tag(name).is_some_and(|tag| tag.is_concurrent());
     loops.iter().filter(|&name| !is_concurrent(name)).collect()
+}
+
+/// Whether every statement that reads `name` comes after one that writes it without reading it.
+/// It does not look into rules.
+pub fn is_set_anew(kernel: &Kernel, name: Name) -> bool {
+    let sets = |s: &&Shared<Statement>| {
+        s.predicates.is_empty()
+            && s.written().any(|other| other == name)
+            && !s.read().contains(name)
+    };
+    let order =
+        Dependencies::of(kernel).around(kernel.statements.iter().filter(sets).map(|s| s.id));
+    kernel
+        .statements
+        .iter()
+        .all(|reader| !reader.read().contains(name) || order.is_after(reader.id))
 }

@@ -1,5 +1,7 @@
 //! `collect_common_factors_on_increment`: multiply a total once, and not each of its terms.
 
+mod checks;
+
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use warpwright_ir::edit::rewrite_within;
@@ -9,9 +11,10 @@ use warpwright_ir::{
     expand_rules,
 };
 
-use crate::data::tile::order::{Dependencies, Order};
+use self::checks::{check_exact, check_total, is_confined};
 use crate::data::tile::uses::{element_indices, loops_in};
 use crate::options::{Formula, OneOrMany};
+use crate::order::{Dependencies, Order};
 
 /// The options of [`collect_common_factors_on_increment`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -81,7 +84,7 @@ struct Totals<'k> {
     name: Name,
     axes: Vec<usize>,
     increments: Vec<Increment<'k>>,
-    /// The loops around every statement that uses the total.
+    /// The loops around every statement that uses the total, if no sum outlives their iteration.
     common_loops: NameSet,
     order: Order,
     writers: NameMap<Vec<usize>>,
@@ -95,6 +98,8 @@ impl<'k> Totals<'k> {
         };
         let users: Vec<_> =
             kernel.statements.iter().enumerate().filter(|(_, each)| uses(each)).collect();
+        let statements: Vec<&Statement> = users.iter().map(|(_, user)| &***user).collect();
+        check_total(kernel, total, &statements)?;
         let mut increments = Vec::new();
         for &(position, statement) in
             users.iter().filter(|(_, user)| user.written().any(|other| other == name))
@@ -103,15 +108,20 @@ impl<'k> Totals<'k> {
                 as_increment(name, position, statement).map_err(|error| statement.blame(error))?,
             );
         }
+        increments.iter().try_for_each(|each| check_exact(kernel, total, each.statement))?;
         let loops = users.iter().map(|(_, user)| user.within.clone());
+        let loops = loops.reduce(|common, own| common.intersection(&own)).unwrap_or_default();
+        let writers = kernel.writers();
+        let varies = |name| loops.contains(name) || writers.contains_key(&name);
+        let is_confined = is_confined(name, &statements, varies);
         Ok(Totals {
             kernel,
             name,
             axes: axes.iter().map(|axis| axis_of(total, axis)).collect::<Result<_>>()?,
             order: Dependencies::of(kernel).around(increments.iter().map(|each| each.statement.id)),
             increments,
-            common_loops: loops.reduce(|common, own| common.intersection(&own)).unwrap_or_default(),
-            writers: kernel.writers(),
+            common_loops: if is_confined { loops } else { NameSet::new() },
+            writers,
         })
     }
 

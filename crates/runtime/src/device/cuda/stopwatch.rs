@@ -40,10 +40,22 @@ impl Stopwatch {
             work(queue)?;
             check("cuEventRecord", cu::cuEventRecord(end, on))?;
             check("cuEventSynchronize", cu::cuEventSynchronize(end))?;
-            check("cuEventElapsedTime", cu::cuEventElapsedTime_v2(&mut milliseconds, start, end))?;
+            check("cuEventElapsedTime", elapsed_time()(&mut milliseconds, start, end))?;
         }
         Ok(f64::from(milliseconds) * 1e-3)
     }
+}
+
+type ElapsedTime = unsafe extern "C" fn(*mut f32, cu::CUevent, cu::CUevent) -> cu::CUresult;
+
+/// `cuEventElapsedTime`, of which drivers before CUDA 12.8 have only the first version.
+fn elapsed_time() -> ElapsedTime {
+    unsafe extern "C" fn missing(_: *mut f32, _: cu::CUevent, _: cu::CUevent) -> cu::CUresult {
+        cu::CUresult::CUDA_ERROR_NOT_FOUND
+    }
+    // SAFETY: a context shows that the driver is loaded, and both versions have this type.
+    let find = |name: &[u8]| unsafe { cu::culib().get::<ElapsedTime>(name).ok().map(|it| *it) };
+    find(b"cuEventElapsedTime_v2\0").or_else(|| find(b"cuEventElapsedTime\0")).unwrap_or(missing)
 }
 
 impl Drop for Stopwatch {

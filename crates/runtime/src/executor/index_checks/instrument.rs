@@ -80,7 +80,7 @@ impl Walk<'_> {
         }
         self.path.truncate(depth);
         match expr.own_name().and_then(|name| self.space.kernel().variable(name)) {
-            // An image's sampler keeps its reads within bounds.
+            // The indices of an image are not checked.
             Some(Variable { role: Role::Array { kind: ArrayKind::Image, .. }, .. })
                 if self.target == Target::OpenCl =>
             {

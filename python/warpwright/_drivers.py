@@ -21,6 +21,7 @@ def find_drivers() -> list[str]:
 
 
 def pyopencl_folders() -> list[str]:
+    """The folders of the pyopencl package, found without importing it."""
     from importlib.util import find_spec
 
     spec = find_spec("pyopencl")

@@ -183,8 +183,8 @@ class _Trial:
 
 def _randomize(array: Array, rng: np.random.Generator) -> None:
     kind = array.dtype.kind
-    if kind == "V":
-        for member in array.dtype.names or ():
+    if array.dtype.names is not None:
+        for member in array.dtype.names:
             _randomize(array[member], rng)
     elif kind in "biu":
         array[...] = rng.integers(0, 2 if kind == "b" else 100, array.shape)
@@ -208,15 +208,16 @@ def _compare(results: Mapping[str, Array], expected: Mapping[str, Array], check:
 
 
 def _is_close(result: Array, reference: Array) -> tuple[bool, str | None]:
-    if reference.dtype.kind == "V":
-        verdicts = (
-            _is_close(result[member], reference[member]) for member in reference.dtype.names or ()
-        )
+    if reference.dtype.names is not None:
+        verdicts = (_is_close(result[member], reference[member]) for member in reference.dtype.names)
         return next((verdict for verdict in verdicts if not verdict[0]), (True, None))
-    if reference.dtype.kind in "fc":
-        wrong = ~np.isclose(result, reference, rtol=1e-3, atol=1e-3, equal_nan=True)
-    else:
+    if reference.dtype.kind in "biu":
         wrong = result != reference
+    else:
+        # The last place of a bfloat16 is worth up to 2**-7 of it.
+        share = 2**-6 if reference.dtype.name == "bfloat16" else 1e-3
+        wide = np.promote_types(reference.dtype, np.float32)
+        wrong = ~np.isclose(result, reference.astype(wide), rtol=share, atol=1e-3, equal_nan=True)
     if not wrong.any():
         return True, None
     first = int(wrong.argmax())

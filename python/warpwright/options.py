@@ -33,6 +33,7 @@ class Options(Record):
     allow_fp_reordering: bool
     check_dep_resolution: bool
     cl_exec_manage_array_events: bool
+    compute_capability: int | None
     # Older names
     write_cl: bool | str
     edit_cl: bool

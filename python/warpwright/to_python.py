@@ -13,6 +13,7 @@ from warpwright.kernel.instruction import VarAtomicity
 from warpwright.options import Options
 from warpwright.tags import InameImplementationTag, LegacyStringInstructionTag, UseStreamingStoreTag
 from warpwright.target import TargetBase
+from warpwright.target.c.compiler import CCompiler
 from warpwright.types import NumpyType, OpaqueType
 from warpwright.typing import auto
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 _PREAMBLE = """import numpy as np
 import warpwright as lp
 from warpwright.kernel.data import Iname, parse_tag
+from warpwright.target.c.compiler import CCompiler
 """
 _STATEMENT = (
     "id within_inames within_inames_is_final depends_on depends_on_is_final no_sync_with groups "
@@ -32,8 +34,8 @@ _ARGUMENT = f"{_ARRAY} is_input is_output"
 #: The keywords that rebuild an object of each class.
 _FIELDS = {
     "LoopKernel": "name domains assumptions instructions args temporary_variables substitutions "
-    "inames iname_slab_increments loop_priority local_sizes index_dtype options target preambles "
-    "preamble_generators symbol_manglers silenced_warnings tags",
+    "inames reduced_inames iname_slab_increments loop_priority local_sizes index_dtype options "
+    "target preambles preamble_generators symbol_manglers silenced_warnings tags",
     "Assignment": f"assignee expression atomicity {_STATEMENT}",
     "CallInstruction": f"assignees expression {_STATEMENT}",
     "CInstruction": f"iname_exprs code read_variables assignees {_STATEMENT}",
@@ -113,24 +115,34 @@ def _leaf_source(value: Any, depth: int) -> str:
     if value is auto:
         return "lp.auto"
     if isinstance(value, NumpyType):
-        return f"np.{value.dtype!r}"
+        return _dtype_source(value.dtype)
     if isinstance(value, np.ndarray):
-        return f"np.frombuffer({value.tobytes()!r}, np.{value.dtype!r}).reshape({value.shape})"
+        dtype = _dtype_source(value.dtype)
+        return f"np.frombuffer({value.tobytes()!r}, {dtype}).reshape({value.shape})"
     if isinstance(value, Iname):
         return f"Iname({value.name!r}, {_source(value.tags, depth)})"
     if isinstance(value, InameImplementationTag):
         return f"parse_tag({str(value)!r})"
     if isinstance(value, OpaqueType):
         return f"lp.types.{value!r}"
-    if isinstance(
-        value, TargetBase | VarAtomicity | LegacyStringInstructionTag | UseStreamingStoreTag
-    ):
+    if isinstance(value, TargetBase):
+        fields = (f"{name}={_source(getattr(value, name), depth)}" for name in value._fields)
+        return f"lp.{type(value).__name__}({', '.join(fields)})"
+    if isinstance(value, CCompiler):
+        return f"CCompiler(cc={value.cc!r}, cflags={value.flags}, ldflags={value.link_flags})"
+    if isinstance(value, VarAtomicity | LegacyStringInstructionTag | UseStreamingStoreTag):
         return f"lp.{value!r}"
     if hasattr(value, "mapper_method") or isinstance(value, float | complex | np.generic):
         return repr(_core.expression_text(value))
     if hasattr(value, "_as_option") or type(value).__module__.startswith("islpy"):
         return repr(str(value))
     raise LoopyError(f"`t_unit_to_python` cannot write out {value!r}: pickle the unit instead")
+
+
+def _dtype_source(dtype: np.dtype[Any]) -> str:
+    if dtype.name == "bfloat16":
+        return 'np.dtype(__import__("ml_dtypes").bfloat16)'
+    return f"np.{dtype!r}"
 
 
 def _enclosed(opening: str, items: list[str], closing: str, depth: int) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -97,3 +98,18 @@ def test_a_misspelled_function_is_named_instead_of_the_type_that_it_hides() -> N
     knl = lp.make_kernel("{[i]: 0 <= i < n}", "y[i] = sqrrt(x[i])")
     with pytest.raises(lp.LoopyError, match=r"(?s)no function named `sqrrt`.*did you mean `sqrt`"):
         knl(x=np.ones(3))
+
+
+def test_the_automatic_test_compares_bfloat16() -> None:
+    def halves(body: str) -> lp.TranslationUnit:
+        return lp.add_dtypes(lp.make_kernel("{[i]: 0 <= i < 8}", body), {"x": ml_dtypes.bfloat16})
+
+    lp.auto_test_vs_ref(halves("y[i] = 2*x[i]"), "cpu", halves("y[i] = x[i] + x[i]"), quiet=True)
+    with pytest.raises(lp.LoopyError, match="differs from the reference"):
+        lp.auto_test_vs_ref(halves("y[i] = 2*x[i]"), "cpu", halves("y[i] = x[i]"), quiet=True)
+
+
+def test_fields_may_not_overlap() -> None:
+    union = np.dtype({"names": ["a", "b"], "formats": ["i4", "i4"], "offsets": [0, 0]})
+    with pytest.raises(TypeError, match="`a` and `b` overlap"):
+        lp.make_kernel("{[i]: 0 <= i < 2}", "y[i] = s[i].b")(s=np.zeros(2, union))

@@ -9,6 +9,7 @@ import sys
 from dataclasses import dataclass
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -18,6 +19,8 @@ from pytools.tag import Tag
 import warpwright as lp
 from warpwright.kernel.array import FixedStrideArrayDimTag, VectorArrayDimTag
 from warpwright.kernel.data import GroupInameTag, LocalInameTag
+from warpwright.match import Writes
+from warpwright.target.c.compiler import CCompiler
 from warpwright.tools import LoopyKeyBuilder
 
 
@@ -141,7 +144,7 @@ def test_a_copy_changes_what_runs_and_leaves_the_original() -> None:
         insn.id = "other"
     with pytest.raises(TypeError, match="no field `colour`"):
         insn.copy(colour=1)
-    with pytest.raises(lp.LoopyError, match="two instructions have the id `insn`"):
+    with pytest.raises(lp.LoopyError, match="two statements have the id `insn`"):
         kernel.copy(instructions=[insn, insn])
 
 
@@ -355,3 +358,26 @@ def test_variables_added_by_a_copy_are_completed() -> None:
     assert_array_equal(run(kernel, x=np.arange(3.0)), [0, 2, 4])
     with pytest.raises(lp.LoopyError, match="`x`"):
         run(kernel)
+
+
+def test_python_code_keeps_types_compilers_and_reduced_loops() -> None:
+    def rebuilt(unit: lp.TranslationUnit) -> Any:
+        scope: dict[str, Any] = {}
+        exec(lp.t_unit_to_python(unit), scope)
+        return scope["t_unit"]
+
+    target = lp.ExecutableCTarget(CCompiler(cflags=["-O1"], libraries=["m"]))
+    knl = lp.make_kernel("{[i, j]: 0 <= j < i < 3}", "y[i] = 1 + sum(j, x[j])", target=target)
+    halves = lp.set_options(lp.add_dtypes(knl, {"x": ml_dtypes.bfloat16}), compute_capability=90)
+    before, after = halves.default_entrypoint, rebuilt(halves).default_entrypoint
+    assert (after.args, after.options, after.target) == (before.args, before.options, target)
+    knl = lp.make_kernel("{[i, j]: 0 <= i < 3 and 0 <= j < i}", "y[i] = 1 + sum(j, x[j])")
+    realized = lp.realize_reduction(lp.add_dtypes(knl, {"x": np.float64}))
+    assert_array_equal(rebuilt(realized)(x=np.ones(2))[1][0], [1, 2, 3])
+
+
+def test_a_copy_answers_the_queries_of_its_statements() -> None:
+    knl = lp.make_kernel("{[i]: 0 <= i < 4}", "y[i] = 1 {id=a}\nz[i] = 2 {id=b}").default_entrypoint
+    first, second = knl.instructions
+    edited = knl.copy(instructions=[first.copy(depends_on={Writes("z")}), second])
+    assert edited.instructions[0].depends_on == {"b"}

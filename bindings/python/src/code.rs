@@ -3,10 +3,8 @@
 use std::ffi::OsString;
 
 use pyo3::prelude::*;
-use warpwright_emit::{Code, Form, Function, emit_all};
-use warpwright_ir::Diagnostic;
-use warpwright_lower::lower;
-use warpwright_prepare::prepare;
+use warpwright::stages;
+use warpwright_emit::{Code, Function};
 
 use crate::call::find_drivers;
 use crate::guard::guarded;
@@ -31,20 +29,7 @@ fn run_command(py: Python<'_>, arguments: Vec<OsString>) -> PyResult<u8> {
 #[pyfunction]
 #[pyo3(signature = (unit, /))]
 fn generate(py: Python<'_>, unit: UnitArg) -> PyResult<GeneratedCode> {
-    let UnitArg(unit) = unit;
-    guarded(py, || {
-        let programs = unit.entrypoints.iter().map(|entry| {
-            let kernel = prepare(&unit, entry)?;
-            lower(&kernel, &unit.callables, kernel.settings.target.unwrap_or_default())
-        });
-        let programs = programs.collect::<Result<Vec<_>, _>>()?;
-        let Some((first, others)) = programs.split_first() else {
-            return Err(Diagnostic::error("the translation unit has no entry point")
-                .help("name one with `with_entrypoints`")
-                .into());
-        };
-        Ok(GeneratedCode { code: emit_all(first, others, Form::Standalone)? })
-    })
+    guarded(py, || Ok(GeneratedCode { code: stages::generate_entrypoints(&unit.0)? }))
 }
 
 /// The source code of a unit.

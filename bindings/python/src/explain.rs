@@ -5,7 +5,7 @@ use warpwright_interpret::Arguments;
 use warpwright_profile::{Explanation, Measure};
 
 use crate::call::to_device;
-use crate::convert::{Object, map_entries, to_host_array, to_name};
+use crate::convert::{Object, to_host_arrays};
 use crate::guard::guarded;
 use crate::record::UnitArg;
 use crate::statistics::entry_of;
@@ -33,8 +33,7 @@ impl Explained {
         let (py, device) = (given.py(), to_device(device)?);
         guarded(py, || {
             let (entry, measure) = (entry_of(&unit.0, entrypoint)?, Measure::new(run, remeasure));
-            let given: Arguments =
-                map_entries(given, |name, value| Ok((to_name(name)?, to_host_array(value)?)))?;
+            let given: Arguments = to_host_arrays(given)?;
             Ok(Explained(
                 py.detach(|| warpwright_profile::explain(&unit.0, entry, &device, given, measure))?,
             ))

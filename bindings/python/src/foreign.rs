@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
@@ -58,8 +59,9 @@ pub fn with_digests<T>(work: impl FnOnce() -> T) -> T {
 
 fn with_encoding<T>(encoding: Encoding, work: impl FnOnce() -> T) -> (T, Encoding) {
     let outer = ENCODING.replace(encoding);
-    let value = work();
-    (value, ENCODING.replace(outer))
+    let value = catch_unwind(AssertUnwindSafe(work));
+    let inner = ENCODING.replace(outer);
+    (value.unwrap_or_else(|panic| resume_unwind(panic)), inner)
 }
 
 /// The inverse of [`PythonObject::to_bytes`].

@@ -1,8 +1,8 @@
 //! The stages that prepare a kernel.
 
 use pyo3::prelude::*;
-use warpwright_ir::{Callables, Kernel, State, Unit, infer_types, require_types};
-use warpwright_prepare::prepare;
+use warpwright::stages;
+use warpwright_transform::{AddAndInferDtypes, add_and_infer_dtypes};
 
 use crate::convert::{Object, optional};
 use crate::guard::guarded;
@@ -23,15 +23,8 @@ fn infer_unknown_types(
     t_unit: Subject,
     expect_completion: bool,
 ) -> PyResult<Model> {
-    guarded(py, || {
-        Ok(t_unit.map_unit(|unit| {
-            let typed = infer_types(unit)?;
-            for name in typed.entrypoints.iter().filter(|_| expect_completion) {
-                require_types(typed.kernel(name)?, &typed.callables)?;
-            }
-            Ok(typed)
-        })?)
-    })
+    let options = AddAndInferDtypes { expect_completion, ..AddAndInferDtypes::default() };
+    guarded(py, || Ok(t_unit.map_unit(|unit| add_and_infer_dtypes(unit, &options))?))
 }
 
 /// Leaves no rules, reductions, callees or automatic choices in the entry points.
@@ -48,23 +41,8 @@ fn linearize(py: Python<'_>, subject: Subject, callables: &Object<'_>) -> PyResu
     guarded(py, || match subject.completed()? {
         Subject::Kernel(kernel) => {
             let callables = optional(callables, to_callables)?.unwrap_or_default();
-            Ok(Model::Kernel(linearize_kernel(kernel, callables)?))
+            Ok(Model::Kernel(stages::linearize_kernel(kernel, callables)?))
         }
-        Subject::Unit(unit) => {
-            let mut unit = warpwright_prepare::preprocess(&unit)?;
-            for name in &unit.entrypoints.clone() {
-                unit = unit.with_kernel(prepare(&unit, name)?);
-            }
-            Ok(Model::Unit(unit))
-        }
+        Subject::Unit(unit) => Ok(Model::Unit(stages::linearize_entrypoints(&unit)?)),
     })
-}
-
-fn linearize_kernel(kernel: Kernel, callables: Callables) -> warpwright_ir::Result<Kernel> {
-    if kernel.state == State::Preprocessed {
-        return warpwright_prepare::linearize(&kernel, &callables);
-    }
-    let name = kernel.name;
-    let unit = Unit { callables: callables.into(), entrypoints: [name].into() };
-    prepare(&unit.with_kernel(kernel), name)
 }

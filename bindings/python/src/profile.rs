@@ -9,7 +9,7 @@ use warpwright_profile::kernel::{self, Invocation, KernelSource, OPCODES, Sampli
 use warpwright_profile::{DeviceChoice, Listener, Profile, Progress, Report};
 
 use crate::call::find_drivers;
-use crate::convert::{Object, from_python, map_entries, to_host_array, to_name};
+use crate::convert::{Object, from_python, to_host_arrays};
 use crate::error::{Error, Result};
 use crate::guard::guarded;
 use crate::record::UnitArg;
@@ -86,8 +86,7 @@ fn profile_generated(
     guarded(py, || {
         let (entry, sampling): (_, Sampling) =
             (entry_of(&unit.0, entrypoint)?, from_python(sampling)?);
-        let given: Arguments =
-            map_entries(given, |name, value| Ok((to_name(name)?, to_host_array(value)?)))?;
+        let given: Arguments = to_host_arrays(given)?;
         measure(py, verbose, |to| kernel::profile_generated(&unit.0, entry, &given, &sampling, to))
     })
 }

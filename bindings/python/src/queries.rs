@@ -1,14 +1,12 @@
 //! Questions about a kernel that its fields do not answer.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use pyo3::prelude::*;
-use warpwright_ir::{
-    Diagnostic, ErrorKind, Expr, Kernel, LoopTag, Name, NameMap, NameSet, Shared, Space,
-    edit::loops_of,
-};
-use warpwright_poly::{Domain, Set};
+use warpwright::queries;
+use warpwright_ir::{Expr, Name, NameSet};
 use warpwright_prepare::{most_recent_global_barrier, statements_by_subkernel};
+use warpwright_transform::Dependencies;
 
 use crate::convert::{
     Object, dict, from_domain, from_expr, from_name_set, from_names, optional, to_name_set,
@@ -50,35 +48,15 @@ fn home_domain(py: Python<'_>, kernel: KernelArg, name: &str) -> PyResult<usize>
 #[pyfunction]
 #[pyo3(signature = (kernel, loops, /))]
 fn loops_domain<'py>(kernel: KernelArg, loops: &Object<'py>) -> PyResult<Object<'py>> {
-    let KernelArg(kernel) = kernel;
-    guarded(loops.py(), || {
-        let (mut pending, mut chosen) = (to_names(loops)?, BTreeMap::new());
-        while let Some(name) = pending.pop() {
-            let position = kernel.find_loop(name)?;
-            let domain = &kernel.domains[position];
-            if chosen.insert(position, domain).is_none() {
-                pending
-                    .extend(domain.parameters().into_iter().filter(|&name| kernel.is_loop(name)));
-            }
-        }
-        let dims = chosen.values().flat_map(|domain| domain.dims.iter().copied()).collect();
-        let set = chosen.values().fold(Set::universe(), |set, domain| set.intersect(&domain.set));
-        from_domain(loops.py(), &Domain { dims, set })
-    })
+    let py = loops.py();
+    guarded(py, || from_domain(py, &queries::loops_domain(&kernel.0, to_names(loops)?)?))
 }
 
 /// The most values that the loop `name` takes.
 #[pyfunction]
 #[pyo3(signature = (kernel, name, /))]
 fn constant_loop_length(py: Python<'_>, kernel: KernelArg, name: &str) -> PyResult<i64> {
-    guarded(py, || {
-        kernel.0.find_loop(name.into())?;
-        let length = Expr::from_aff(&Space::new(&kernel.0).extent(name.into())?.length);
-        Ok(length.as_int().ok_or_else(|| {
-            let message = format!("the length of `{name}` is not a constant, but {length}");
-            Diagnostic::new(ErrorKind::NotStatic, message)
-        })?)
-    })
+    guarded(py, || Ok(queries::constant_loop_length(&kernel.0, name.into())?))
 }
 
 /// The number of groups and of lanes along each axis, for the statements `ids` or for all.
@@ -92,7 +70,8 @@ fn grid_sizes<'py>(
 ) -> PyResult<(Object<'py>, Object<'py>)> {
     let py = ids.py();
     guarded(py, || {
-        let [groups, lanes] = axis_sizes(&kernel.0, optional(ids, to_name_set)?, ignore_auto)?;
+        let ids = optional(ids, to_name_set)?;
+        let [groups, lanes] = queries::axis_sizes(&kernel.0, ids.as_ref(), ignore_auto)?;
         let convert = |sizes: BTreeMap<u8, Expr>| {
             let sizes = sizes.iter().map(|(&axis, size)| Ok((axis, from_expr(py, size)?)));
             let sizes = sizes.collect::<Result<Vec<_>>>()?;
@@ -106,49 +85,13 @@ fn grid_sizes<'py>(
     })
 }
 
-fn axis_sizes(
-    kernel: &Kernel,
-    ids: Option<NameSet>,
-    ignore_auto: bool,
-) -> Result<[BTreeMap<u8, Expr>; 2]> {
-    let mut loops = NameSet::new();
-    for statement in kernel.statements.iter() {
-        if ids.as_ref().is_none_or(|ids| ids.contains(statement.id)) {
-            loops.extend(&loops_of(kernel, statement)?);
-        }
-    }
-    let (space, mut sizes) = (Space::new(kernel), [BTreeMap::new(), BTreeMap::new()]);
-    for name in &loops {
-        let (side, axis) = match kernel.loop_tag(name) {
-            Some(LoopTag::Group(axis)) => (0, axis),
-            Some(LoopTag::Lane(axis)) => (1, axis),
-            Some(LoopTag::AutoLane) if !ignore_auto => {
-                let error = Diagnostic::error(format!("the axis of `{name}` is not chosen yet"));
-                return Err(error.help("preprocess the kernel, or pass `ignore_auto=True`").into());
-            }
-            _ => continue,
-        };
-        let length = Expr::from_aff(&space.extent(name)?.length);
-        let size = match (sizes[side].remove(&axis), length) {
-            (Some(Expr::Int(a)), Expr::Int(b)) => Expr::Int(a.max(b)),
-            (Some(other), length) if other != length => Expr::call("max", [other, length]),
-            (_, length) => length,
-        };
-        sizes[side].insert(axis, size);
-    }
-    let fixed = kernel.settings.local_sizes.iter();
-    sizes[1].extend(fixed.map(|(&axis, &size)| (axis, Expr::Int(size.into()))));
-    Ok(sizes)
-}
-
 /// For each statement, the ids of all those that it depends on, directly or not.
 #[pyfunction]
 #[pyo3(signature = (kernel, /))]
 fn all_dependencies(py: Python<'_>, kernel: KernelArg) -> PyResult<Object<'_>> {
     let KernelArg(kernel) = kernel;
-    let positions = kernel.statement_positions();
-    let entry =
-        |id: Name| Ok((id.as_str(), from_name_set(py, ancestors(&kernel, &positions, id))?));
+    let dependencies = Dependencies::of(&kernel);
+    let entry = |id: Name| Ok((id.as_str(), from_name_set(py, dependencies.before(id))?));
     let ids = kernel.statements.iter().map(|statement| statement.id);
     guarded(py, || dict(py, ids.map(entry).collect::<Result<Vec<_>>>()?))
 }
@@ -191,26 +134,5 @@ fn subkernels(py: Python<'_>, kernel: KernelArg) -> PyResult<Object<'_>> {
 #[pyfunction]
 #[pyo3(signature = (kernel, /))]
 fn domain_parents(kernel: KernelArg) -> Vec<Option<usize>> {
-    let KernelArg(kernel) = kernel;
-    let writers = kernel.writers();
-    let parent = |(position, domain): (usize, &Shared<Domain>)| {
-        let mut bounding = domain.parameters();
-        for name in domain.parameters() {
-            let statements = writers.get(&name).into_iter().flatten();
-            bounding.extend(statements.flat_map(|&writer| &kernel.statements[writer].within));
-        }
-        let homes = bounding.into_iter().filter_map(|name| kernel.domains.home(name));
-        homes.filter(|&home| home < position).max()
-    };
-    kernel.domains.iter().enumerate().map(parent).collect()
-}
-
-fn ancestors(kernel: &Kernel, positions: &NameMap<usize>, id: Name) -> BTreeSet<Name> {
-    let (mut pending, mut found) = (vec![id], BTreeSet::new());
-    while let Some(id) = pending.pop() {
-        let direct =
-            positions.get(&id).into_iter().flat_map(|&at| &kernel.statements[at].depends_on);
-        pending.extend(direct.filter(|&other| found.insert(other)));
-    }
-    found
+    queries::domain_parents(&kernel.0)
 }

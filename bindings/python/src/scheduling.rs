@@ -11,7 +11,7 @@ use warpwright_runtime::worker::Launcher;
 use warpwright_tune::{Machine, Request, Store, auto_schedule, candidates, choose};
 
 use crate::call::to_device;
-use crate::convert::{Object, map_entries, to_host_array, to_name, to_name_set};
+use crate::convert::{Object, to_host_arrays, to_name_set};
 use crate::error::{Error, Result, value_error};
 use crate::guard::guarded;
 use crate::imports::imported;
@@ -76,8 +76,7 @@ impl ScheduleRequest {
                 Ok(all) => (!all.is_true()).then(NameSet::new),
                 Err(_) => Some(to_name_set(fix_sizes)?),
             };
-            let given: Arguments =
-                map_entries(given, |name, value| Ok((to_name(name)?, to_host_array(value)?)))?;
+            let given: Arguments = to_host_arrays(given)?;
             let mut request = Request::for_arguments(&unit, &machine, &given, fixed.as_ref())?;
             request.store = store.map(Store::at).or(request.store);
             Ok(ScheduleRequest { request, given })

@@ -2,17 +2,20 @@
 
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use warpwright_ir::Kernel;
-use warpwright_transform::Step;
+use warpwright_ir::{Kernel, Name, Tag};
+use warpwright_transform::options::{LoopLabel, OneOrMany};
+use warpwright_transform::{Step, UntagInames};
 
-use crate::convert::{Object, from_keywords};
-use crate::error::Error;
+use crate::convert::{Object, from_keywords, from_loop_tag};
+use crate::error::{Error, Result};
+use crate::foreign::object_of;
 use crate::guard::guarded;
 use crate::record::{KernelArg, Model, Subject};
 
 /// Adds this file's functions to the module.
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(apply_step, module)?)?;
+    module.add_function(wrap_pyfunction!(untag_by_class, module)?)?;
     module.add_function(wrap_pyfunction!(map_kernels, module)?)?;
     module.add_function(wrap_pyfunction!(make_program, module)?)?;
     module.add_function(wrap_pyfunction!(with_kernel, module)?)
@@ -29,10 +32,39 @@ fn apply_step(
 ) -> PyResult<Model> {
     guarded(py, || {
         let step: Step = from_keywords(name, &options.unwrap_or_else(|| PyDict::new(py)))?;
-        Ok(match subject {
-            Subject::Kernel(kernel) => Model::Kernel(step.apply_to_kernel(&kernel)?),
-            Subject::Unit(unit) => Model::Unit(step.apply(&unit)?),
-        })
+        applied(&step, subject)
+    })
+}
+
+fn applied(step: &Step, subject: Subject) -> Result<Model> {
+    Ok(match subject {
+        Subject::Kernel(kernel) => Model::Kernel(step.apply_to_kernel(&kernel)?),
+        Subject::Unit(unit) => Model::Unit(step.apply(&unit)?),
+    })
+}
+
+/// Applies `untag_inames` to those tags of the loop `name` that are instances of `tag_type`.
+#[pyfunction]
+#[pyo3(signature = (subject, name, tag_type, /))]
+fn untag_by_class(subject: Subject, name: &str, tag_type: &Object<'_>) -> PyResult<Model> {
+    let (py, name) = (tag_type.py(), Name::new(name));
+    guarded(py, || {
+        let mut tags = Vec::new();
+        for entry in subject.kernels().filter_map(|kernel| kernel.loops.get(&name)) {
+            if let Some(tag) = entry.tag
+                && from_loop_tag(py, tag)?.is_instance(tag_type)?
+            {
+                tags.push(LoopLabel::Run(tag));
+            }
+            for tag in entry.tags.iter() {
+                if let Tag::Foreign(label) = tag
+                    && object_of(py, label).map_or(Ok(false), |own| own.is_instance(tag_type))?
+                {
+                    tags.push(LoopLabel::User(label.clone()));
+                }
+            }
+        }
+        applied(&UntagInames { iname_to_untag: name, tags: Some(OneOrMany(tags)) }.into(), subject)
     })
 }
 

@@ -17,7 +17,7 @@ mod library;
 mod parse;
 mod spec;
 
-pub use create::{kernel, make_kernel};
+pub use create::{kernel, make_kernel, replace_statements};
 pub use fortran::{FortranOptions, c_preprocess, parse_fortran, transform_script};
 pub use infer::{
     access_ranges, add_inferred_loops, infer_dependencies, infer_input_output, infer_shapes,

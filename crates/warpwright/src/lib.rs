@@ -22,6 +22,8 @@
 
 pub mod cli;
 mod file;
+pub mod queries;
+pub mod stages;
 pub mod trace;
 
 pub use file::KernelFile;

@@ -59,6 +59,8 @@ class LoopKernel(Record, Taggable):
     substitutions: dict[str, SubstitutionRule]
     inames: dict[str, Iname]
     iname_slab_increments: dict[str, tuple[int, int]]
+    #: Loops of reductions that became statements. Their bounds do not limit the loops around them.
+    reduced_inames: frozenset[str]
     loop_priority: frozenset[tuple[str, ...]]
     local_sizes: dict[int, int]
     index_dtype: NumpyType

@@ -6,6 +6,8 @@ import os
 import sys
 from functools import cache
 from importlib import import_module
+from inspect import signature
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -16,27 +18,41 @@ from warpwright._drivers import pyopencl_folders
 Shape = tuple[int, ...]
 #: For an array that is not dense in C order: its bytes, those before element zero, and its strides.
 Storage = tuple[int, int, Shape] | None
+_BYTE = np.dtype(np.uint8)
 
 
 def new_numpy_array(shape: Shape, dtype: np.dtype[Any], storage: tuple[int, int, Shape]) -> Any:
+    """An unset numpy array with gaps, or in another order."""
     size, offset, strides = storage
     return np.ndarray(shape, dtype, np.empty(size, np.uint8), offset, strides)
 
 
 def new_opencl_array(
-    shape: Shape, dtype: np.dtype[Any], storage: Storage, queue: Any, allocator: Any
+    shape: Shape, dtype: np.dtype[Any], strides: Shape, storage: Storage, queue: Any, allocator: Any
 ) -> Any:
-    array = import_module("pyopencl.array").Array
-    if storage is None:
-        return array(queue, shape, dtype, allocator=allocator)
-    size, offset, strides = storage
-    memory = array(queue, size, np.uint8, allocator=allocator).base_data
+    """An unset pyopencl array."""
+    array, has_shortcut = _opencl_array_class()
+    memory, offset = None, 0
+    if storage is not None:
+        size, offset, _ = storage
+        memory = new_opencl_array((size,), _BYTE, (1,), None, queue, allocator).base_data
+    if not has_shortcut:
+        return array(queue, shape, dtype, "C", allocator, memory, offset, strides)
     return array(
-        queue, shape, dtype, allocator=allocator, data=memory, offset=offset, strides=strides
-    )
+        None, shape, dtype, "C", allocator, memory, offset, strides,
+        _fast=True, _size=prod(shape), _context=queue.context, _queue=queue,
+    )  # fmt: skip
+
+
+@cache
+def _opencl_array_class() -> tuple[Any, bool]:
+    """pyopencl's `Array`, and whether it can skip its checks, which take longer than a launch."""
+    array = import_module("pyopencl.array").Array
+    return array, {"_fast", "_size", "_context", "_queue"} <= {*signature(array).parameters}
 
 
 def new_cupy_array(shape: Shape, dtype: np.dtype[Any], storage: Storage, gpu: int) -> Any:
+    """An unset CuPy array on the GPU `gpu`."""
     cupy = sys.modules["cupy"]
     if cupy.cuda.runtime.getDevice() != gpu:
         with cupy.cuda.Device(gpu):
@@ -48,6 +64,7 @@ def new_cupy_array(shape: Shape, dtype: np.dtype[Any], storage: Storage, gpu: in
 
 
 def new_tensor(shape: Shape, dtype: str, storage: Storage, gpu: int | None) -> Any:
+    """An unset tensor on the GPU `gpu`, or on the host."""
     torch, options = sys.modules["torch"], _tensor_options(dtype, gpu)
     if storage is None:
         return torch.empty(shape, **options)
@@ -118,6 +135,8 @@ def take_part(whole: Any, axes: list[int], indices: list[int], rank: int) -> Any
 
 
 def on_host(arrays: tuple[Any, ...], queue: Any) -> tuple[Any, ...]:
+    """Copies in host memory of those that are on a device."""
+
     def fetch(array: Any) -> Any:
         if hasattr(array, "get"):
             return array.get() if queue is None else array.get(queue)
@@ -127,4 +146,5 @@ def on_host(arrays: tuple[Any, ...], queue: Any) -> tuple[Any, ...]:
 
 
 def pyopencl_header_options() -> list[str]:
+    """The build options under which OpenCL C finds pyopencl's headers."""
     return [f"-I{os.path.join(folder, 'cl')}" for folder in pyopencl_folders()]

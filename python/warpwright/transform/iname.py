@@ -142,12 +142,7 @@ def tag_inames(
 
 def untag_inames(kernel: KernelOrUnit, iname_to_untag: str, tag_type: Any) -> KernelOrUnit:
     """Removes from a loop its tags of the class `tag_type`."""
-    each = getattr(kernel, "_kernels", None) or {"": kernel}
-    present = (
-        one.iname_tags(iname_to_untag) for one in each.values() if iname_to_untag in one.inames
-    )
-    tags = [tag for tags in present for tag in tags if isinstance(tag, tag_type)]
-    return apply_step(kernel, "untag_inames", iname_to_untag=iname_to_untag, tags=tags)
+    return _core.untag_by_class(kernel, iname_to_untag, tag_type)
 
 
 def prioritize_loops(kernel: KernelOrUnit, loop_priority: Names) -> KernelOrUnit:

@@ -117,13 +117,14 @@ impl<'py> NewArray<'_, 'py> {
         let NewArray { layout, home, queue, allocator, .. } = *self;
         let (shape, strides) =
             (PyTuple::new(py, &layout.shape)?, PyTuple::new(py, &layout.strides)?);
-        let storage = self.storage.map(|extent| (extent.len(), -extent.start, strides));
+        let storage = self.storage.map(|extent| (extent.len(), -extent.start, &strides));
         let dtype = || Numpy::get(py)?.dtype(py, self.dtype);
         let object = match home {
             Home::Numpy => helper!(py, "new_numpy_array")?.call1((shape, dtype()?, storage))?,
             Home::OpenCl => helper!(py, "new_opencl_array")?.call1((
                 shape,
                 dtype()?,
+                &strides,
                 storage,
                 queue,
                 allocator,

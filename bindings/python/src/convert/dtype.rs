@@ -3,9 +3,9 @@
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString, PyType};
-use warpwright_ir::{Field, HostArray, Scalar, StructType, Type};
+use warpwright_ir::{Field, HostArray, Name, Scalar, StructType, Type};
 
-use super::{Object, dict, is_auto, map_items, object, to_name};
+use super::{Object, dict, is_auto, map_entries, map_items, object, to_name};
 use crate::error::{Result, type_error};
 use crate::imports::imported;
 
@@ -77,6 +77,14 @@ fn to_composite(dtype: &Object<'_>, size: usize) -> Result<Type> {
         Ok(Field { name: to_name(name)?, ty, offset })
     })?;
     fields.sort_by_key(|field| field.offset);
+    let overlaps =
+        |pair: &&[Field]| pair[0].offset + pair[0].ty.size().unwrap_or(0) > pair[1].offset;
+    if let Some([first, second]) = fields.windows(2).find(overlaps) {
+        return Err(type_error(format!(
+            "the fields `{}` and `{}` overlap",
+            first.name, second.name
+        )));
+    }
     let lanes =
         if fields.get(3).is_some_and(|last| &*last.name == "padding0") { 3 } else { fields.len() };
     if let Some(Field { ty: Type::Scalar(element), .. }) = fields.first()
@@ -143,4 +151,9 @@ pub fn from_host_array<'py>(py: Python<'py>, array: &HostArray) -> Result<Object
     let contents = (PyBytes::new(py, &array.bytes), from_type(py, array.dtype)?);
     let flat = imported!(py, "numpy", "frombuffer")?.call1(contents)?;
     Ok(flat.call_method1("reshape", (&array.shape,))?)
+}
+
+/// Reads a mapping from names to arrays or numbers.
+pub fn to_host_arrays<C: FromIterator<(Name, HostArray)>>(given: &Object<'_>) -> Result<C> {
+    map_entries(given, |name, value| Ok((to_name(name)?, to_host_array(value)?)))
 }

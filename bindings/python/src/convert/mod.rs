@@ -10,7 +10,8 @@ mod to_expr;
 
 pub use deserialize::{from_keywords, from_python};
 pub use dtype::{
-    from_host_array, from_loopy_type, from_type, to_host_array, to_open_type, to_type,
+    from_host_array, from_loopy_type, from_type, to_host_array, to_host_arrays, to_open_type,
+    to_type,
 };
 pub use from_expr::{from_expr, from_exprs};
 pub use names::{from_name_set, from_names, to_name, to_name_set, to_names};
@@ -18,7 +19,7 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 pub use sets::{from_domain, is_islpy, to_assumptions, to_domain, to_set_text};
-pub use tags::{from_loop, from_tags, to_loop, to_tag, to_tags};
+pub use tags::{from_loop, from_loop_tag, from_tags, to_loop, to_tag, to_tags};
 pub use to_expr::{to_expr, to_reduction_op};
 use warpwright_ir::Preamble;
 

@@ -1,7 +1,8 @@
 //! Tags on statements, arrays, accesses and loops.
 
 use pyo3::prelude::*;
-use pyo3::types::{PyFrozenSet, PyString};
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyDict, PyFrozenSet, PyString};
 use warpwright_ir::{Diagnostic, Loop, LoopTag, Tag, Tags};
 
 use super::{Object, map_items, to_name};
@@ -82,7 +83,20 @@ pub fn to_loop(tags: &Object<'_>, entry: &mut Loop) -> Result<()> {
 pub fn from_loop<'py>(py: Python<'py>, entry: Option<&Loop>) -> Result<Object<'py>> {
     let mut tags = tag_objects(py, entry.map_or(&[], |entry| &entry.tags))?;
     if let Some(tag) = entry.and_then(|entry| entry.tag) {
-        tags.push(imported!(py, TAGS, "parse_tag")?.call1((tag.to_string(),))?);
+        tags.push(from_loop_tag(py, tag)?);
     }
     Ok(PyFrozenSet::new(py, tags)?.into_any())
+}
+
+/// The object for a way to run a loop. Each is made once.
+pub fn from_loop_tag(py: Python<'_>, tag: LoopTag) -> Result<Object<'_>> {
+    static KNOWN: PyOnceLock<Py<PyDict>> = PyOnceLock::new();
+    let known = KNOWN.get_or_init(py, || PyDict::new(py).unbind()).bind(py);
+    let text = PyString::new(py, &tag.to_string());
+    if let Some(object) = known.get_item(&text)? {
+        return Ok(object);
+    }
+    let object = imported!(py, TAGS, "parse_tag")?.call1((&text,))?;
+    known.set_item(text, &object)?;
+    Ok(object)
 }

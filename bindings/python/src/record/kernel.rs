@@ -1,12 +1,13 @@
 //! The fields of a kernel.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFrozenSet, PyString};
+use warpwright_front::replace_statements;
 use warpwright_ir::{
-    Diagnostic, Foreign, FreshNames, Kernel, Name, Settings, Shared, State, Statement, Variables,
-    expand_rules,
+    Diagnostic, Foreign, Kernel, Name, NameSet, Settings, State, Variables, expand_rules,
 };
 use warpwright_poly::Domain;
 
@@ -17,7 +18,7 @@ use super::{Fields, Model, to_draft, to_rule, to_variable};
 use crate::convert::{
     Object, dict, from_domain, from_loop, from_loopy_type, from_name_set, from_names, from_tags,
     map_entries, map_items, object, optional, or_none, to_assumptions, to_domain, to_loop, to_name,
-    to_names, to_preambles, to_tags, to_type, tuple,
+    to_name_set, to_names, to_preambles, to_tags, to_type, tuple,
 };
 use crate::error::{Result, type_error, value_error};
 use crate::foreign::{object_of, to_foreign};
@@ -61,6 +62,10 @@ impl Fields for Kernel {
                 let peeled = self.loops.iter().filter(|(_, entry)| entry.slabs != (0, 0));
                 dict(py, peeled.map(|(name, entry)| (name.as_str(), entry.slabs)))?
             }
+            "reduced_inames" => {
+                let marked = self.loops.iter().filter(|(_, entry)| entry.reduced);
+                from_name_set(py, marked.map(|(&name, _)| name))?
+            }
             "loop_priority" => {
                 let orders =
                     self.priorities.iter().map(|order| from_names(py, order.iter().copied()));
@@ -98,7 +103,10 @@ impl Fields for Kernel {
             "name" => self.name = to_name(value)?,
             "domains" => self.domains = map_items(value, to_domain)?,
             "assumptions" => self.assumptions = to_assumptions(value)?.into(),
-            "instructions" => self.statements = to_statements(value)?.into(),
+            "instructions" => {
+                let drafts = map_items(value, |item| Ok(Arc::unwrap_or_clone(to_draft(item)?)))?;
+                replace_statements(self, drafts)?;
+            }
             "args" => self.args = to_variables(value, false)?.into(),
             "temporary_variables" => {
                 self.temporaries = to_variables(&value.call_method0("values")?, true)?.into();
@@ -106,6 +114,7 @@ impl Fields for Kernel {
             "substitutions" => self.rules = map_entries(value, |_, rule| to_rule(rule))?,
             "inames" => set_loops(self, value)?,
             "iname_slab_increments" => set_slabs(self, value)?,
+            "reduced_inames" => set_reduced(self, &to_name_set(value)?),
             "loop_priority" => self.priorities = to_priorities(value)?.into(),
             "state" => {
                 let state = STATES.get(value.extract::<usize>()?);
@@ -210,26 +219,6 @@ pub fn to_priorities(value: &Object<'_>) -> Result<Vec<Vec<Name>>> {
     Ok(orders)
 }
 
-/// Reads statements, and gives an id to those that have none.
-fn to_statements(list: &Object<'_>) -> Result<Vec<Shared<Statement>>> {
-    let drafts: Vec<_> = map_items(list, to_draft)?;
-    let mut ids = FreshNames::default();
-    for draft in drafts.iter().filter(|draft| !draft.id_is_prefix) {
-        if !ids.take(draft.statement.id) {
-            let message = format!("two instructions have the id `{}`", draft.statement.id);
-            return Err(Diagnostic::error(message).into());
-        }
-    }
-    let statements = drafts.iter().map(|draft| {
-        let mut statement = draft.statement.clone();
-        if draft.id_is_prefix {
-            statement.id = ids.fresh(&statement.id);
-        }
-        statement.into()
-    });
-    Ok(statements.collect())
-}
-
 fn to_variables(list: &Object<'_>, are_temporaries: bool) -> Result<Variables> {
     let mut variables = Variables::default();
     for variable in map_items::<_, Vec<_>>(list, to_variable)? {
@@ -284,6 +273,12 @@ fn set_slabs(kernel: &mut Kernel, slabs: &Object<'_>) -> Result<()> {
         kernel.edit_loop(name, |entry| entry.slabs = slabs);
     }
     Ok(())
+}
+
+fn set_reduced(kernel: &mut Kernel, reduced: &NameSet) {
+    for name in &reduced.union(&kernel.loops.keys().copied().collect()) {
+        kernel.edit_loop(name, |entry| entry.reduced = reduced.contains(name));
+    }
 }
 
 /// Reads `iname_slab_increments`.

@@ -19,6 +19,7 @@ use std::sync::{Arc, OnceLock};
 
 use pyo3::exceptions::PyAttributeError;
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyString, PyType};
 use pyo3::{PyTypeInfo, intern};
 use serde::{Deserialize, Serialize};
@@ -273,7 +274,11 @@ impl Model {
     fn into_instance<'py>(self, class: &Object<'py>) -> PyResult<Object<'py>> {
         let py = class.py();
         let record = Record { model: self, hash: OnceLock::new() };
-        Record::type_object(py).call_method1(intern!(py, "__new__"), (class, record))
+        static NEW: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        let new = NEW.get_or_try_init(py, || {
+            Record::type_object(py).getattr("__new__").map(Bound::unbind)
+        })?;
+        new.bind(py).call1((class, record))
     }
 }
 

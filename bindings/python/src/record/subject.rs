@@ -1,7 +1,8 @@
 //! Arguments that may be a kernel or a translation unit.
 
 use pyo3::prelude::*;
-use warpwright_ir::{Kernel, Role, Shape, Unit};
+use warpwright::stages::{completed, has_open_variables};
+use warpwright_ir::{Kernel, Unit};
 
 use super::{Model, to_model};
 use crate::guard::guarded;
@@ -26,6 +27,15 @@ impl Subject {
             Subject::Kernel(kernel) => kernel.into(),
             Subject::Unit(unit) => unit,
         }
+    }
+
+    /// The kernel, or those of the unit.
+    pub fn kernels(&self) -> impl Iterator<Item = &Kernel> {
+        let (own, unit) = match self {
+            Subject::Kernel(kernel) => (Some(kernel), None),
+            Subject::Unit(unit) => (None, Some(unit)),
+        };
+        own.into_iter().chain(unit.into_iter().flat_map(Unit::kernels))
     }
 
     /// The same, with what direct edits left open of its variables inferred.
@@ -95,25 +105,9 @@ impl<'py> FromPyObject<'_, 'py> for UnitArg {
 
     fn extract(value: Borrowed<'_, 'py, PyAny>) -> PyResult<UnitArg> {
         let subject: Subject = value.extract()?;
+        if !subject.kernels().any(has_open_variables) {
+            return Ok(UnitArg(subject.into_unit()));
+        }
         guarded(value.py(), || Ok(UnitArg(subject.completed()?.into_unit())))
     }
-}
-
-fn has_open_variables(kernel: &Kernel) -> bool {
-    kernel.history.has_direct_edit()
-        && kernel.variables().any(|variable| {
-            variable.shape == Shape::Auto
-                || matches!(
-                    variable.role,
-                    Role::Array { is_input: None, .. } | Role::Array { is_output: None, .. }
-                )
-        })
-}
-
-/// The kernel with the shapes and directions of variables that were added after `make_kernel`.
-fn completed(kernel: &Kernel) -> warpwright_ir::Result<Kernel> {
-    let mut kernel = kernel.clone();
-    warpwright_front::infer_input_output(&mut kernel)?;
-    warpwright_front::infer_shapes(&mut kernel)?;
-    Ok(kernel)
 }

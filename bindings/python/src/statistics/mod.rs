@@ -10,8 +10,8 @@ use warpwright_ir::{Expr, Name, Unit};
 
 use self::polynomial::Polynomial;
 use crate::convert::{
-    Object, dict, from_expr, from_loopy_type, from_tags, map_entries, object, or_none, to_domain,
-    to_expr, to_host_array, to_name, tuple,
+    Object, dict, from_expr, from_loopy_type, from_tags, object, or_none, to_domain, to_expr,
+    to_host_arrays, tuple,
 };
 use crate::error::Result;
 use crate::guard::guarded;
@@ -160,10 +160,12 @@ fn estimate_registers(py: Python<'_>, unit: UnitArg, entrypoint: Option<&str>) -
 /// The same value for all spellings of one stride.
 #[pyfunction]
 fn canonical_stride<'py>(stride: &Object<'py>) -> PyResult<Object<'py>> {
-    let stride_expr = to_expr(stride)?;
-    Ok(match stride_expr.as_int() {
-        Some(number) => object(stride.py(), number)?,
-        None => object(stride.py(), analyze::canonical_stride(&stride_expr))?,
+    guarded(stride.py(), || {
+        let stride_expr = to_expr(stride)?;
+        match stride_expr.as_int() {
+            Some(number) => object(stride.py(), number),
+            None => object(stride.py(), analyze::canonical_stride(&stride_expr)),
+        }
     })
 }
 
@@ -178,8 +180,7 @@ fn tally<'py>(
     let py = arguments.py();
     guarded(py, || {
         let entry = entry_of(&unit.0, entrypoint)?;
-        let arguments: Arguments =
-            map_entries(arguments, |name, value| Ok((to_name(name)?, to_host_array(value)?)))?;
+        let arguments: Arguments = to_host_arrays(arguments)?;
         let kernel = analyze::counted_kernel(&unit.0, entry)?;
         warpwright_ir::require_types(&kernel, &unit.0.callables)?;
         let tallies =

@@ -13,6 +13,7 @@ use warpwright_ir::matching::{Match, StackMatch};
 use warpwright_ir::{Diagnostic, ErrorKind, Kernel, Name, Result, with_stack_room};
 
 use self::references::Requests;
+pub use self::references::replace_statements;
 use crate::KernelSpec;
 use crate::infer::{self, Uses};
 use crate::parse::Body;

@@ -18,6 +18,16 @@ pub(super) struct Requests {
     pub duplicates: Vec<(Name, Option<Name>)>,
 }
 
+/// Replaces the statements of a kernel that exists. They get ids, and their queries are answered.
+pub fn replace_statements(kernel: &mut Kernel, drafts: Vec<Draft>) -> Result<()> {
+    let requests = add_statements(kernel, drafts)?;
+    if requests.is_empty() {
+        return Ok(());
+    }
+    let mut index = Index::new(kernel, true);
+    requests.iter().try_for_each(|request| index.run_queries(kernel, request))
+}
+
 /// Gives each statement an id of its own, and puts it in the kernel.
 pub(super) fn add_statements(kernel: &mut Kernel, drafts: Vec<Draft>) -> Result<Vec<Requests>> {
     let mut ids = FreshNames::default();
@@ -60,14 +70,7 @@ pub(super) fn resolve(kernel: &mut Kernel, requests: &[Requests], must_match: bo
     if requests.is_empty() && !kernel.statements.iter().any(|statement| refers(statement)) {
         return Ok(());
     }
-    let ids: Vec<Name> = kernel.statements.iter().map(|statement| statement.id).collect();
-    let mut index = Index {
-        known: ids.iter().copied().collect(),
-        ids,
-        matches: NameMap::default(),
-        selections: FxHashMap::default(),
-        must_match,
-    };
+    let mut index = Index::new(kernel, must_match);
     for statement in kernel.statements.iter_mut() {
         let is_id = |name| index.known.is_taken(name);
         if statement.depends_on.iter().all(|name| is_id(name) && name != statement.id)
@@ -111,6 +114,17 @@ struct Index {
 }
 
 impl Index {
+    fn new(kernel: &Kernel, must_match: bool) -> Index {
+        let ids: Vec<Name> = kernel.statements.iter().map(|statement| statement.id).collect();
+        Index {
+            known: ids.iter().copied().collect(),
+            ids,
+            matches: NameMap::default(),
+            selections: FxHashMap::default(),
+            must_match,
+        }
+    }
+
     fn find(&mut self, pattern: Name) -> Result<Vec<Name>> {
         if self.known.is_taken(pattern) {
             return Ok(vec![pattern]);

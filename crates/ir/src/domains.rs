@@ -21,6 +21,12 @@ impl Domains {
         self.homes.get(&name).copied()
     }
 
+    /// What orders loops as they are declared: the position of the domain, and that within it.
+    pub fn place(&self, name: Name) -> Option<(usize, usize)> {
+        let home = self.home(name)?;
+        Some((home, self.list[home].dims.iter().position(|&dim| dim == name)?))
+    }
+
     /// All loops, in the order declared.
     pub fn loops(&self) -> impl Iterator<Item = Name> {
         self.list.iter().flat_map(|domain| domain.dims.iter().copied())

@@ -1,8 +1,8 @@
 //! The range that holds a loop's values in every iteration of the loops around it.
 
-use warpwright_poly::Aff;
+use warpwright_poly::{Aff, Conj, Constraint};
 
-use crate::{Diagnostic, ErrorKind, Name, NameSet, Result, Space};
+use crate::{Diagnostic, ErrorKind, LoopTag, Name, NameSet, Result, Space};
 
 /// The values that a loop may take, in terms of value arguments.
 /// Lane or group number `k` runs the iteration `first + k`.
@@ -17,6 +17,22 @@ pub struct Extent {
 }
 
 impl Extent {
+    /// The values from `first` on, as a condition on the loop `name`.
+    pub fn bounds(&self, name: Name) -> Conj {
+        let end = &self.first + &self.length;
+        Conj::from_iter([Constraint::ge(name, &self.first), Constraint::lt(name, end)])
+    }
+
+    /// The least of these is the length of the hardware axis `tag` that the loop needs. A group's
+    /// size is compiled in, so for lanes a constant is better than a tighter bound.
+    pub fn limits_along(&self, tag: LoopTag) -> &[Aff] {
+        if matches!(tag, LoopTag::Lane(_)) {
+            std::slice::from_ref(&self.length)
+        } else {
+            &self.limits
+        }
+    }
+
     pub(crate) fn of(space: &Space, name: Name) -> Result<Extent> {
         let kernel = space.kernel();
         let points = space.points(&NameSet::from([name]))?.intersect(&kernel.assumptions);

@@ -1,15 +1,14 @@
 //! Type inference: a variable's type is the promotion of all that is stored in it.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+
+use rustc_hash::FxHashMap;
 
 use crate::typed::{Literals, Operation, Scope, Value, elaborate};
 use crate::{
     Action, Callable, Callables, Diagnostic, ErrorKind, Expr, Kernel, Name, NameMap, Op, Result,
-    Role, Statement, Type, Unit, Variable, expand_rules,
+    Statement, Type, Unit, Variable, check_call_depth, expand_rules,
 };
-
-/// The longest chain of kernels that call each other.
-const MOST_CALL_DEPTH: usize = 64;
 
 /// The unit with every type filled in that follows from those given. A callee with an untyped
 /// input stays as it is, because each call gives it its types.
@@ -25,7 +24,7 @@ pub fn infer_types(unit: &Unit) -> Result<Unit> {
 
 /// The kernel with every type filled in that follows from those given.
 pub fn infer_kernel_types(kernel: &Kernel, callables: &Callables) -> Result<Kernel> {
-    infer(kernel, callables, Context { depth: 0, is_final: false })
+    infer(kernel, callables, Context { depth: 0, is_final: false, callees: &Callees::default() })
 }
 
 /// Refuses a kernel in which some variable has no type.
@@ -40,7 +39,11 @@ pub fn require_types(kernel: &Kernel, callables: &Callables) -> Result<()> {
     // The others follow from the variables that nothing writes.
     let mut missing: Vec<Name> = untyped().filter(|name| !writers.contains_key(name)).collect();
     if missing.is_empty() {
-        infer(kernel, callables, Context { depth: 0, is_final: true })?;
+        infer(
+            kernel,
+            callables,
+            Context { depth: 0, is_final: true, callees: &Callees::default() },
+        )?;
         missing = untyped().collect();
     }
     let quoted: Vec<String> = missing.iter().take(12).map(|name| format!("`{name}`")).collect();
@@ -64,12 +67,16 @@ pub fn require_types(kernel: &Kernel, callables: &Callables) -> Result<()> {
     )
 }
 
+/// Each callee with its types inferred, by its name and the types that a call gives its arguments.
+type Callees = RefCell<FxHashMap<(Name, Vec<Option<Type>>), Kernel>>;
+
 #[derive(Clone, Copy)]
-struct Context {
+struct Context<'c> {
     /// How many kernels call this one.
     depth: usize,
     /// Whether an unknown function or symbol is an error. Until then it may yet be registered.
     is_final: bool,
+    callees: &'c Callees,
 }
 
 fn infer(kernel: &Kernel, callables: &Callables, context: Context) -> Result<Kernel> {
@@ -109,11 +116,8 @@ fn type_sizes(kernel: &mut Kernel) {
     if !kernel.args.iter().any(|arg| is_untyped_value(arg)) {
         return;
     }
-    let mut sizes = Vec::new();
-    kernel.domains.iter().for_each(|domain| domain.set.for_each_var(&mut |name| sizes.push(name)));
-    kernel.variables().flat_map(Variable::exprs).for_each(|expr| sizes.extend(&expr.names()));
     let index_type = kernel.settings.index_type.into();
-    for name in sizes {
+    for name in kernel.size_names() {
         if kernel.args.get(name).is_some_and(|arg| is_untyped_value(arg))
             && let Some(arg) = kernel.args.get_mut(name)
         {
@@ -166,7 +170,7 @@ enum Found {
 struct Inference<'k> {
     kernel: &'k Kernel,
     callables: &'k Callables,
-    context: Context,
+    context: Context<'k>,
     found: NameMap<Found>,
     /// Whether a variable with nothing found yet counts as the narrowest type, to enter a cycle.
     guesses: Cell<bool>,
@@ -244,22 +248,19 @@ impl Inference<'_> {
     }
 
     fn result_type(&self, value: &Expr, position: usize) -> Result<Option<Type>> {
-        if let Some(Op::Call(function)) = value.op() {
-            if let Some(Callable::Kernel(callee)) = self.callables.get(function) {
-                return self.callee_result(callee, value.args(), position);
-            }
-            if function.as_str() == "make_tuple" {
-                return value
-                    .args()
-                    .get(position)
-                    .map_or(Ok(None), |member| self.result_type(member, 0));
-            }
+        if let Some(Callable::Kernel(callee)) =
+            value.callee().and_then(|name| self.callables.get(&name))
+        {
+            return self.callee_result(callee, value.args(), position);
+        }
+        if let Some(members) = value.members() {
+            return members.get(position).map_or(Ok(None), |member| self.result_type(member, 0));
         }
         if let (Some(Op::Reduce(_)), [tuple], 1..) = (value.op(), value.args(), position) {
             return self.result_type(tuple, position);
         }
         // A user's function is typed by the elements of the sub-arrays that it takes.
-        let value = value.map_args(|arg| element(arg).clone());
+        let value = value.map_args(|arg| arg.element().clone());
         let value = elaborate(self, &value, Literals::Narrowest)?;
         Ok(match &value.op {
             Operation::Reduce(_) => value.args.get(position).map(|member| member.ty),
@@ -274,38 +275,31 @@ impl Inference<'_> {
         args: &[Expr],
         position: usize,
     ) -> Result<Option<Type>> {
-        if self.context.depth >= MOST_CALL_DEPTH {
-            let message = format!(
-                "`{}` calls itself, or kernels call each other more than {MOST_CALL_DEPTH} deep",
-                callee.name
-            );
-            return Err(Diagnostic::new(ErrorKind::Limit, message));
-        }
+        check_call_depth(callee.name, self.context.depth)?;
         let mut callee = callee.clone();
         for (parameter, arg) in
             callee.args.iter_mut().filter(|parameter| parameter.is_input()).zip(args)
         {
             // A guess must not fix the type of an argument that the callee's stores may widen.
             if parameter.dtype.is_none() && !(self.guesses.get() && parameter.is_output()) {
-                parameter.dtype = Some(elaborate(self, element(arg), Literals::Narrowest)?.ty);
+                parameter.dtype = Some(elaborate(self, arg.element(), Literals::Narrowest)?.ty);
             }
         }
-        let callee = infer(
-            &callee,
-            self.callables,
-            Context { depth: self.context.depth + 1, ..self.context },
-        )?;
-        let mut outputs = callee
-            .args
-            .iter()
-            .filter(|arg| matches!(arg.role, Role::Array { is_output: Some(true), .. }));
+        let callee = self.typed_callee(&callee)?;
+        let mut outputs = callee.args.iter().filter(|arg| arg.is_output());
         outputs.nth(position).map(|output| output.require_type()).transpose()
     }
-}
 
-/// The subscript of a sub-array, or else the expression itself.
-fn element(arg: &Expr) -> &Expr {
-    if let Some(Op::SubArray(_)) = arg.op() { &arg.args()[0] } else { arg }
+    fn typed_callee(&self, callee: &Kernel) -> Result<Kernel> {
+        let key = (callee.name, callee.args.iter().map(|arg| arg.dtype).collect());
+        if let Some(known) = self.context.callees.borrow().get(&key) {
+            return Ok(known.clone());
+        }
+        let context = Context { depth: self.context.depth + 1, ..self.context };
+        let typed = infer(callee, self.callables, context)?;
+        self.context.callees.borrow_mut().insert(key, typed.clone());
+        Ok(typed)
+    }
 }
 
 impl Scope for Inference<'_> {

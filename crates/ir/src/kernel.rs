@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use warpwright_poly::Set;
 
@@ -201,6 +202,31 @@ impl Kernel {
         self.loops.get(&name)?.tag
     }
 
+    /// Whether the loop `name` is tagged `g.N`.
+    pub fn is_group(&self, name: Name) -> bool {
+        matches!(self.loop_tag(name), Some(LoopTag::Group(_)))
+    }
+
+    /// Whether the loop `name` is tagged `l.N`.
+    pub fn is_lane(&self, name: Name) -> bool {
+        matches!(self.loop_tag(name), Some(LoopTag::Lane(_)))
+    }
+
+    /// Whether groups or lanes run the loop `name`.
+    pub fn is_on_hardware(&self, name: Name) -> bool {
+        self.loop_tag(name).is_some_and(LoopTag::is_hardware)
+    }
+
+    /// Whether the iterations of the loop `name` have no order.
+    pub fn is_concurrent(&self, name: Name) -> bool {
+        self.loop_tag(name).is_some_and(LoopTag::is_concurrent)
+    }
+
+    /// Whether `test` accepts the tag of some loop.
+    pub fn has_tag(&self, test: impl Fn(LoopTag) -> bool) -> bool {
+        self.loops.values().any(|entry| entry.tag.is_some_and(&test))
+    }
+
     /// Changes what the kernel says of the loop `name`.
     pub fn edit_loop(&mut self, name: Name, edit: impl FnOnce(&mut Loop)) {
         let mut entry = self.loops.remove(&name).unwrap_or_default();
@@ -241,6 +267,17 @@ impl Kernel {
         writers
     }
 
+    /// The names other than loops that the domains, and the shapes and strides of variables, mention.
+    pub fn size_names(&self) -> FxHashSet<Name> {
+        let mut names = FxHashSet::default();
+        let mut note = |name| names.extend((!self.is_loop(name)).then_some(name));
+        self.domains.iter().for_each(|domain| domain.set.for_each_var(&mut note));
+        for expr in self.variables().flat_map(Variable::exprs) {
+            expr.for_each(&mut |part| part.own_name().into_iter().for_each(&mut note));
+        }
+        names
+    }
+
     /// Whether a variable, loop or rule is called `name`.
     pub fn declares(&self, name: Name) -> bool {
         self.variable(name).is_some() || self.is_loop(name) || self.rules.contains_key(&name)
@@ -248,8 +285,7 @@ impl Kernel {
 
     /// A source of names that no variable, loop, rule or shared storage has.
     pub fn fresh_names(&self) -> FreshNames {
-        let storage =
-            self.temporaries.iter().filter_map(|variable| variable.as_temporary()?.base_storage);
+        let storage = self.temporaries.iter().filter_map(|variable| variable.base_storage());
         let variables = self.variables().map(|variable| variable.name);
         variables
             .chain(self.domains.loops())

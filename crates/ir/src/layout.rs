@@ -120,6 +120,11 @@ impl Variable {
                 stride = stride
                     * self.stored_length(axis).ok_or_else(|| self.unknown_length(axis))?.clone();
                 if let Some(multiple) = pad_to {
+                    if multiple.as_int().is_some_and(|multiple| multiple < 1) {
+                        let message =
+                            format!("`{}` cannot be padded to a multiple of {multiple}", self.name);
+                        return Err(Diagnostic::new(ErrorKind::Value, message));
+                    }
                     let rounded_up = stride + multiple.clone() - Expr::Int(1);
                     stride = rounded_up.floor_div(multiple.clone()) * multiple.clone();
                 }

@@ -34,6 +34,7 @@ pub mod typed;
 mod types;
 mod unit;
 mod variable;
+mod variables;
 mod verify;
 mod warning;
 
@@ -65,10 +66,11 @@ pub use space::Space;
 pub use stack::with_stack_room;
 pub use statement::{Access, Action, Atomicity, Code, Scope, Statement, SyncScope, WrittenLoop};
 pub use types::{Field, Scalar, StructType, Type};
-pub use unit::{Callable, Callables, Unit};
+pub use unit::{Callable, Callables, Unit, check_call_depth};
 pub use variable::{
-    AddressSpace, ArrayKind, Offset, Order, Role, Shape, Swizzle, Temporary, Variable, Variables,
+    AddressSpace, ArrayKind, Offset, Order, Role, Shape, Swizzle, Temporary, Variable,
 };
+pub use variables::Variables;
 pub use verify::verify;
 pub use warning::{Warning, WarningKind, take_warnings};
 pub use warpwright_poly::Name;

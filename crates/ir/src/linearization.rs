@@ -24,6 +24,13 @@ pub enum Item {
     Barrier(BarrierItem),
 }
 
+impl Item {
+    /// The statement's id, if it runs one.
+    pub fn statement(&self) -> Option<Name> {
+        if let Item::Run(id) = self { Some(*id) } else { None }
+    }
+}
+
 /// A barrier in a linearization.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct BarrierItem {

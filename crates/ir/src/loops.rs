@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Diagnostic, ErrorKind, Tags};
+use crate::{AddressSpace, Diagnostic, ErrorKind, Tags};
 
 /// What a kernel says of one loop, besides its bounds.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,6 +63,15 @@ impl LoopTag {
     /// Whether groups or lanes run it.
     pub fn is_hardware(self) -> bool {
         matches!(self, LoopTag::Group(_) | LoopTag::Lane(_) | LoopTag::AutoLane)
+    }
+
+    /// Whether each of its iterations has a separate copy of the memory in `space`.
+    pub fn has_copies_of(self, space: AddressSpace) -> bool {
+        match self {
+            LoopTag::Group(_) => space != AddressSpace::Global,
+            LoopTag::Lane(_) | LoopTag::AutoLane => space == AddressSpace::Private,
+            _ => false,
+        }
     }
 
     /// Whether it wraps each statement on its own: `ilp`, `ilp.seq` and `vec`.

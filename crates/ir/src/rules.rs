@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Diagnostic, ErrorKind, Expr, Kernel, MAX_DEPTH, Name, Op, Result, Rule, Shared};
+use crate::{Diagnostic, ErrorKind, Expr, Kernel, MAX_DEPTH, Name, Result, Rule, Shared};
 
 /// The most nodes that the rules in one expression may expand to.
 pub(crate) const MOST_NODES: usize = 20_000_000;
+
+/// How deep expansion may recurse. Each rule's body has its own limit, and their depths add up.
+const MOST_LEVELS: usize = 4 * MAX_DEPTH;
 
 /// The kernel with each use of a rule replaced by the rule's body, and no rules left.
 pub fn expand_rules(kernel: &Kernel) -> Result<Kernel> {
@@ -36,7 +39,7 @@ impl Kernel {
         if self.rules.is_empty() {
             return Ok(expr.clone());
         }
-        Expansion { rules: &self.rules, open: Vec::new(), nodes: 0 }.expr(expr, &[])
+        Expansion { rules: &self.rules, open: Vec::new(), nodes: 0, levels: 0 }.expr(expr, &[])
     }
 }
 
@@ -62,7 +65,7 @@ impl Rule {
 }
 
 fn rule_used_by<'r>(rules: &'r BTreeMap<Name, Rule>, expr: &Expr) -> Option<(Name, &'r Rule)> {
-    let name = if let Some(Op::Call(name)) = expr.op() { *name } else { expr.as_variable()? };
+    let name = expr.callee().or_else(|| expr.as_variable())?;
     Some((name, rules.get(&name)?))
 }
 
@@ -72,6 +75,8 @@ struct Expansion<'k> {
     open: Vec<Name>,
     /// The size of the result so far, as a tree.
     nodes: usize,
+    /// How many expressions are open.
+    levels: usize,
 }
 
 /// A parameter, its expanded argument, and that argument's size.
@@ -79,6 +84,16 @@ type Binding = (Name, Expr, usize);
 
 impl Expansion<'_> {
     fn expr(&mut self, expr: &Expr, bindings: &[Binding]) -> Result<Expr> {
+        if self.levels == MOST_LEVELS {
+            return Err(Expr::too_deep());
+        }
+        self.levels += 1;
+        let expanded = self.node(expr, bindings);
+        self.levels -= 1;
+        expanded
+    }
+
+    fn node(&mut self, expr: &Expr, bindings: &[Binding]) -> Result<Expr> {
         let bound = |name| bindings.iter().rev().find(|binding| Some(binding.0) == name);
         if let Some((_, value, size)) = bound(expr.as_variable()) {
             self.grow(*size)?;
@@ -89,17 +104,10 @@ impl Expansion<'_> {
             return self.use_of(name, rule, expr.args(), bindings);
         }
         let inside = expr.try_map_args(|arg| self.expr(arg, bindings))?.within_depth_limit()?;
-        Ok(
-            match (
-                inside.op(),
-                bound(inside.own_name()).and_then(|binding| binding.1.as_variable()),
-            ) {
-                (Some(Op::Subscript(_)), Some(array)) => {
-                    inside.rebuilt(Op::Subscript(array), inside.args().iter().cloned())
-                }
-                _ => inside,
-            },
-        )
+        Ok(match bound(inside.own_name()) {
+            Some((_, array, _)) => inside.with_own_name(array.clone()),
+            None => inside,
+        })
     }
 
     fn use_of(

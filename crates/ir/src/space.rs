@@ -1,10 +1,10 @@
 //! The points over which statements run.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use warpwright_poly::{Conj, Constraint, Domain, Set};
+use warpwright_poly::{Aff, Conj, Constraint, Domain, Set};
 
 use crate::{Expr, Extent, Kernel, Name, NameMap, NameSet, Reduction, Result, Scalar, Statement};
 
@@ -19,6 +19,7 @@ use crate::{Expr, Extent, Kernel, Name, NameMap, NameSet, Reduction, Result, Sca
 pub struct Space<'k> {
     kernel: &'k Kernel,
     reduced: FxHashSet<Name>,
+    sizes: OnceCell<FxHashSet<Name>>,
     pieces: RefCell<NameMap<Rc<Piece>>>,
     points: RefCell<FxHashMap<NameSet, Rc<Set>>>,
     extents: RefCell<NameMap<Rc<Extent>>>,
@@ -39,6 +40,7 @@ impl<'k> Space<'k> {
         Space {
             kernel,
             reduced,
+            sizes: OnceCell::new(),
             pieces: RefCell::default(),
             points: RefCell::default(),
             extents: RefCell::default(),
@@ -69,7 +71,7 @@ impl<'k> Space<'k> {
         let needed = loops.union(&borrowed);
         let mut set = Set::universe();
         for piece in &pieces {
-            set = set.intersect(&self.restricted(piece, &needed)?);
+            set = set.intersect_pruned(&self.restricted(piece, &needed)?)?;
         }
         let unwanted = borrowed.difference(loops);
         let set = Rc::new(if unwanted.is_empty() { set } else { set.project_out(&unwanted)? });
@@ -82,9 +84,7 @@ impl<'k> Space<'k> {
     pub fn instances(&self, statement: &Statement, inner_loops: &[Name]) -> Result<Set> {
         let loops = statement.within.iter().chain(inner_loops.iter().copied()).collect();
         let points = self.points(&loops)?.intersect(&self.kernel.assumptions);
-        let narrowed = |points: Set, predicate: &Expr| match predicate
-            .to_set_over(&|name| self.is_affine_name(name))
-        {
+        let narrowed = |points: Set, predicate: &Expr| match self.condition(predicate) {
             Some(holds) => points.intersect(&holds),
             None => points,
         };
@@ -108,6 +108,23 @@ impl<'k> Space<'k> {
             Some(arg) => arg.is_value() && arg.dtype.is_none_or(is_whole),
             None => self.kernel.is_loop(name),
         }
+    }
+
+    /// Whether `name` is sure to be such an integer. An argument without a type is only if it is a size.
+    pub fn is_integer_name(&self, name: Name) -> bool {
+        let is_untyped = self.kernel.args.get(name).is_some_and(|arg| arg.dtype.is_none());
+        let is_size = || self.sizes.get_or_init(|| self.kernel.size_names()).contains(&name);
+        self.is_affine_name(name) && (!is_untyped || is_size())
+    }
+
+    /// An index or a length as a form in loops and arguments, if it is affine.
+    pub fn affine(&self, expr: &Expr) -> Option<Aff> {
+        expr.to_aff_over(&|name| self.is_affine_name(name))
+    }
+
+    /// The points at which a condition holds, if it is affine in loops and integer arguments.
+    pub fn condition(&self, expr: &Expr) -> Option<Set> {
+        expr.to_set_over(&|name| self.is_integer_name(name))
     }
 
     /// The parameters, temporaries and loops of other domains that bound the loop `name`.
@@ -150,15 +167,8 @@ impl<'k> Space<'k> {
             return Ok(set);
         }
         let reduced: NameSet = unwanted.iter().filter(|name| self.reduced.contains(name)).collect();
-        let constraints = piece.set.parts().iter().flat_map(Conj::constraints);
-        for group in components(&reduced, constraints.map(mentioned)) {
-            let outside =
-                |constraint: &&Constraint| !group.iter().any(|name| constraint.mentions(name));
-            let parts = set
-                .parts()
-                .iter()
-                .map(|part| part.constraints().iter().filter(outside).cloned().collect());
-            let without = Set::from_parts(parts);
+        for group in components(&reduced, piece.set.constraints().map(mentioned)) {
+            let without = set.without_constraints_on(&group);
             let remaining: Vec<Name> = piece
                 .loops
                 .iter()
@@ -170,8 +180,10 @@ impl<'k> Space<'k> {
         }
         // A temporary that bounds only inner loops may be computed inside the outer ones.
         let bounds_kept = |name: Name| {
-            let mut constraints = piece.set.parts().iter().flat_map(Conj::constraints);
-            constraints.any(|c| c.mentions(name) && !unwanted.iter().any(|inner| c.mentions(inner)))
+            piece
+                .set
+                .constraints()
+                .any(|c| c.mentions(name) && !unwanted.iter().any(|inner| c.mentions(inner)))
         };
         let computed = piece
             .outer_names

@@ -300,8 +300,7 @@ impl<V: FnMut(Access<'_>)> AccessWalk<'_, V> {
             Op::Subscript(name) | Op::FlatSubscript(name) | Op::Tagged(name) => {
                 self.report(*name, Some(node), is_write, is_conditional)
             }
-            Op::Reduce(reduction) => self.inner_loops.extend(&reduction.loops),
-            Op::SubArray(swept) => self.inner_loops.extend(swept.iter()),
+            Op::Reduce(_) | Op::SubArray(_) => self.inner_loops.extend(expr.own_loops()),
             _ => {}
         }
         let passes_write = is_write && matches!(node.op(), Op::Field(_) | Op::SubArray(_));

@@ -4,10 +4,13 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Diagnostic, Foreign, Kernel, Name, NameSet, Result, Shared};
+use crate::{Diagnostic, ErrorKind, Foreign, Kernel, Name, NameSet, Result, Shared};
 
 /// What calls may name, beside rules and built-in functions.
 pub type Callables = BTreeMap<Name, Callable>;
+
+/// The longest chain of kernels that call each other.
+const MOST_CALL_DEPTH: usize = 64;
 
 /// Kernels and functions by name. Users call its entry points; those call the rest.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -109,4 +112,15 @@ impl From<Kernel> for Unit {
         unit.callables.insert(kernel.name, Callable::Kernel(kernel));
         unit
     }
+}
+
+/// Refuses a call of `callee` that lies inside `callers` others, if those are too many.
+pub fn check_call_depth(callee: Name, callers: usize) -> Result<()> {
+    if callers < MOST_CALL_DEPTH {
+        return Ok(());
+    }
+    let message = format!(
+        "`{callee}` calls itself, or kernels call each other more than {MOST_CALL_DEPTH} deep"
+    );
+    Err(Diagnostic::new(ErrorKind::Limit, message))
 }

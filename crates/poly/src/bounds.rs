@@ -1,9 +1,8 @@
 //! Bounds of a name or an expression in terms of other names.
 
-use num_integer::Integer;
+use num_integer::{Integer, gcd};
 use serde::{Deserialize, Serialize};
 
-use crate::aff::gcd;
 use crate::project::Names;
 use crate::simplify::drop_redundant;
 use crate::{Aff, Conj, Constraint, Error, Name, Result};

@@ -81,6 +81,22 @@ impl Constraint {
         std::iter::once(Constraint { aff: self.aff.clone(), equality: false }).chain(opposite)
     }
 
+    /// The same inequality without its one floor, if that is a unit term: `floor(n/4) >= i` is `n >= 4*i`.
+    pub fn without_floor(&self) -> Constraint {
+        let mut floors = self.aff.floors();
+        if let (Some((floor, sign @ (1 | -1))), None, false) =
+            (floors.next(), floors.next(), self.equality)
+        {
+            let rest = Aff::combine(1, &self.aff, -sign, &Atom::Floor(floor.clone()).into());
+            let slack = if sign > 0 { 0 } else { floor.denominator - 1 };
+            let scaled = Aff::combine(floor.denominator, &rest, sign, &floor.numerator) + slack;
+            if !scaled.overflowed() {
+                return Constraint::new(scaled, false).without_floor();
+            }
+        }
+        self.clone()
+    }
+
     /// Whether the name occurs.
     pub fn mentions(&self, name: Name) -> bool {
         self.aff.mentions(name)

@@ -23,7 +23,7 @@ pub enum Error {
     /// The points cannot be listed or counted.
     #[error("the integer set is unbounded")]
     Unbounded,
-    /// A count that was scaled by a ratio has no integer value.
+    /// A count with fractions in it has no integer value.
     #[error("the count is not a whole number")]
     Fraction,
     /// A name has no value.
@@ -63,7 +63,8 @@ thread_local! {
     static SPENT: Cell<u64> = const { Cell::new(0) };
 }
 
-/// A limit on the steps of all the decisions that one projection asks for, each within its own budget.
+/// A limit on the steps of all the decisions that one projection, or one operation on a union, asks for.
+/// Each is within its own budget too.
 pub(crate) struct Allowance(u64);
 
 impl Allowance {

@@ -107,7 +107,7 @@ fn middle(lower: &Constraint, upper: &Constraint) -> Option<Aff> {
 }
 
 fn positive_terms(aff: &Aff) -> Aff {
-    Aff::from_terms(aff.terms().iter().filter(|term| term.1 > 0).cloned(), 0)
+    aff.terms_where(|_, coefficient| coefficient > 0)
 }
 
 fn write_at_most(f: &mut Formatter<'_>, left: &Aff, right: Aff) -> fmt::Result {

@@ -109,6 +109,19 @@ impl Set {
         Set::from_parts(self.parts.iter().map(|part| part.substitute(replacement)))
     }
 
+    /// The constraints of all parts.
+    pub fn constraints(&self) -> impl Iterator<Item = &Constraint> {
+        self.parts.iter().flat_map(Conj::constraints)
+    }
+
+    /// The set without the constraints that mention one of the names.
+    pub fn without_constraints_on(&self, names: &[Name]) -> Set {
+        let stays =
+            |constraint: &&Constraint| !constraint.aff.any_var(&|name| names.contains(&name));
+        let part = |part: &Conj| part.constraints().iter().filter(stays).cloned().collect();
+        Set::from_parts(self.parts.iter().map(part))
+    }
+
     /// Whether the name occurs.
     pub fn mentions(&self, name: Name) -> bool {
         self.parts.iter().any(|part| part.mentions(name))

@@ -1,8 +1,8 @@
 //! Shorter descriptions of the same points.
 
+use num_integer::gcd;
 use smallvec::SmallVec;
 
-use crate::aff::gcd;
 use crate::query::{box_extreme, plainly_implies};
 use crate::solve::{Minimum, Rows, Table};
 use crate::{Aff, Atom, Conj, Constraint, Error, Result};
@@ -15,7 +15,8 @@ impl Conj {
             if constraints[index].aff.has_floor() {
                 let old = std::mem::replace(&mut constraints[index], Constraint::truth(true));
                 constraints[index] =
-                    unrounded(Constraint::new(simplify_aff(&constraints, &old.aff)?, old.equality));
+                    Constraint::new(simplify_aff(&constraints, &old.aff)?, old.equality)
+                        .without_floor();
             }
         }
         drop_redundant(constraints, &[])
@@ -63,22 +64,6 @@ impl Conj {
     pub fn simplify_aff(&self, aff: &Aff) -> Result<Aff> {
         simplify_aff(&self.constraints, aff)
     }
-}
-
-/// The constraint without its one floor, if that is a unit term: `floor(n/4) >= i` is `n >= 4*i`.
-fn unrounded(constraint: Constraint) -> Constraint {
-    if let Some((floor, sign @ (1 | -1))) = constraint.aff.floors().next()
-        && constraint.aff.floors().count() == 1
-        && !constraint.equality
-    {
-        let rest = Aff::combine(1, &constraint.aff, -sign, &Atom::Floor(floor.clone()).into());
-        let slack = if sign > 0 { 0 } else { floor.denominator - 1 };
-        let scaled = Aff::combine(floor.denominator, &rest, sign, &floor.numerator) + slack;
-        if !scaled.overflowed() {
-            return unrounded(Constraint::new(scaled, false));
-        }
-    }
-    constraint
 }
 
 /// Drops each constraint that the context and the rest imply, trying the longest first.

@@ -1,7 +1,6 @@
 //! Moving statements and reductions from some loops to others.
 
-use super::rewrite::{rewrite_within, with_op};
-use super::{Replacement, Site};
+use super::{Replacement, Site, rewrite_within};
 use crate::matching::StackMatch;
 use crate::{
     Diagnostic, Expr, Kernel, Name, NameMap, NameSet, Op, Reduction, Result, Shared, Statement,
@@ -20,7 +19,7 @@ pub(super) fn move_to_loops(
             index.check_apart_from_outer(&reduction.loops, site)?;
             let loops = index.moved(&reduction.loops, "a reduction")?;
             let reduce = |loops| Op::Reduce(Box::new(Reduction { loops, ..(**reduction).clone() }));
-            Ok(loops.map(|loops| with_op(expr, reduce(loops))))
+            Ok(loops.map(|loops| expr.with_op(reduce(loops))))
         }
         Some(Op::SubArray(swept)) if site.is_selected() => index.moved_sub_array(expr, swept),
         _ => {
@@ -138,7 +137,7 @@ impl<'r> Index<'r> {
         let renamed =
             |&name| self.value(name).and_then(|value| value.as_variable()).unwrap_or(name);
         let moved: Box<[Name]> = swept.iter().map(renamed).collect();
-        Ok((*moved != *swept).then(|| with_op(expr, Op::SubArray(moved))))
+        Ok((*moved != *swept).then(|| expr.with_op(Op::SubArray(moved))))
     }
 
     /// Statements of one block share their written nest, and `last` lets them go on doing so.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
-use warpwright_poly::{Conj, Constraint, Domain, Set};
+use warpwright_poly::{Domain, Set};
 
 use super::move_loops::{Index, move_to_loops, with_regrouped};
 use super::{remove_unused_loops, used_loops};
@@ -57,13 +57,12 @@ impl Replacement {
     /// The points of `set`, in terms of the new loops.
     fn image(&self, set: &Set) -> Set {
         let affine = |name| self.value(name)?.to_aff();
-        let lost: Vec<Name> =
-            self.old.iter().map(|(old, _)| *old).filter(|&old| affine(old).is_none()).collect();
-        let carries_over = |c: &&Constraint| !lost.iter().any(|&name| c.mentions(name));
-        let part = |part: &Conj| {
-            part.constraints().iter().filter(carries_over).map(|c| c.substitute(&affine)).collect()
-        };
-        Set::from_parts(set.parts().iter().map(part))
+        let lost: Vec<Name> = self.old_loops().filter(|&old| affine(old).is_none()).collect();
+        if lost.is_empty() {
+            set.substitute(&affine)
+        } else {
+            set.without_constraints_on(&lost).substitute(&affine)
+        }
     }
 }
 
@@ -99,7 +98,7 @@ pub fn replace_loops(
         }
     }
     for replacement in replacements {
-        introduce(&mut result, replacement, replacement.replaces_any(&still_used));
+        introduce(&mut result, replacement, replacement.replaces_any(&still_used))?;
     }
     rebound_nested_domains(&mut result, replacements, &still_used)?;
     resize_temporaries(&mut result, replacements);
@@ -125,7 +124,7 @@ pub fn merge_loops(kernel: &Kernel, merges: &[Replacement], within: &StackMatch)
 
 /// Declares [copies](Replacement::copy) that expressions already use, beside their originals.
 pub fn declare_copies(kernel: &mut Kernel, copies: &[Replacement]) -> Result<()> {
-    copies.iter().for_each(|copy| introduce(kernel, copy, true));
+    copies.iter().try_for_each(|copy| introduce(kernel, copy, true))?;
     rebound_nested_domains(
         kernel,
         copies,
@@ -133,8 +132,8 @@ pub fn declare_copies(kernel: &mut Kernel, copies: &[Replacement]) -> Result<()>
     )
 }
 
-fn introduce(kernel: &mut Kernel, replacement: &Replacement, old_stays: bool) {
-    declare(kernel, replacement, old_stays);
+fn introduce(kernel: &mut Kernel, replacement: &Replacement, old_stays: bool) -> Result<()> {
+    declare(kernel, replacement, old_stays)?;
     carry_over_priorities(kernel, replacement, old_stays);
     let old = || replacement.old_loops();
     if old().any(|name| kernel.loops.get(&name).is_some_and(|entry| entry.reduced)) {
@@ -143,15 +142,16 @@ fn introduce(kernel: &mut Kernel, replacement: &Replacement, old_stays: bool) {
     if !old_stays && old().any(|name| kernel.loops.contains_key(&name)) {
         old().for_each(|name| drop(kernel.loops.remove(&name)));
     }
+    Ok(())
 }
 
 /// Declares the new loops in the domain of the old ones, which becomes one if it is several.
-fn declare(kernel: &mut Kernel, replacement: &Replacement, old_stays: bool) {
+fn declare(kernel: &mut Kernel, replacement: &Replacement, old_stays: bool) -> Result<()> {
     let mut homes: Vec<usize> =
         replacement.old.iter().filter_map(|(old, _)| kernel.domains.home(*old)).collect();
     homes.sort_unstable();
     homes.dedup();
-    let Some((&home, others)) = homes.split_first() else { return };
+    let Some((&home, others)) = homes.split_first() else { return Ok(()) };
     let mut domain = (*kernel.domains[home]).clone();
     for &other in others {
         domain.dims.extend(&kernel.domains[other].dims);
@@ -162,7 +162,7 @@ fn declare(kernel: &mut Kernel, replacement: &Replacement, old_stays: bool) {
         let after = domain.dims.iter().rposition(|&name| replacement.replaces(name));
         let after = after.map_or(0, |last| last + 1);
         domain.dims.splice(after..after, replacement.new.iter().copied());
-        domain.set = domain.set.intersect(&image);
+        domain.set = domain.set.intersect_pruned(&image)?;
     } else {
         domain = Domain { dims: replacement.spliced(&domain.dims), set: image };
     }
@@ -171,6 +171,7 @@ fn declare(kernel: &mut Kernel, replacement: &Replacement, old_stays: bool) {
         let kept = kernel.domains.iter().enumerate().filter(|(at, _)| !others.contains(at));
         kernel.domains = kept.map(|(_, domain)| domain.clone()).collect();
     }
+    Ok(())
 }
 
 /// Bounds the loops of other domains by the old loops, the new ones or both, as their users need.
@@ -214,7 +215,7 @@ fn rebound(
         return Err(Diagnostic::new(ErrorKind::NotAffine, message));
     }
     let image = replacement.image(&domain.set);
-    let set = if under_old { domain.set.intersect(&image) } else { image };
+    let set = if under_old { domain.set.intersect_pruned(&image)? } else { image };
     let dims = domain.dims.clone();
     kernel.domains.replace(position, Domain { dims, set });
     Ok(())

@@ -1,15 +1,9 @@
 //! Rewriting the expressions that a query selects, in statements and in the rules that they use.
 
-use std::collections::BTreeMap;
-
-use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashSet};
-
+use super::rule_copies::{Copies, with_rule};
 use crate::matching::{RuleUse, StackMatch};
 use crate::rules::{MOST_NODES, too_deep, too_many_nodes, uses_itself};
-use crate::{
-    Expr, FreshNames, Kernel, MAX_DEPTH, Name, NameMap, Op, Result, Rule, Shared, Statement,
-};
+use crate::{Expr, Kernel, MAX_DEPTH, Name, Op, Result, Rule, Statement};
 
 /// Rewrites the statements that `within` may reach, and the rules that they use, from the leaves up.
 ///
@@ -53,13 +47,7 @@ pub fn substitute_within(
 ) -> Result<Kernel> {
     rewrite_within(kernel, within, |expr, site| {
         let name = expr.own_name().filter(|&name| site.is_selected() && !site.is_parameter(name));
-        Ok(name.and_then(replacement).map(|new| match (expr.op(), new.as_variable()) {
-            (Some(Op::Subscript(_)), Some(name)) => with_op(expr, Op::Subscript(name)),
-            (Some(Op::FlatSubscript(_)), Some(name)) => with_op(expr, Op::FlatSubscript(name)),
-            (Some(Op::Subscript(_) | Op::FlatSubscript(_)), None) => expr.clone(),
-            (Some(Op::Tagged(_)), Some(name)) => with_op(expr, Op::Tagged(name)),
-            _ => new,
-        }))
+        Ok(name.and_then(replacement).map(|new| expr.with_own_name(new)))
     })
 }
 
@@ -82,11 +70,6 @@ fn store_exprs(kernel: &mut Kernel, position: usize, exprs: &mut Vec<Expr>) {
         slots.zip(exprs.drain(..)).for_each(|(slot, new)| *slot = new);
     }
     exprs.clear();
-}
-
-/// The same arguments and tags under another operation.
-pub(super) fn with_op(expr: &Expr, op: Op) -> Expr {
-    expr.rebuilt(op, expr.args().iter().cloned())
 }
 
 /// The place of an expression: its statement, and the uses of rules and the reductions around it.
@@ -199,7 +182,7 @@ impl<'k> Site<'k> {
             self.conditions.pop();
         }
         let condition = self.resolve(condition);
-        self.conditions.push(if holds { condition } else { Expr::node(Op::Not, [condition]) });
+        self.conditions.push(if holds { condition } else { condition.negation() });
     }
 
     /// Whether the query selects what runs the loop `name` here: a reduction, or the statement.
@@ -220,14 +203,9 @@ impl<F: FnMut(&Expr, &Site<'_>) -> Result<Option<Expr>>> Walk<'_, '_, F> {
     fn expr(&mut self, expr: &Expr, is_assignee: bool) -> Result<Expr> {
         self.nodes_in_rules += usize::from(!self.site.uses.is_empty());
         let outer_loops = self.site.inner_loops.len();
-        let (loops, passes_store): (&[Name], _) = match expr.op() {
-            Some(Op::Reduce(reduction)) => (&reduction.loops, false),
-            Some(Op::SubArray(swept)) => (swept, is_assignee),
-            Some(Op::Field(_)) => (&[], is_assignee),
-            _ => (&[], false),
-        };
+        let passes_store = is_assignee && matches!(expr.op(), Some(Op::SubArray(_) | Op::Field(_)));
         let is_selected = self.site.is_selected;
-        self.site.inner_loops.extend(loops.iter().map(|&name| (name, is_selected)));
+        self.site.inner_loops.extend(expr.own_loops().iter().map(|&name| (name, is_selected)));
         let used = self.site.kernel.rule_used_by(expr);
         let (conditions, passed_to) = (self.site.conditions.len(), self.site.passed_to.len());
         self.site.passed_to.extend(used.map(|(name, _)| name));
@@ -277,94 +255,4 @@ impl<F: FnMut(&Expr, &Site<'_>) -> Result<Option<Expr>>> Walk<'_, '_, F> {
         self.site.is_selected = was_selected;
         Ok((!body.is(&rule.body) && body != rule.body).then_some(body))
     }
-}
-
-/// The same use, of the rule `name`.
-fn with_rule(used: &Expr, name: Name) -> Expr {
-    match used.op() {
-        Some(Op::Call(_)) => with_op(used, Op::Call(name)),
-        Some(_) => with_op(used, Op::Tagged(name)),
-        None => Expr::Var(name),
-    }
-}
-
-/// The changed bodies of rules, each under a name of its own.
-#[derive(Default)]
-struct Copies {
-    names: IndexMap<(Name, Expr), Name, FxBuildHasher>,
-    fresh: Option<FreshNames>,
-}
-
-impl Copies {
-    fn name_for(&mut self, kernel: &Kernel, rule: Name, body: Expr) -> Name {
-        if let Some(earlier) = earlier_copy(kernel, rule, &body) {
-            return earlier;
-        }
-        let fresh = self.fresh.get_or_insert_with(|| kernel.fresh_names());
-        *self.names.entry((rule, body)).or_insert_with(|| fresh.fresh(&rule))
-    }
-
-    /// Adds the copies that are used. Where the original no longer is, its first copy takes its name.
-    fn install(self, kernel: &mut Kernel) {
-        if self.names.is_empty() {
-            return;
-        }
-        for ((original, body), &name) in &self.names {
-            let copy = Rule { body: body.clone(), ..kernel.rules[original].clone() };
-            kernel.rules.insert(name, copy);
-        }
-        let mut used = used_rules(kernel);
-        let mut renamed = NameMap::default();
-        for (&(original, _), &name) in &self.names {
-            if !used.contains(&name) {
-                kernel.rules.remove(&name);
-            } else if used.insert(original) {
-                kernel.rules.remove(&original);
-                renamed.insert(name, original);
-            }
-        }
-        map_exprs(kernel, |expr| {
-            expr.rewrite(&mut |part| {
-                let called = if let Some(Op::Call(name)) = part.op() { Some(*name) } else { None };
-                let original = called.or(part.as_variable()).and_then(|name| renamed.get(&name));
-                original.map_or(part.clone(), |&original| with_rule(&part, original))
-            })
-        });
-        let rules: BTreeMap<Name, Rule> = std::mem::take(&mut kernel.rules).into_inner();
-        let named = |(name, rule)| (renamed.get(&name).copied().unwrap_or(name), rule);
-        kernel.rules = rules.into_iter().map(named).collect::<Shared<_>>();
-    }
-}
-
-/// A copy that an earlier step made of `rule`, and that has this very body.
-fn earlier_copy(kernel: &Kernel, rule: Name, body: &Expr) -> Option<Name> {
-    let Rule { parameters, tags, .. } = &kernel.rules[&rule];
-    let is_numbered = |name: &Name| {
-        name[rule.len()..].strip_prefix('_').is_some_and(|number| number.parse::<u32>().is_ok())
-    };
-    let related = kernel.rules.range(rule..).take_while(|(name, _)| name.starts_with(&*rule));
-    let mut copies = related.filter(|(name, _)| is_numbered(name));
-    let found = copies
-        .find(|(_, copy)| (&copy.body, &copy.parameters, &copy.tags) == (body, parameters, tags));
-    found.map(|(name, _)| *name)
-}
-
-/// The rules that statements use, directly or through other rules.
-pub fn used_rules(kernel: &Kernel) -> FxHashSet<Name> {
-    let mut used = FxHashSet::default();
-    if kernel.rules.is_empty() {
-        return used;
-    }
-    let mut pending: Vec<&Expr> =
-        kernel.statements.iter().flat_map(|statement| statement.exprs()).collect();
-    while let Some(expr) = pending.pop() {
-        expr.for_each(&mut |part| {
-            if let Some((name, rule)) = kernel.rule_used_by(part)
-                && used.insert(name)
-            {
-                pending.push(&rule.body);
-            }
-        });
-    }
-    used
 }

@@ -1,7 +1,7 @@
 //! Finding the loops that are in use, and removing those that are not.
 
 use rustc_hash::FxHashSet;
-use warpwright_poly::{Conj, Constraint, Domain, Set};
+use warpwright_poly::{Domain, Set};
 
 use super::used_rules;
 use crate::space::reduced_loops;
@@ -92,17 +92,12 @@ fn spare_outer_loops(kernel: &Kernel, unused: &mut FxHashSet<Name>) {
 /// The set over which the other loops of `domain` run, by the rules of [`Space`](crate::Space).
 fn without_loops(domain: &Domain, gone: &[Name], reduced: &FxHashSet<Name>) -> Result<Set> {
     let kept: Vec<Name> = domain.dims.iter().copied().filter(|name| !gone.contains(name)).collect();
-    let dropping = |set: &Set, names: &[Name]| {
-        let stays = |c: &&Constraint| !names.iter().any(|&name| c.mentions(name));
-        let part = |part: &Conj| part.constraints().iter().filter(stays).cloned().collect();
-        Set::from_parts(set.parts().iter().map(part))
-    };
     let tied = tied_to(&domain.set, &kept, &domain.dims);
     let (tied, apart): (Vec<Name>, Vec<Name>) = gone.iter().partition(|name| tied.contains(name));
-    let mut set = dropping(&domain.set, &apart);
+    let mut set = domain.set.without_constraints_on(&apart);
     let inner: Vec<Name> = tied.iter().copied().filter(|name| reduced.contains(name)).collect();
     if !inner.is_empty() {
-        let outside = dropping(&set, &inner);
+        let outside = set.without_constraints_on(&inner);
         let left = tied.iter().filter(|name| !inner.contains(name));
         if outside.is_bounded(&kept.iter().chain(left).copied().collect::<Vec<_>>())? {
             set = outside;

@@ -66,7 +66,7 @@ impl Expr {
             }
             constant => terms.push(Expr::Int(constant)),
         }
-        if terms.len() == 1 { terms.swap_remove(0) } else { Expr::node(Op::Sum, terms) }
+        Expr::joined(Op::Sum, terms)
     }
 
     /// An integer expression with its like terms gathered, wherever it is affine.
@@ -104,10 +104,9 @@ impl Expr {
                 if constraint.equality { Comparison::Equal } else { Comparison::GreaterEqual };
             Expr::from_aff(&constraint.aff).compare(comparison, Expr::Int(0))
         };
-        let connected = |op: Op, mut operands: Vec<Expr>| match operands.len() {
+        let connected = |op: Op, operands: Vec<Expr>| match operands.len() {
             0 => Expr::Int((op == Op::And).into()),
-            1 => operands.swap_remove(0),
-            _ => Expr::node(op, operands),
+            _ => Expr::joined(op, operands),
         };
         let parts = set
             .parts()

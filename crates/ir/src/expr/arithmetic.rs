@@ -84,10 +84,6 @@ fn gathered(
     (literal, others)
 }
 
-fn joined(op: Op, mut operands: Vec<Expr>) -> Expr {
-    if operands.len() == 1 { operands.swap_remove(0) } else { Expr::node(op, operands) }
-}
-
 impl Add for Expr {
     type Output = Expr;
 
@@ -101,7 +97,7 @@ impl Add for Expr {
         if literal != 0 || terms.is_empty() {
             terms.push(Expr::Int(literal));
         }
-        joined(Op::Sum, terms)
+        Expr::joined(Op::Sum, terms)
     }
 }
 
@@ -121,7 +117,7 @@ impl Mul for Expr {
         if literal != 1 {
             factors.insert(0, Expr::Int(literal));
         }
-        joined(Op::Product, factors)
+        Expr::joined(Op::Product, factors)
     }
 }
 

@@ -18,6 +18,9 @@ use crate::{Constant, Diagnostic, ErrorKind, Foreign, Name, Real, Result, Scalar
 /// The terms of a sum or a product count as one level, however many there are.
 pub const MAX_DEPTH: usize = 400;
 
+/// The function that `(a, b)` calls.
+const TUPLE: &str = "make_tuple";
+
 /// An expression.
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Expr {
@@ -173,6 +176,21 @@ impl Expr {
         Expr::Node(Arc::new(Node { op, args, tags, depth, has_reduction }))
     }
 
+    /// `op` on `operands`, or the operand itself if there is only one.
+    pub fn joined(op: Op, mut operands: Vec<Expr>) -> Expr {
+        if operands.len() == 1 { operands.swap_remove(0) } else { Expr::node(op, operands) }
+    }
+
+    /// `(a, b, …)`
+    pub fn tuple(members: impl IntoIterator<Item = Expr>) -> Expr {
+        Expr::call(TUPLE, members)
+    }
+
+    /// `not self`
+    pub fn negation(&self) -> Expr {
+        Expr::node(Op::Not, [self.clone()])
+    }
+
     /// The name `text`.
     pub fn var(text: &str) -> Expr {
         Expr::Var(Name::new(text))
@@ -254,6 +272,30 @@ impl Expr {
             (Expr::Var(name), _) | (_, Some(Op::Tagged(name))) => Some(*name),
             _ => None,
         }
+    }
+
+    /// The rule, kernel or function, if this is a call.
+    pub fn callee(&self) -> Option<Name> {
+        if let Some(Op::Call(name)) = self.op() { Some(*name) } else { None }
+    }
+
+    /// The members, if this is a tuple.
+    pub fn members(&self) -> Option<&[Expr]> {
+        (self.callee()?.as_str() == TUPLE).then(|| self.args())
+    }
+
+    /// The loops that this very node runs over, if it is a reduction or a sub-array.
+    pub fn own_loops(&self) -> &[Name] {
+        match self.op() {
+            Some(Op::Reduce(reduction)) => &reduction.loops,
+            Some(Op::SubArray(swept)) => swept,
+            _ => &[],
+        }
+    }
+
+    /// The subscript of a sub-array, or else itself.
+    pub fn element(&self) -> &Expr {
+        if let Some(Op::SubArray(_)) = self.op() { &self.args()[0] } else { self }
     }
 
     /// The variable that this name, element, member or sub-array is part of.

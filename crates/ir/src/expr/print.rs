@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{BinaryOp, Binding, Comparison, Expr, Node, Op, ReductionOp};
+use super::{BinaryOp, Binding, Comparison, Expr, Node, Op, Reduction, ReductionOp};
 use crate::{Constant, Scalar};
 
 impl Display for Expr {
@@ -113,19 +113,17 @@ fn write_node(f: &mut Formatter<'_>, node: &Node, own: Binding) -> fmt::Result {
             Operand(&args[0], own),
             Operand(&args[2], own)
         ),
-        Op::Reduce(reduction) => {
-            write!(
-                f,
-                "{}reduce({}, [",
-                if reduction.simultaneous { "simul_" } else { "" },
-                reduction.op
-            )?;
-            write_list(f, ", ", &reduction.loops)?;
-            f.write_str("], ")?;
-            write_list(f, ", ", args)?;
-            f.write_str(")")
-        }
+        Op::Reduce(reduction) => write_reduction(f, reduction, args),
     }
+}
+
+fn write_reduction(f: &mut Formatter<'_>, reduction: &Reduction, terms: &[Expr]) -> fmt::Result {
+    let prefix = if reduction.simultaneous { "simul_" } else { "" };
+    write!(f, "{prefix}reduce({}, [", reduction.op)?;
+    write_list(f, ", ", &reduction.loops)?;
+    f.write_str("], ")?;
+    write_list(f, ", ", terms)?;
+    f.write_str(")")
 }
 
 fn write_sum(f: &mut Formatter<'_>, terms: &[Expr]) -> fmt::Result {

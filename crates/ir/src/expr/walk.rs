@@ -98,14 +98,26 @@ impl Expr {
             Expr::Node(_) => self.map_args(|arg| arg.substitute(replacement)),
             literal => return literal.clone(),
         };
-        let Some(new) = inside.own_name().and_then(replacement) else { return inside };
-        let op = match (inside.op(), new.as_variable()) {
+        match inside.own_name().and_then(replacement) {
+            Some(new) => inside.with_own_name(new),
+            None => inside,
+        }
+    }
+
+    /// This name or element with `new` in place of its own name. An array gives way only to a name.
+    pub fn with_own_name(&self, new: Expr) -> Expr {
+        let op = match (self.op(), new.as_variable()) {
             (Some(Op::Subscript(_)), Some(name)) => Op::Subscript(name),
             (Some(Op::FlatSubscript(_)), Some(name)) => Op::FlatSubscript(name),
             (Some(Op::Tagged(_)), Some(name)) => Op::Tagged(name),
-            (Some(Op::Tagged(_)), None) => return new,
-            _ => return inside,
+            (Some(Op::Subscript(_) | Op::FlatSubscript(_)), None) => return self.clone(),
+            _ => return new,
         };
-        inside.rebuilt(op, inside.args().iter().cloned())
+        self.with_op(op)
+    }
+
+    /// The same arguments and tags under another operation.
+    pub fn with_op(&self, op: Op) -> Expr {
+        self.rebuilt(op, self.args().iter().cloned())
     }
 }

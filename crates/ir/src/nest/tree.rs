@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
-    Diagnostic, ErrorKind, Kernel, LoopTag, Name, NameMap, NameSet, Result, Statement, WarningKind,
+    Diagnostic, ErrorKind, Kernel, Name, NameMap, NameSet, Result, Statement, WarningKind,
 };
 
 pub(super) const ROOT: usize = 0;
@@ -123,7 +123,7 @@ impl<'k> Ranking<'k> {
                 holds.entry(name).or_insert((0, &**statement)).0 += 1;
             }
         }
-        holds.retain(|&name, _| !kernel.loop_tag(name).is_some_and(LoopTag::is_concurrent));
+        holds.retain(|&name, _| !kernel.is_concurrent(name));
         let mut preferred_inside = NameMap::<Vec<Name>>::default();
         for pair in kernel.priorities.iter().flat_map(|order| order.windows(2)) {
             preferred_inside.entry(pair[0]).or_default().push(pair[1]);
@@ -141,7 +141,11 @@ impl<'k> Ranking<'k> {
             return Err(statement.blame(Diagnostic::new(ErrorKind::Limit, message)));
         }
         left.sort_by_cached_key(|&name| {
-            (Reverse(self.holds[&name].0), self.written_depth(name), self.declared_at(name))
+            (
+                Reverse(self.holds[&name].0),
+                self.written_depth(name),
+                self.kernel.domains.place(name),
+            )
         });
         if self.preferred_inside.is_empty() {
             return Ok(left);
@@ -176,11 +180,6 @@ impl<'k> Ranking<'k> {
     fn written_depth(&self, name: Name) -> usize {
         let nest = &self.holds[&name].1.written_nest;
         nest.iter().position(|written| written.iteration.mentions(name)).unwrap_or(usize::MAX)
-    }
-
-    fn declared_at(&self, name: Name) -> Option<(usize, usize)> {
-        let home = self.kernel.domains.home(name)?;
-        Some((home, self.kernel.domains[home].dims.iter().position(|&dim| dim == name)?))
     }
 
     fn all_preferred_inside(&self, name: Name) -> FxHashSet<Name> {

@@ -6,6 +6,7 @@
 
 mod arithmetic;
 mod builtin;
+mod calls;
 mod elaborate;
 mod halves;
 mod literals;

@@ -5,6 +5,7 @@ mod operators;
 use std::cmp::Ordering;
 use std::sync::Arc;
 
+use num_integer::gcd;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
@@ -274,7 +275,7 @@ impl Aff {
 
     /// The greatest common divisor of the coefficients; zero for a number.
     #[inline]
-    pub(crate) fn content(&self) -> i64 {
+    pub fn content(&self) -> i64 {
         if self.terms.iter().any(|term| term.1.abs() == 1) {
             return 1;
         }
@@ -288,6 +289,12 @@ impl Aff {
             self.constant = self.constant.div_euclid(divisor);
         }
         self
+    }
+
+    /// The terms that pass the test, without the constant.
+    pub fn terms_where(&self, test: impl Fn(&Atom, i64) -> bool) -> Aff {
+        let kept = self.terms.iter().filter(|(atom, coefficient)| test(atom, *coefficient));
+        Aff { terms: kept.cloned().collect(), constant: 0 }
     }
 
     /// This sum without the name's own term.
@@ -334,12 +341,6 @@ impl Aff {
         }
         if overflowed { Aff::constant(POISON) } else { sum }
     }
-}
-
-/// The greatest common divisor of two numbers other than `i64::MIN`.
-#[inline]
-pub(crate) fn gcd(a: i64, b: i64) -> i64 {
-    num_integer::gcd(a, b)
 }
 
 impl From<i64> for Aff {

@@ -170,23 +170,13 @@ impl Count {
         }
     }
 
-    /// `self * numerator / denominator`; `None` for a denominator of zero.
-    pub fn scale_by_ratio(&self, numerator: i64, denominator: i64) -> Option<Count> {
-        (denominator != 0).then(|| self.map_values(|value| value.scaled(numerator, denominator)))
-    }
-
     /// `self * factor`.
     pub fn scale(&self, factor: i64) -> Count {
-        self.map_values(|value| value.scaled(factor, 1))
-    }
-
-    fn map_values(&self, map: impl Fn(&Polynomial) -> Polynomial) -> Count {
-        Count::from_pieces(
-            self.pieces.iter().map(|piece| Piece {
-                condition: piece.condition.clone(),
-                value: map(&piece.value),
-            }),
-        )
+        let scaled = |piece: &Piece| Piece {
+            condition: piece.condition.clone(),
+            value: piece.value.scaled(factor, 1),
+        };
+        Count::from_pieces(self.pieces.iter().map(scaled))
     }
 
     /// The same values within the set, and zero outside it.

@@ -4,11 +4,11 @@
 //! they split. Then a name whose bounds are quasi-affine in the others is summed in closed form, once for each choice
 //! of greatest lower and least upper bound. If there is no such name, another is split by its residues.
 
-use num_integer::Integer;
+use num_integer::{Integer, gcd};
 
 use super::polynomial::Polynomial;
 use super::{Count, Piece};
-use crate::aff::gcd;
+
 use crate::error::{Budget, check_parts};
 use crate::project::{Lifter, Projection};
 use crate::query::extent;

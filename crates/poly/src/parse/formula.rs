@@ -195,8 +195,18 @@ impl Cursor<'_> {
 
     fn product(&mut self) -> Parsed<Formula> {
         let start = self.offset();
-        let mut formula = self.factor()?;
-        while let Token::Symbol(operator @ ("*" | "/" | "//" | "mod")) = self.peek() {
+        let first = self.factor()?;
+        self.applied_to(first, start, &["*", "/", "//", "mod"])
+    }
+
+    /// Applies any number of `operators` to `formula`, from left to right.
+    fn applied_to(
+        &mut self,
+        mut formula: Formula,
+        start: usize,
+        operators: &[&'static str],
+    ) -> Parsed<Formula> {
+        while let Some(operator) = operators.iter().find(|operator| self.at(operator)) {
             let left = self.as_value(formula, start)?;
             self.advance();
             let right = self.operand(Cursor::power)?;
@@ -214,19 +224,13 @@ impl Cursor<'_> {
             return self.located(start, value.times(-1, 1)).map(Formula::Value);
         }
         let numeric = matches!(self.peek(), Token::Number(_) | Token::Symbol("-"));
-        let mut formula = self.power()?;
+        let formula = self.power()?;
         if numeric && (self.eat("*") || self.at("(") || matches!(self.peek(), Token::Name(_))) {
             let (coefficient, value) =
                 (self.as_value(formula, start)?, self.operand(Cursor::factor)?);
             return self.apply(coefficient, "*", value, start).map(Formula::Value);
         }
-        while let Token::Symbol(operator @ ("//" | "mod")) = self.peek() {
-            let left = self.as_value(formula, start)?;
-            self.advance();
-            let right = self.operand(Cursor::power)?;
-            formula = Formula::Value(self.apply(left, operator, right, start)?);
-        }
-        Ok(formula)
+        self.applied_to(formula, start, &["//", "mod"])
     }
 
     fn power(&mut self) -> Parsed<Formula> {

@@ -1,6 +1,7 @@
 //! What an expression means while it is parsed: a fraction of minima and maxima of quasi-affine expressions.
 
-use crate::aff::gcd;
+use num_integer::gcd;
+
 use crate::error::check_parts;
 use crate::{Aff, Constraint, Error, Result, Set};
 

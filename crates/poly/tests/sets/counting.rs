@@ -60,7 +60,7 @@ fn failures_say_why() {
     );
     assert_eq!(square.evaluate(&|_| Some(1 << 62)), Ok(1 << 124));
     assert_eq!((&square * &square).evaluate(&|_| Some(1 << 62)), Err(Error::Overflow));
-    assert_eq!(square.scale_by_ratio(1, 2).unwrap().evaluate(&|_| Some(3)), Err(Error::Fraction));
+    assert_eq!(parse_count("1/2 * n").unwrap().evaluate(&|_| Some(3)), Err(Error::Fraction));
     assert_eq!(set("0 <= i").count(&names("i")), Err(Error::Unbounded));
     assert_eq!(set("0 <= i < n").count(&names("i j")), Err(Error::Unbounded));
     assert_eq!(set("0 <= i and n < m < n").count(&names("i")), Ok(Count::zero()));

@@ -1,10 +1,12 @@
 //! A kernel's domains, indexed by loop.
 
 use std::ops::Deref;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use warpwright_poly::Domain;
 
+use crate::space::Answers;
 use crate::{Name, NameMap, Shared};
 
 /// The domains in the order written. Each loop belongs to one of them.
@@ -13,6 +15,8 @@ use crate::{Name, NameMap, Shared};
 pub struct Domains {
     list: Vec<Shared<Domain>>,
     homes: NameMap<usize>,
+    /// Shared with the domains of the kernels that steps and passes make from this one.
+    pub(crate) answers: Arc<Answers>,
 }
 
 impl Domains {

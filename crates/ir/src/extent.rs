@@ -1,8 +1,8 @@
 //! The range that holds a loop's values in every iteration of the loops around it.
 
-use warpwright_poly::{Aff, Conj, Constraint};
+use warpwright_poly::{Aff, Conj, Constraint, Set};
 
-use crate::{Diagnostic, ErrorKind, LoopTag, Name, NameSet, Result, Space};
+use crate::{Diagnostic, ErrorKind, LoopTag, Name, NameSet, Result};
 
 /// The values that a loop may take, in terms of value arguments.
 /// Lane or group number `k` runs the iteration `first + k`.
@@ -33,11 +33,10 @@ impl Extent {
         }
     }
 
-    pub(crate) fn of(space: &Space, name: Name) -> Result<Extent> {
-        let kernel = space.kernel();
-        let points = space.points(&NameSet::from([name]))?.intersect(&kernel.assumptions);
+    /// The extent of the loop `name` at `points`, in terms of `arguments`.
+    pub(crate) fn of(name: Name, points: &Set, arguments: &NameSet) -> Result<Extent> {
         let (lower, upper) =
-            points.symbolic_range(&Aff::var(name), &|other| kernel.args.contains(other))?;
+            points.symbolic_range(&Aff::var(name), &|other| arguments.contains(other))?;
         let pairs =
             lower.iter().flat_map(|first| upper.iter().map(move |last| (first, last - first + 1)));
         let shortest = pairs.min_by_key(|(first, length)| {

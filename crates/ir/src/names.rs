@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Deref;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
@@ -13,7 +13,7 @@ use crate::Name;
 pub type NameMap<T> = FxHashMap<Name, T>;
 
 /// A small sorted set of names. Build a large one with `collect` or `extend`, not by inserting.
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(from = "Vec<Name>")]
 pub struct NameSet(SmallVec<[Name; 4]>);
 
@@ -54,7 +54,7 @@ impl NameSet {
 
     /// The members of either set.
     pub fn union(&self, other: &NameSet) -> NameSet {
-        self.iter().chain(other).collect()
+        if other.is_empty() { self.clone() } else { self.iter().chain(other).collect() }
     }
 
     /// The members of both sets.
@@ -71,6 +71,20 @@ impl NameSet {
     pub fn is_subset(&self, other: &NameSet) -> bool {
         self.iter().all(|name| other.contains(name))
     }
+
+    fn put_in_order(&mut self) {
+        if self.0.len() > 1 {
+            self.0.sort_unstable();
+            self.0.dedup();
+        }
+    }
+}
+
+impl Clone for NameSet {
+    /// One copy of memory, where `SmallVec` would clone name by name.
+    fn clone(&self) -> NameSet {
+        NameSet(SmallVec::from_slice(&self.0))
+    }
 }
 
 impl Deref for NameSet {
@@ -83,9 +97,8 @@ impl Deref for NameSet {
 
 impl Extend<Name> for NameSet {
     fn extend<I: IntoIterator<Item = Name>>(&mut self, names: I) {
-        self.0.extend(names);
-        self.0.sort_unstable();
-        self.0.dedup();
+        names.into_iter().for_each(|name| self.0.push(name));
+        self.put_in_order();
     }
 }
 
@@ -171,6 +184,9 @@ impl FreshNames {
 
 impl FromIterator<Name> for FreshNames {
     fn from_iter<I: IntoIterator<Item = Name>>(taken: I) -> FreshNames {
-        FreshNames { taken: taken.into_iter().collect(), next_suffix: NameMap::default() }
+        // Room for a usual kernel's names, so that the set need not grow as they come.
+        let mut names = FxHashSet::with_capacity_and_hasher(48, FxBuildHasher);
+        names.extend(taken);
+        FreshNames { taken: names, next_suffix: NameMap::default() }
     }
 }

@@ -2,11 +2,16 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use warpwright_poly::{Aff, Conj, Constraint, Domain, Set};
+use warpwright_poly::{Aff, Domain, Set};
 
-use crate::{Expr, Extent, Kernel, Name, NameMap, NameSet, Reduction, Result, Scalar, Statement};
+use crate::memo::Memo;
+use crate::pieces::{Piece, components, mentioned, split};
+use crate::{
+    Expr, Extent, Kernel, Name, NameMap, NameSet, Reduction, Result, Scalar, Shared, Statement,
+};
 
 /// Answers which points a set of loops runs over, and remembers its answers.
 ///
@@ -20,17 +25,20 @@ pub struct Space<'k> {
     kernel: &'k Kernel,
     reduced: FxHashSet<Name>,
     sizes: OnceCell<FxHashSet<Name>>,
-    pieces: RefCell<NameMap<Rc<Piece>>>,
+    pieces: RefCell<NameMap<Arc<Piece>>>,
     points: RefCell<FxHashMap<NameSet, Rc<Set>>>,
-    extents: RefCell<NameMap<Rc<Extent>>>,
+    extents: RefCell<NameMap<Arc<Extent>>>,
 }
 
-/// Loops of one domain that constraints tie together.
-struct Piece {
-    loops: NameSet,
-    set: Set,
-    /// The other names in `set`: parameters, and loops of other domains.
-    outer_names: NameSet,
+/// The costly parts of a [`Space`]'s work. A step leaves most loops as they were, and so finds
+/// their answers here.
+#[derive(Debug, Default)]
+pub(crate) struct Answers {
+    pieces: Memo<Shared<Domain>, Vec<Arc<Piece>>>,
+    /// By the set and the names to project out.
+    projections: Memo<(Set, NameSet), Set>,
+    /// By the loop, its points, and the arguments among their names.
+    extents: Memo<(Name, Set, NameSet), Arc<Extent>>,
 }
 
 impl<'k> Space<'k> {
@@ -69,12 +77,12 @@ impl<'k> Space<'k> {
             .filter(|&name| self.kernel.is_loop(name))
             .collect();
         let needed = loops.union(&borrowed);
-        let mut set = Set::universe();
-        for piece in &pieces {
-            set = set.intersect_pruned(&self.restricted(piece, &needed)?)?;
+        let mut factors = pieces.iter().map(|piece| self.restricted(piece, &needed));
+        let mut set = factors.next().unwrap_or_else(|| Ok(Set::universe()))?;
+        for factor in factors {
+            set = set.intersect_pruned(&factor?)?;
         }
-        let unwanted = borrowed.difference(loops);
-        let set = Rc::new(if unwanted.is_empty() { set } else { set.project_out(&unwanted)? });
+        let set = Rc::new(self.projected(set, borrowed.difference(loops))?);
         self.points.borrow_mut().insert(loops.clone(), Rc::clone(&set));
         Ok(set)
     }
@@ -92,12 +100,22 @@ impl<'k> Space<'k> {
     }
 
     /// The range of the loop `name` over the whole kernel, which also numbers its groups or lanes.
-    pub fn extent(&self, name: Name) -> Result<Rc<Extent>> {
+    pub fn extent(&self, name: Name) -> Result<Arc<Extent>> {
         if let Some(known) = self.extents.borrow().get(&name) {
-            return Ok(Rc::clone(known));
+            return Ok(Arc::clone(known));
         }
-        let extent = Rc::new(Extent::of(self, name)?);
-        self.extents.borrow_mut().insert(name, Rc::clone(&extent));
+        let points = self.points(&NameSet::from([name]))?.intersect(&self.kernel.assumptions);
+        let mut arguments = NameSet::new();
+        points.for_each_var(&mut |it| _ = self.kernel.args.contains(it) && arguments.insert(it));
+        let extent = self
+            .kernel
+            .domains
+            .answers
+            .extents
+            .answer((name, points, arguments), |(name, points, arguments)| {
+                Extent::of(*name, points, arguments).map(Arc::new)
+            })?;
+        self.extents.borrow_mut().insert(name, Arc::clone(&extent));
         Ok(extent)
     }
 
@@ -133,8 +151,8 @@ impl<'k> Space<'k> {
     }
 
     /// The pieces of `loops`, and those of the loops that bound them.
-    fn pieces_around(&self, loops: &NameSet) -> Result<Vec<Rc<Piece>>> {
-        let mut pieces: Vec<Rc<Piece>> = Vec::new();
+    fn pieces_around(&self, loops: &NameSet) -> Result<Vec<Arc<Piece>>> {
+        let mut pieces: Vec<Arc<Piece>> = Vec::new();
         let mut pending: Vec<Name> = loops.iter().rev().collect();
         while let Some(name) = pending.pop() {
             if !pieces.iter().any(|piece| piece.loops.contains(name)) {
@@ -147,16 +165,27 @@ impl<'k> Space<'k> {
         Ok(pieces)
     }
 
-    fn piece(&self, name: Name) -> Result<Rc<Piece>> {
+    fn piece(&self, name: Name) -> Result<Arc<Piece>> {
         let mut pieces = self.pieces.borrow_mut();
         if !pieces.contains_key(&name) {
-            for piece in
-                split(&self.kernel.domains[self.kernel.find_loop(name)?]).into_iter().map(Rc::new)
-            {
-                pieces.extend(piece.loops.iter().map(|member| (member, Rc::clone(&piece))));
+            let domains = &self.kernel.domains;
+            let domain = domains[self.kernel.find_loop(name)?].clone();
+            pieces.reserve(domain.dims.len());
+            let shared =
+                |domain: &Shared<Domain>| Ok(split(domain).into_iter().map(Arc::new).collect());
+            for piece in domains.answers.pieces.answer(domain, shared)? {
+                pieces.extend(piece.loops.iter().map(|member| (member, Arc::clone(&piece))));
             }
         }
-        Ok(Rc::clone(&pieces[&name]))
+        Ok(Arc::clone(&pieces[&name]))
+    }
+
+    fn projected(&self, set: Set, hidden: NameSet) -> Result<Set> {
+        if hidden.is_empty() {
+            return Ok(set);
+        }
+        let projections = &self.kernel.domains.answers.projections;
+        projections.answer((set, hidden), |(set, hidden)| Ok(set.project_out(hidden)?))
     }
 
     /// The piece's points over those of its loops that are `needed`.
@@ -189,9 +218,8 @@ impl<'k> Space<'k> {
             .outer_names
             .iter()
             .filter(|&name| self.kernel.temporaries.contains(name) && !bounds_kept(name));
-        let present: Vec<Name> =
-            unwanted.iter().chain(computed).filter(|&name| set.mentions(name)).collect();
-        Ok(if present.is_empty() { set } else { set.project_out(&present)? })
+        let present = unwanted.iter().chain(computed).filter(|&name| set.mentions(name)).collect();
+        self.projected(set, present)
     }
 }
 
@@ -204,77 +232,4 @@ pub(crate) fn reduced_loops(kernel: &Kernel) -> FxHashSet<Name> {
         expr.for_each_reduction(&mut |reduction: &Reduction, _| reduced.extend(&reduction.loops));
     }
     reduced
-}
-
-fn mentioned(constraint: &Constraint) -> Vec<Name> {
-    let mut names = Vec::new();
-    constraint.aff.for_each_var(&mut |name| names.push(name));
-    names
-}
-
-/// Splits a domain into pieces whose product it is. A constraint on no loop goes into each.
-fn split(domain: &Domain) -> Vec<Piece> {
-    let loops: NameSet = domain.dims.iter().copied().collect();
-    let parts = domain.set.parts();
-    let is_common = |constraint: &Constraint| {
-        parts.len() == 1 || parts.iter().all(|part| part.constraints().contains(constraint))
-    };
-    let constraints = || parts.iter().flat_map(Conj::constraints);
-    // The choice among the parts of a union ties together all loops on which the parts differ.
-    let alternatives = constraints().filter(|c| !is_common(c)).flat_map(mentioned).collect();
-    let groups = components(&loops, constraints().map(mentioned).chain([alternatives]));
-
-    let group_of: NameMap<usize> = groups
-        .iter()
-        .enumerate()
-        .flat_map(|(at, group)| group.iter().map(move |name| (name, at)))
-        .collect();
-    let mut sets = vec![vec![Conj::universe(); parts.len()]; groups.len()];
-    for (position, part) in parts.iter().enumerate() {
-        for constraint in part.constraints() {
-            let owner = mentioned(constraint).iter().find_map(|name| group_of.get(name).copied());
-            let owners = owner.map_or(0..groups.len(), |owner| owner..owner + 1);
-            sets[owners].iter_mut().for_each(|set| set[position].add(constraint.clone()));
-        }
-    }
-    let piece = |(loops, mut parts): (NameSet, Vec<Conj>)| {
-        parts.dedup();
-        let outer_names = parts
-            .iter()
-            .flat_map(Conj::constraints)
-            .flat_map(mentioned)
-            .filter(|&name| !loops.contains(name))
-            .collect();
-        Piece { loops, set: Set::from_parts(parts), outer_names }
-    };
-    groups.into_iter().zip(sets).map(piece).collect()
-}
-
-/// Partitions `names` so that those which appear in one of the `ties` stay together.
-fn components(names: &NameSet, ties: impl Iterator<Item = Vec<Name>>) -> Vec<NameSet> {
-    if names.len() <= 1 {
-        return names.iter().map(|name| NameSet::from([name])).collect();
-    }
-    let mut leaders: Vec<usize> = (0..names.len()).collect();
-    let leader = |leaders: &mut Vec<usize>, mut member: usize| {
-        while leaders[member] != member {
-            leaders[member] = leaders[leaders[member]];
-            member = leaders[member];
-        }
-        member
-    };
-    for tie in ties {
-        let mut members = tie.iter().filter_map(|name| names.binary_search(name).ok());
-        let Some(first) = members.next() else { continue };
-        for member in members {
-            let joined = leader(&mut leaders, member);
-            leaders[joined] = leader(&mut leaders, first);
-        }
-    }
-    let mut groups = vec![NameSet::new(); names.len()];
-    for (member, name) in names.iter().enumerate() {
-        groups[leader(&mut leaders, member)].insert(name);
-    }
-    groups.retain(|group| !group.is_empty());
-    groups
 }

@@ -199,7 +199,7 @@ impl Statement {
 
     /// Replaces names in every expression and in the written nest. `within` and the loop lists of
     /// reductions are the caller's to change.
-    pub fn substitute(&mut self, replacement: &impl Fn(Name) -> Option<Expr>) {
+    pub fn substitute(&mut self, replacement: &dyn Fn(Name) -> Option<Expr>) {
         for expr in self.exprs_mut() {
             *expr = expr.substitute(replacement);
         }
@@ -207,7 +207,7 @@ impl Statement {
     }
 
     /// Keeps the written nest true when a step expresses old loops through new ones.
-    pub fn substitute_in_written_nest(&mut self, replacement: &impl Fn(Name) -> Option<Expr>) {
+    pub fn substitute_in_written_nest(&mut self, replacement: &dyn Fn(Name) -> Option<Expr>) {
         for loops in [&mut self.written_nest, &mut self.regrouped] {
             for position in 0..loops.len() {
                 let iteration = loops[position].iteration.substitute(replacement);
@@ -224,7 +224,7 @@ impl Statement {
     }
 
     /// Visits each use of a name. It does not look into rules: [expand](crate::expand_rules) them first.
-    pub fn for_each_access(&self, visit: &mut impl FnMut(Access<'_>)) {
+    pub fn for_each_access(&self, visit: &mut dyn FnMut(Access<'_>)) {
         let mut walk = AccessWalk { inner_loops: Vec::new(), visit };
         let (before, assignees) = (self.predicates.len(), self.assignees().len());
         for (position, expr) in self.exprs().enumerate() {
@@ -271,12 +271,12 @@ impl Statement {
     }
 }
 
-struct AccessWalk<'v, V> {
+struct AccessWalk<'v> {
     inner_loops: Vec<Name>,
-    visit: &'v mut V,
+    visit: &'v mut dyn FnMut(Access<'_>),
 }
 
-impl<V: FnMut(Access<'_>)> AccessWalk<'_, V> {
+impl AccessWalk<'_> {
     /// `node` names it, unless the name is bare.
     fn report(&mut self, name: Name, node: Option<&Node>, is_write: bool, is_conditional: bool) {
         (self.visit)(Access {

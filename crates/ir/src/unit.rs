@@ -93,6 +93,14 @@ impl Unit {
 
     /// A copy in which `change` has replaced each kernel.
     pub fn map_kernels(&self, mut change: impl FnMut(&Kernel) -> Result<Kernel>) -> Result<Unit> {
+        self.with_kernels_changed(&mut change)
+    }
+
+    /// One copy of this code serves all steps, so that it stays in the processor's caches.
+    fn with_kernels_changed(
+        &self,
+        change: &mut dyn FnMut(&Kernel) -> Result<Kernel>,
+    ) -> Result<Unit> {
         let mut callables = Callables::new();
         for (&name, callable) in self.callables.iter() {
             let changed = match callable {

@@ -96,7 +96,7 @@ impl Conj {
     pub fn symbolic_range(
         &self,
         aff: &Aff,
-        keep: &impl Fn(Name) -> bool,
+        keep: &dyn Fn(Name) -> bool,
     ) -> Result<(Vec<Aff>, Vec<Aff>)> {
         let fixed = aff.map_atoms(&mut |atom| atom.any_var(&|name| !keep(name)).then(Aff::default));
         let varying = aff - &fixed;
@@ -124,7 +124,7 @@ impl Conj {
         Ok((restore(lower)?, restore(upper)?))
     }
 
-    fn value_bounds(&self, aff: &Aff, keep: &impl Fn(Name) -> bool) -> Result<Bounds> {
+    fn value_bounds(&self, aff: &Aff, keep: &dyn Fn(Name) -> bool) -> Result<Bounds> {
         let mut hidden = Names::new();
         let mut hide =
             |name: Name| hidden.extend((!keep(name) && !hidden.contains(&name)).then_some(name));
@@ -179,7 +179,7 @@ impl Conj {
     }
 
     /// The simplest bound of the name that it always equals.
-    fn value_of(&self, name: Name, known: &impl Fn(Name) -> bool) -> Result<Option<Aff>> {
+    fn value_of(&self, name: Name, known: &dyn Fn(Name) -> bool) -> Result<Option<Aff>> {
         let (mut candidates, upper) = self.symbolic_range(&name.into(), known)?;
         candidates.extend(upper);
         candidates.sort_by_key(|candidate| (candidate.floors().count(), candidate.terms().len()));

@@ -64,7 +64,7 @@ impl Conj {
     }
 
     /// Replaces names, all at once.
-    pub fn substitute(&self, replacement: &impl Fn(Name) -> Option<Aff>) -> Conj {
+    pub fn substitute(&self, replacement: &dyn Fn(Name) -> Option<Aff>) -> Conj {
         self.constraints.iter().map(|constraint| constraint.substitute(replacement)).collect()
     }
 

@@ -1,13 +1,26 @@
 //! One equality or inequality.
 
+use std::hash::{Hash, Hasher};
+use std::ops::Deref;
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use smallvec::{SmallVec, smallvec};
 
 use crate::{Aff, Atom, Name};
 
-/// `aff >= 0` or `aff == 0`, with coprime coefficients.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+/// `aff >= 0` or `aff == 0`, with coprime coefficients. It is never changed, so its clones share it.
+#[derive(Clone, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(from = "Relation", into = "Relation")]
 pub struct Constraint {
+    relation: Arc<Relation>,
+    /// That of the left side. It tells most constraints apart without a look inside.
+    fingerprint: i64,
+}
+
+/// What a [`Constraint`] says.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Relation {
     /// The left side. In an equality its first coefficient is positive.
     pub aff: Aff,
     /// Whether the left side is zero, and not merely non-negative.
@@ -26,12 +39,12 @@ impl Constraint {
         }
         let aff = aff.divided(content);
         let flip = equality && aff.terms().first().is_some_and(|term| term.1 < 0);
-        Constraint { aff: if flip { -aff } else { aff }, equality }
+        Relation { aff: if flip { -aff } else { aff }, equality }.into()
     }
 
     /// The constraint that always or never holds.
     pub fn truth(holds: bool) -> Constraint {
-        Constraint { aff: Aff::constant(if holds { 0 } else { -1 }), equality: false }
+        Relation { aff: Aff::constant(if holds { 0 } else { -1 }), equality: false }.into()
     }
 
     /// `a >= b`.
@@ -77,8 +90,9 @@ impl Constraint {
 
     /// The same condition as one or two inequalities.
     pub fn inequalities(&self) -> impl Iterator<Item = Constraint> + use<> {
-        let opposite = self.equality.then(|| Constraint { aff: -&self.aff, equality: false });
-        std::iter::once(Constraint { aff: self.aff.clone(), equality: false }).chain(opposite)
+        let at_least_zero = |aff| Constraint::from(Relation { aff, equality: false });
+        let own = if self.equality { at_least_zero(self.aff.clone()) } else { self.clone() };
+        std::iter::once(own).chain(self.equality.then(|| at_least_zero(-&self.aff)))
     }
 
     /// The same inequality without its one floor, if that is a unit term: `floor(n/4) >= i` is `n >= 4*i`.
@@ -108,8 +122,11 @@ impl Constraint {
     }
 
     /// Replaces names, all at once.
-    pub fn substitute(&self, replacement: &impl Fn(Name) -> Option<Aff>) -> Constraint {
-        Constraint::new(self.aff.substitute(replacement), self.equality)
+    pub fn substitute(&self, replacement: &dyn Fn(Name) -> Option<Aff>) -> Constraint {
+        match self.aff.substituted(replacement) {
+            Some(aff) => Constraint::new(aff, self.equality),
+            None => self.clone(),
+        }
     }
 
     /// Whether it holds at a point; `None` if a name has no value.
@@ -139,11 +156,54 @@ impl Constraint {
     /// Whether this one constraint implies the other, judged by their constants when their terms are parallel.
     #[inline]
     pub(crate) fn subsumes(&self, other: &Constraint) -> bool {
-        let (ours, theirs) = (self.aff.constant_term(), other.aff.constant_term());
-        match self.aff.direction(&other.aff) {
-            Some(sign) if other.equality => self.equality && sign * ours == theirs,
-            Some(sign) => (sign == 1 || self.equality) && sign * ours <= theirs,
-            None => false,
+        let Some(sign) = self.direction(other) else { return false };
+        let (ours, theirs) = (sign * self.aff.constant_term(), other.aff.constant_term());
+        match other.equality {
+            true => self.equality && ours == theirs,
+            false => (sign == 1 || self.equality) && ours <= theirs,
         }
+    }
+
+    /// `1` if the two have the same terms, `-1` if they have opposite terms.
+    #[inline]
+    pub(crate) fn direction(&self, other: &Constraint) -> Option<i64> {
+        if self.fingerprint.unsigned_abs() != other.fingerprint.unsigned_abs() {
+            return None;
+        }
+        self.aff.direction(&other.aff)
+    }
+}
+
+impl From<Relation> for Constraint {
+    fn from(relation: Relation) -> Constraint {
+        Constraint { fingerprint: relation.aff.fingerprint(), relation: Arc::new(relation) }
+    }
+}
+
+impl From<Constraint> for Relation {
+    fn from(constraint: Constraint) -> Relation {
+        Arc::unwrap_or_clone(constraint.relation)
+    }
+}
+
+impl Deref for Constraint {
+    type Target = Relation;
+
+    #[inline]
+    fn deref(&self) -> &Relation {
+        &self.relation
+    }
+}
+
+impl PartialEq for Constraint {
+    #[inline]
+    fn eq(&self, other: &Constraint) -> bool {
+        self.fingerprint == other.fingerprint && self.relation == other.relation
+    }
+}
+
+impl Hash for Constraint {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.fingerprint, self.aff.constant_term()).hash(state);
     }
 }

@@ -1,7 +1,7 @@
 //! Convex descriptions of unions: merged parts, hulls and common bounds.
 
 use crate::apart::Outline;
-use crate::error::{MAX_PAIRS, check_pairs};
+use crate::error::{Allowance, MAX_PAIRS, check_pairs};
 use crate::union::all;
 use crate::{Aff, Conj, Constraint, Error, Name, Result, Set};
 
@@ -10,7 +10,9 @@ impl Set {
     /// that hold on both describe their union. In a very large union, the later parts stay as they are.
     pub fn coalesce(&self) -> Result<Set> {
         let (mut done, mut attempts) = (Vec::<(Conj, Outline)>::new(), 0..MAX_PAIRS / 10);
+        let allowance = Allowance::new();
         for part in self.live_parts()? {
+            allowance.check()?;
             let (mut part, mut index, mut place) = (part.clone(), 0, done.len());
             let mut outline = Outline::of(&part);
             while index < done.len() && attempts.next().is_some() {
@@ -41,10 +43,12 @@ impl Set {
         let written =
             parts.iter().flat_map(|part| part.constraints()).flat_map(Constraint::inequalities);
         let axes = self.names().into_iter().flat_map(|name| [Aff::var(name), -Aff::var(name)]);
-        let mut hull = Conj::universe();
-        for direction in
-            distinct_directions(written.map(|constraint| constraint.aff).chain(axes), parts.len())?
-        {
+        let (mut hull, allowance) = (Conj::universe(), Allowance::new());
+        for direction in distinct_directions(
+            written.map(|constraint| constraint.aff.clone()).chain(axes),
+            parts.len(),
+        )? {
+            allowance.check()?;
             hull.extend(minimum(&parts, &direction)?.map(|least| Constraint::ge(direction, least)));
         }
         hull.simplify()
@@ -61,7 +65,9 @@ impl Set {
         }
         let parts = self.live_parts()?;
         let (mut lower, mut negated_upper) = (Vec::new(), Vec::new());
+        let allowance = Allowance::new();
         for part in &parts {
+            allowance.check()?;
             let (below, above) = part.symbolic_range(aff, keep)?;
             lower.extend(below);
             negated_upper.extend(above.into_iter().map(|bound| -bound));
@@ -97,17 +103,19 @@ impl Conj {
 
 /// The candidates, each shifted to be a tight lower bound of the expression on all parts, less the redundant ones.
 fn common_lower_bounds(parts: &[&Conj], aff: &Aff, candidates: Vec<Aff>) -> Result<Vec<Aff>> {
-    let mut bounds: Vec<Aff> = Vec::new();
+    let (mut bounds, allowance) = (Vec::<Aff>::new(), Allowance::new());
     if parts.is_empty() {
         return Ok(bounds);
     }
     for direction in
         distinct_directions(candidates.into_iter().chain([Aff::default()]), parts.len())?
     {
+        allowance.check()?;
         bounds.extend(minimum(parts, &(aff - &direction))?.map(|least| direction + least));
     }
     check_pairs(bounds.len(), bounds.len())?;
     for index in (0..bounds.len()).rev() {
+        allowance.check()?;
         let bound = bounds.remove(index);
         let covers = |other: &Aff| all(parts, |part| part.implies(&Constraint::ge(other, &bound)));
         if all(&bounds, |other| Ok(!covers(other)?))? {

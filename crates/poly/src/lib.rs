@@ -36,7 +36,7 @@ mod union;
 pub use aff::{Aff, Atom, Floor};
 pub use bounds::Bounds;
 pub use conj::Conj;
-pub use constraint::Constraint;
+pub use constraint::{Constraint, Relation};
 pub use count::{Count, parse_count};
 pub use error::{Error, MAX_PARTS, MAX_STEPS, Result};
 pub use name::Name;

@@ -63,6 +63,12 @@ impl Name {
         name
     }
 
+    /// A number that follows from the text, and that other names seldom share.
+    #[inline]
+    pub(crate) fn fingerprint(self) -> i64 {
+        self.0.hash as i64
+    }
+
     /// The text.
     #[inline]
     pub fn as_str(self) -> &'static str {

@@ -105,7 +105,7 @@ impl Set {
     }
 
     /// Replaces names, all at once.
-    pub fn substitute(&self, replacement: &impl Fn(Name) -> Option<Aff>) -> Set {
+    pub fn substitute(&self, replacement: &dyn Fn(Name) -> Option<Aff>) -> Set {
         Set::from_parts(self.parts.iter().map(|part| part.substitute(replacement)))
     }
 

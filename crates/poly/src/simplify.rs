@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use crate::query::{box_extreme, plainly_implies};
 use crate::solve::{Minimum, Rows, Table};
-use crate::{Aff, Atom, Conj, Constraint, Error, Result};
+use crate::{Aff, Atom, Conj, Constraint, Error, Relation, Result};
 
 impl Conj {
     /// The same points, with hidden equalities written as equalities and no redundant constraint.
@@ -77,7 +77,7 @@ pub(crate) fn drop_redundant(
     }
     let mut order: SmallVec<[usize; 16]> = (0..constraints.len()).collect();
     order.sort_by_key(|&index| {
-        let Constraint { aff, equality } = &constraints[index];
+        let Relation { aff, equality } = &*constraints[index];
         (!equality, aff.has_floor(), aff.terms().len())
     });
     let mut needed: SmallVec<[bool; 16]> = SmallVec::from_elem(true, constraints.len());

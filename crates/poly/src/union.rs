@@ -1,7 +1,7 @@
 //! Questions about unions, and their Boolean algebra.
 
 use crate::apart::Outline;
-use crate::error::{check_pairs, check_parts};
+use crate::error::{Allowance, Budget, check_pairs, check_parts};
 use crate::{Aff, Conj, Constraint, Name, Result, Set};
 
 impl Set {
@@ -72,6 +72,28 @@ impl Set {
         Ok(if gist.is_universe() { Set::universe() } else { gist })
     }
 
+    /// [`Set::intersect`], less each part that has all the constraints of another. Unions that share
+    /// their alternatives then do not multiply. It decides nothing, so constraints stay as written.
+    pub fn intersect_pruned(&self, other: &Set) -> Result<Set> {
+        if self.parts.len() == 1 || other.parts.len() == 1 {
+            return Ok(self.intersect(other));
+        }
+        let narrows = |part: &Conj, wider: &Conj| {
+            wider.constraints.iter().rev().all(|constraint| part.constraints.contains(constraint))
+        };
+        let (mut kept, mut budget) = (Vec::<Conj>::new(), Budget::new());
+        for ours in self.parts() {
+            for part in other.parts().iter().map(|theirs| ours.intersect(theirs)) {
+                budget.spend(kept.len() * part.constraints.len())?;
+                if !kept.iter().any(|known| narrows(&part, known)) {
+                    kept.retain(|known| !narrows(known, &part));
+                    kept.push(part);
+                }
+            }
+        }
+        Ok(Set::from_parts(kept))
+    }
+
     /// The points that are not in the other set. Every part of the result has a point.
     pub fn subtract(&self, other: &Set) -> Result<Set> {
         check_pairs(self.parts.len(), other.parts.len())?;
@@ -108,8 +130,9 @@ impl Set {
         &self,
         mut map: impl FnMut(&Conj) -> Result<I>,
     ) -> Result<Set> {
-        let mut parts = Vec::new();
+        let (mut parts, allowance) = (Vec::new(), Allowance::new());
         for part in self.parts() {
+            allowance.check()?;
             parts.extend(map(part)?);
             check_parts(parts.len())?;
         }
@@ -130,7 +153,9 @@ impl Conj {
     /// The points in none of the others, as disjoint non-empty pieces.
     pub(crate) fn minus(&self, others: &[Conj]) -> Result<Vec<Conj>> {
         let mut pieces = if self.is_empty()? { Vec::new() } else { vec![self.clone()] };
+        let allowance = Allowance::new();
         for other in others {
+            allowance.check()?;
             check_pairs(pieces.len(), others.len())?;
             for piece in std::mem::take(&mut pieces) {
                 piece.push_outside(other, &mut pieces)?;
@@ -166,7 +191,9 @@ pub(crate) fn all<T>(
     items: impl IntoIterator<Item = T>,
     mut test: impl FnMut(T) -> Result<bool>,
 ) -> Result<bool> {
+    let allowance = Allowance::new();
     for item in items {
+        allowance.check()?;
         if !test(item)? {
             return Ok(false);
         }

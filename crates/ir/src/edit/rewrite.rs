@@ -43,7 +43,7 @@ pub fn rewrite_within(
 pub fn substitute_within(
     kernel: &Kernel,
     within: &StackMatch,
-    replacement: &impl Fn(Name) -> Option<Expr>,
+    replacement: &dyn Fn(Name) -> Option<Expr>,
 ) -> Result<Kernel> {
     rewrite_within(kernel, within, |expr, site| {
         let name = expr.own_name().filter(|&name| site.is_selected() && !site.is_parameter(name));
@@ -192,14 +192,14 @@ impl<'k> Site<'k> {
     }
 }
 
-struct Walk<'k, 'w, F> {
+struct Walk<'k, 'w> {
     site: Site<'k>,
-    change: &'w mut F,
+    change: &'w mut dyn FnMut(&Expr, &Site<'_>) -> Result<Option<Expr>>,
     copies: &'w mut Copies,
     nodes_in_rules: usize,
 }
 
-impl<F: FnMut(&Expr, &Site<'_>) -> Result<Option<Expr>>> Walk<'_, '_, F> {
+impl Walk<'_, '_> {
     fn expr(&mut self, expr: &Expr, is_assignee: bool) -> Result<Expr> {
         self.nodes_in_rules += usize::from(!self.site.uses.is_empty());
         let outer_loops = self.site.inner_loops.len();

@@ -18,7 +18,7 @@ impl Expr {
     }
 
     /// The expression as a quasi-affine form in the names that `allowed` accepts.
-    pub fn to_aff_over(&self, allowed: &impl Fn(Name) -> bool) -> Option<Aff> {
+    pub fn to_aff_over(&self, allowed: &dyn Fn(Name) -> bool) -> Option<Aff> {
         if let Some(name) = self.as_variable() {
             return allowed(name).then(|| Aff::var(name));
         }
@@ -78,7 +78,7 @@ impl Expr {
     }
 
     /// The points at which this condition holds, if it is affine in the integers that `allowed` accepts.
-    pub fn to_set_over(&self, allowed: &impl Fn(Name) -> bool) -> Option<Set> {
+    pub fn to_set_over(&self, allowed: &dyn Fn(Name) -> bool) -> Option<Set> {
         let mut args = self.args().iter().map(|arg| arg.to_set_over(allowed));
         let small = |set: Set| (set.parts().len() <= MOST_ALTERNATIVES).then_some(set);
         match self.op() {

@@ -21,7 +21,7 @@ impl Expr {
     }
 
     /// Visits each reduction in it with its arguments, outer ones first.
-    pub fn for_each_reduction<'a>(&'a self, visit: &mut impl FnMut(&'a Reduction, &'a [Expr])) {
+    pub fn for_each_reduction<'a>(&'a self, visit: &mut dyn FnMut(&'a Reduction, &'a [Expr])) {
         if self.has_reduction() {
             if let Some(Op::Reduce(reduction)) = self.op() {
                 visit(reduction, self.args());
@@ -92,7 +92,7 @@ impl Expr {
 
     /// Replaces scalars and loops, all at once. An array's name is replaced only by another name.
     /// The loop lists of reductions and sub-arrays stay as they are.
-    pub fn substitute(&self, replacement: &impl Fn(Name) -> Option<Expr>) -> Expr {
+    pub fn substitute(&self, replacement: &dyn Fn(Name) -> Option<Expr>) -> Expr {
         let inside = match self {
             Expr::Var(name) => return replacement(*name).unwrap_or(Expr::Var(*name)),
             Expr::Node(_) => self.map_args(|arg| arg.substitute(replacement)),

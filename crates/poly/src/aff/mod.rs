@@ -183,33 +183,42 @@ impl Aff {
     }
 
     /// Replaces names, all at once.
-    pub fn substitute(&self, replacement: &impl Fn(Name) -> Option<Aff>) -> Aff {
-        self.map_atoms(&mut |atom| match atom {
+    pub fn substitute(&self, replacement: &dyn Fn(Name) -> Option<Aff>) -> Aff {
+        self.substituted(replacement).unwrap_or_else(|| self.clone())
+    }
+
+    /// [`Aff::substitute`], if it replaces anything.
+    pub(crate) fn substituted(&self, replacement: &dyn Fn(Name) -> Option<Aff>) -> Option<Aff> {
+        self.with_atoms_replaced(&mut |atom| match atom {
             Atom::Var(name) => replacement(*name),
             Atom::Floor(floor) => {
-                let numerator = floor.numerator.substitute(replacement);
+                let numerator = floor.numerator.substituted(replacement)?;
                 (numerator != floor.numerator).then(|| numerator.floor_div(floor.denominator))
             }
         })
     }
 
     /// Replaces the atoms of this sum, without looking inside floors.
-    pub fn map_atoms(&self, replacement: &mut impl FnMut(&Atom) -> Option<Aff>) -> Aff {
+    pub fn map_atoms(&self, replacement: &mut dyn FnMut(&Atom) -> Option<Aff>) -> Aff {
+        self.with_atoms_replaced(replacement).unwrap_or_else(|| self.clone())
+    }
+
+    fn with_atoms_replaced(
+        &self,
+        replacement: &mut dyn FnMut(&Atom) -> Option<Aff>,
+    ) -> Option<Aff> {
+        let mut terms = self.terms.iter().enumerate();
+        let (first, mut replaced) =
+            terms.find_map(|(at, term)| Some((at, replacement(&term.0)? * term.1)))?;
         let mut kept = Aff::constant(self.constant);
-        let mut replaced: Option<Aff> = None;
-        for (atom, coefficient) in &self.terms {
-            match (replacement(atom), &replaced) {
-                (None, _) => kept.terms.push((atom.clone(), *coefficient)),
-                (Some(value), None) => replaced = Some(value * *coefficient),
-                (Some(value), Some(sum)) => {
-                    replaced = Some(Aff::combine(1, sum, *coefficient, &value))
-                }
+        self.terms[..first].iter().for_each(|term| kept.terms.push(term.clone()));
+        for (_, (atom, coefficient)) in terms {
+            match replacement(atom) {
+                Some(value) => replaced = Aff::combine(1, &replaced, *coefficient, &value),
+                None => kept.terms.push((atom.clone(), *coefficient)),
             }
         }
-        match replaced {
-            Some(sum) => kept + sum,
-            None => kept,
-        }
+        Some(kept + replaced)
     }
 
     /// The value; `None` if a name has none or the result does not fit.
@@ -301,6 +310,19 @@ impl Aff {
     pub fn without(&self, name: Name) -> Aff {
         let others = self.terms.iter().filter(|term| term.0 != Atom::Var(name));
         Aff { terms: others.cloned().collect(), constant: self.constant }
+    }
+
+    /// A hash of the terms. Opposite terms have the opposite one.
+    pub(crate) fn fingerprint(&self) -> i64 {
+        self.terms.iter().fold(0, |sum, (atom, coefficient)| {
+            let atom = match atom {
+                Atom::Var(name) => name.fingerprint(),
+                Atom::Floor(floor) => {
+                    floor.numerator.fingerprint().rotate_left(17) ^ floor.denominator
+                }
+            };
+            sum.wrapping_add(atom.wrapping_mul(*coefficient))
+        })
     }
 
     /// `1` if the two sums have the same terms, `-1` if they have opposite terms.

@@ -80,7 +80,11 @@ macro_rules! sums {
             type Output = Aff;
 
             fn add(self, other: $right) -> Aff {
-                Aff::combine(1, &self, 1, &other)
+                match (self.as_constant(), other.as_constant()) {
+                    (_, Some(number)) => self + number,
+                    (Some(number), _) => other + number,
+                    _ => Aff::combine(1, &self, 1, &other),
+                }
             }
         }
 
@@ -88,7 +92,10 @@ macro_rules! sums {
             type Output = Aff;
 
             fn sub(self, other: $right) -> Aff {
-                Aff::combine(1, &self, -1, &other)
+                match other.as_constant() {
+                    Some(number) => self - number,
+                    None => Aff::combine(1, &self, -1, &other),
+                }
             }
         }
     )*};

@@ -191,7 +191,7 @@ impl Count {
     }
 
     /// Replaces names, all at once.
-    pub fn substitute(&self, replacement: &impl Fn(Name) -> Option<Aff>) -> Result<Count> {
+    pub fn substitute(&self, replacement: &dyn Fn(Name) -> Option<Aff>) -> Result<Count> {
         let mut result = Count::zero();
         for piece in &self.pieces {
             let value = piece

@@ -38,8 +38,7 @@ impl Sum {
     fn tiles(&self) -> impl Iterator<Item = Tile<'_>> {
         let rows = &self.region.rows;
         rows.iter().enumerate().filter(|(_, row)| !row.equality).filter_map(move |(first, row)| {
-            let opposes =
-                |other: &Constraint| !other.equality && other.aff.direction(&row.aff) == Some(-1);
+            let opposes = |other: &Constraint| !other.equality && other.direction(row) == Some(-1);
             let second = first + rows[first..].iter().position(opposes)?;
             let length = row
                 .aff

@@ -152,7 +152,7 @@ impl Projection {
             return Ok(());
         }
         let opposite =
-            self.rows.iter().filter(|old| !row.equality && old.aff.direction(&row.aff) == Some(-1));
+            self.rows.iter().filter(|old| !row.equality && old.direction(&row) == Some(-1));
         let slack = opposite
             .map(|old| old.aff.constant_term().saturating_add(row.aff.constant_term()))
             .min();
@@ -160,7 +160,7 @@ impl Projection {
             self.rows.clear();
             self.rows.push(Constraint::truth(false));
         } else if self.rows.first().and_then(Constraint::as_truth) != Some(false) {
-            let row = if slack == Some(0) { Constraint::new(row.aff, true) } else { row };
+            let row = if slack == Some(0) { Constraint::new(row.aff.clone(), true) } else { row };
             self.rows.retain(|old| !row.subsumes(old));
             self.rows.push(row);
         }

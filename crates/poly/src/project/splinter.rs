@@ -60,8 +60,7 @@ impl Projection {
             .enumerate()
             .filter(|(_, row)| row.aff.terms().iter().any(|term| self.is_hidden(&term.0)));
         rows.filter_map(|(index, row)| {
-            let opposite =
-                self.rows.iter().find(|other| other.aff.direction(&row.aff) == Some(-1))?;
+            let opposite = self.rows.iter().find(|other| other.direction(row) == Some(-1))?;
             let count =
                 i128::from(row.aff.constant_term()) + i128::from(opposite.aff.constant_term()) + 1;
             Some(Plan { planes: vec![(index, count.max(0))], dark: None })

@@ -96,6 +96,11 @@ impl Row {
         Row { equality: true, ..self.at_least(value) }
     }
 
+    /// Whether the origin meets it. Most loops start at zero, so that point decides many questions.
+    fn holds_at_zero(&self) -> bool {
+        self.constant == 0 || (self.constant > 0 && !self.equality)
+    }
+
     /// The row without its constant: a condition on directions.
     pub fn homogeneous(self) -> Row {
         Row { constant: 0, ..self }
@@ -259,19 +264,21 @@ impl<'a> Table<'a> {
 
     /// Decides each connected component in turn.
     fn decide(&self, rows: &mut Rows) -> Result<bool> {
-        if rows.iter().any(|row| {
-            row.signs.any() == 0 && (row.constant < 0 || row.equality && row.constant != 0)
-        }) {
+        if rows.iter().any(|row| row.signs.any() == 0 && !row.holds_at_zero()) {
             return Ok(false);
         }
         drop_one_sided(rows);
+        if rows.iter().all(Row::holds_at_zero) {
+            return Ok(true);
+        }
         let mut budget = Budget::new();
         while let Some(first) = rows.first() {
             let reach = closure(first.signs.any(), rows.iter());
             let count = move_to_front(rows, |row| row.signs.any() & reach == 0);
             let component = &rows[count..];
-            let feasible =
-                match self.system::<i64>(component).and_then(|system| system.solve(&mut budget)) {
+            let feasible = component.iter().all(Row::holds_at_zero)
+                || match self.system::<i64>(component).and_then(|system| system.solve(&mut budget))
+                {
                     Err(Error::Overflow) => self.system::<BigInt>(component)?.solve(&mut budget)?,
                     answer => answer?,
                 };

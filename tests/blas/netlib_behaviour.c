@@ -109,6 +109,15 @@ static void in_a_forked_child(void) {
     CHECK(wait(&status) > 0 && status == 0);
 }
 
+/* By now the thread has lost its own variables. The second product has a kernel that is new. */
+static void at_exit(void) {
+    large_product();
+    double x = 3, product = NAN;
+    cblas_dgemm(PLAIN, CblasNoTrans, 1, 1, 1, 1, &x, 1, &x, 1, 0, &product, 1);
+    CHECK(product == 9);
+    puts("done");
+}
+
 int main(int count, char **words) {
     /* The library must find its kernels from anywhere. */
     CHECK(chdir("/") == 0);
@@ -122,6 +131,5 @@ int main(int count, char **words) {
     functions_without_a_tester();
     bad_arguments();
     in_a_forked_child();
-    puts("done");
-    return 0;
+    return atexit(at_exit);
 }

@@ -34,7 +34,9 @@ thread_local! {
 impl Warning {
     /// Leaves the warning for [`take_warnings`].
     pub fn raise(self) {
-        PENDING.with_borrow_mut(|pending| {
+        // A thread that is ending, as in a handler of `atexit`, has no list any more.
+        _ = PENDING.try_with(|pending| {
+            let mut pending = pending.borrow_mut();
             if pending.len() < MOST_PENDING {
                 pending.push(self);
             }
@@ -44,5 +46,5 @@ impl Warning {
 
 /// The warnings raised on this thread since the last call.
 pub fn take_warnings() -> Vec<Warning> {
-    PENDING.take()
+    PENDING.try_with(RefCell::take).unwrap_or_default()
 }

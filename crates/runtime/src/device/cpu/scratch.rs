@@ -20,13 +20,13 @@ pub(super) fn with_scratch(bytes: usize, action: impl FnOnce(*mut c_void)) -> De
         action(std::ptr::null_mut());
         return Ok(());
     }
-    let buffer = KEPT
-        .take()
-        .filter(|kept| kept.bytes() >= bytes)
-        .map_or_else(|| allocate_host(bytes), Ok)?;
+    // A thread that is ending, as in a handler of `atexit`, keeps nothing any more.
+    let kept = KEPT.try_with(Cell::take).ok().flatten();
+    let buffer =
+        kept.filter(|kept| kept.bytes() >= bytes).map_or_else(|| allocate_host(bytes), Ok)?;
     action(buffer.address().handle() as *mut c_void);
     if buffer.bytes() <= KEPT_BYTES {
-        KEPT.set(Some(buffer));
+        _ = KEPT.try_with(|kept| kept.set(Some(buffer)));
     }
     Ok(())
 }

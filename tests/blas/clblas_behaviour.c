@@ -162,6 +162,23 @@ static void events(void) {
     OK(clReleaseEvent(idle));
 }
 
+/* Nor does a call wait for an earlier one whose temporary memory would suit it. */
+static void independent_calls(void) {
+    enum { LONG = 2048 };
+    cl_command_queue unordered = clCreateCommandQueue(context, device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, NULL);
+    cl_event gate = clCreateUserEvent(context, NULL), ends[2];
+    cl_mem x[] = {filled(LONG, 3), filled(LONG, 4)};
+    for (int i = 0; i < 2; i++)
+        OK(clblasStbmv(clblasColumnMajor, clblasUpper, clblasNoTrans, clblasNonUnit, LONG, 0, filled(LONG, 2), 0, 1,
+                       x[i], 0, 1, NULL, 1, &unordered, i == 0, &gate, &ends[i]));
+    OK(clFlush(unordered));
+    for (int tries = 0; tries < 6000 && !has_ended(ends[1]); tries++) usleep(10000);
+    CHECK(has_ended(ends[1]) && !has_ended(ends[0]));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clWaitForEvents(2, ends));
+    CHECK(all_are(x[0], LONG, 6) && all_are(x[1], LONG, 8));
+}
+
 /* With a queue of its own, in the given context or else in its own. */
 static void *work_in_thread(void *shared) {
     if (shared) context = shared, queue = clCreateCommandQueue(context, device, 0, NULL);
@@ -226,6 +243,7 @@ int main(int count, char **words) {
     bad_operands();
     bad_options_and_queues();
     events();
+    independent_calls();
     threads();
     teardown();
     return 0;

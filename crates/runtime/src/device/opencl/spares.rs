@@ -4,7 +4,11 @@
 use std::ptr;
 use std::sync::{Arc, Mutex};
 
-use cl3::command_queue::enqueue_marker_with_wait_list;
+use cl3::command_queue::{
+    CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROPERTIES, enqueue_marker_with_wait_list,
+    get_command_queue_info,
+};
+use cl3::event::{CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS, get_event_info};
 
 use super::handles::{Event, Memory};
 use super::starter;
@@ -28,12 +32,23 @@ struct Spare {
     idle: Event,
 }
 
+impl Spare {
+    /// On a queue without an order, its last use may be waiting for the very call that would take it.
+    fn delays_nothing(&self) -> bool {
+        let is_in_order = get_command_queue_info(self.queue as _, CL_QUEUE_PROPERTIES)
+            .is_ok_and(|it| it.to_ulong() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0);
+        is_in_order
+            || get_event_info(self.idle.raw(), CL_EVENT_COMMAND_EXECUTION_STATUS)
+                .is_ok_and(|status| status.to_int() == CL_COMPLETE)
+    }
+}
+
 impl Spares {
     /// A buffer of at least `bytes` from the command queue `on`, with its size. `queue` waits for it.
     pub fn take(&self, queue: &mut Queue, on: usize, bytes: usize) -> Option<(Memory, usize)> {
         let mut spares = self.0.try_lock().ok()?;
-        let fits =
-            |it: &Spare| it.queue == on && (bytes..=bytes.saturating_mul(2)).contains(&it.bytes);
+        let sizes = bytes..=bytes.saturating_mul(2);
+        let fits = |it: &Spare| it.queue == on && sizes.contains(&it.bytes) && it.delays_nothing();
         let position =
             (0..spares.len()).filter(|&at| fits(&spares[at])).min_by_key(|&at| spares[at].bytes)?;
         let Spare { memory, bytes, idle, .. } = spares.remove(position);

@@ -147,10 +147,10 @@ pub(crate) static NRM2: Formula = formula("nrm2", |id, processor| {
 });
 
 /// Blue's method: large, ordinary and small elements are summed apart, each scaled so that its squares
-/// neither overflow nor underflow. A NaN counts as ordinary.
+/// neither overflow nor underflow, in a sum of up to 2⁴⁷ terms. A NaN counts as ordinary.
 fn scaled_norm(id: KernelId) -> String {
     let exponents =
-        if id.precision == Precision::Single { [52, -76, -63, 75] } else { [486, -538, -511, 537] };
+        if id.precision == Precision::Single { [40, -76, -63, 75] } else { [486, -538, -511, 537] };
     let [high, shrink, low, grow] = exponents.map(|exponent| format!("{:e}", 2f64.powi(exponent)));
     let [large, small, ordinary] = [
         format!("((@ if fabs(@) > {high} else 0)*{shrink})**2"),

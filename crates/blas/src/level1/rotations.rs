@@ -50,28 +50,32 @@ const REAL_GIVENS: &str = "
     else
         <> larger = f if fabs(f) > fabs(g) else g
         <> ratio = (g if fabs(f) > fabs(g) else f)/larger
-        <> length = larger*sqrt(1 + ratio*ratio)
-        <> cosine = f/length
-        <> sine = g/length
+        <> length = sqrt(1 + ratio*ratio)
+        <> cosine = (f/larger)/length
+        <> sine = (g/larger)/length
         c = cosine
         s = sine
-        a = length
+        a = larger*length
         b = sine if fabs(f) > fabs(g) else 1/cosine if cosine != 0 else 1
     end";
 
+/// Magnitudes are taken of numbers near one, so that none overflows or loses its digits.
 const COMPLEX_GIVENS: &str = "
+    larger_part(z) := fmax(fabs(real(z)), fabs(imag(z)))
     <> f = a
     <> g = b
     if g == 0
         c = 1
         s = 0
     else
-        <> size = abs(f)
-        <> length = hypot(size, abs(g))
-        <> phase = 1 if size == 0 else f/size
+        <> unit = fmax(larger_part(f), larger_part(g))
+        <> direction = 1 if f == 0 else f/larger_part(f)
+        <> phase = direction/abs(direction)
+        <> size = abs(direction)*(larger_part(f)/unit)
+        <> length = hypot(size, abs(g/unit))
         c = size/length
-        s = phase*(conj(g)/length)
-        a = phase*length
+        s = phase*(conj(g/unit)/length)
+        a = (phase*length)*unit
     end";
 
 /// `form` says which elements of the matrix are stored: all (-1), those off the diagonal (0), those on

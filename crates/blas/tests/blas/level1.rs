@@ -3,6 +3,7 @@
 use warpwright_blas::Routine::*;
 use warpwright_blas::Slot::{A, B, C, Result, X, Y};
 use warpwright_blas::{Blas, Call, Complex64, Operands, Precision, Routine, Slot};
+use warpwright_runtime::executor::Element;
 
 use crate::support::{Memory, ONE, ZERO, blas, calls, opencl, stepping};
 
@@ -132,25 +133,41 @@ fn iamax_takes_the_first_maximum_and_only_a_first_nan() {
     }
 }
 
+fn norm<T: Element + Default>(blas: &Blas, x: &[T], n: usize, stride: i64) -> T {
+    let call = Call { n: n as i64, ..Call::new(Nrm2, Precision::of(T::DTYPE).unwrap()) };
+    let mut result = [T::default()];
+    blas.run(&call, Operands::new().strided(X, x, stride).dense(Result, &mut result[..])).unwrap();
+    result[0]
+}
+
 #[test]
 fn nrm2_neither_overflows_nor_underflows() {
-    let norm = |first: f32, second: f32, n: usize| {
-        let (mut x, mut result) = (vec![0.0; n], [0.0_f32]);
-        (x[0], x[n - 1]) = (first, second);
-        let call = Call { n: n as i64, ..Call::new(Nrm2, Precision::Single) };
-        blas().run(&call, Operands::new().dense(X, &x[..]).dense(Result, &mut result[..])).unwrap();
-        result[0]
+    let single = |x: &[f64]| {
+        let x: Vec<f32> = x.iter().map(|&it| it as f32).collect();
+        f64::from(norm(blas(), &x, x.len(), 1))
     };
+    // The last two scales straddle the bounds between the three sums.
+    check_norms(single, [1e30, 1e-30, 1.0, 3e11, 3e-20]);
+    check_norms(|x| norm(blas(), x, x.len(), 1), [1e300, 1e-300, 1.0, 6e145, 4.5e-155]);
+}
+
+fn check_norms(norm: impl Fn(&[f64]) -> f64, scales: [f64; 5]) {
     for n in [2, 100, 70_001] {
-        // The last two straddle the bounds between the three sums.
-        for scale in [1e30, 1e-30, 1.0, 1.3e15, 3e-20] {
-            assert!(
-                (norm(3.0 * scale, -4.0 * scale, n) / (5.0 * scale) - 1.0).abs() < 1e-6,
-                "{scale}"
-            );
+        let of_ends = |first, last| norm(&[vec![first], vec![0.0; n - 2], vec![last]].concat());
+        for scale in scales {
+            let found = of_ends(3.0 * scale, -4.0 * scale);
+            assert!((found / (5.0 * scale) - 1.0).abs() < 1e-6, "{found} at {scale}");
+            assert!(of_ends(f64::NAN, scale).is_nan());
         }
-        assert_eq!(norm(f32::INFINITY, 1.0, n), f32::INFINITY);
-        assert!([1e30, 1.0, 1e-30].iter().all(|&other| norm(f32::NAN, other, n).is_nan()));
+        assert_eq!(of_ends(f64::INFINITY, 1.0), f64::INFINITY);
+    }
+}
+
+#[test]
+fn nrm2_has_room_for_many_large_terms() {
+    let Some(opencl) = opencl() else { return };
+    for exponent in [40, 52] {
+        assert_eq!(norm(opencl, &[2f32.powi(exponent)], 1 << 24, 0), 2f32.powi(exponent + 12));
     }
 }
 
@@ -202,6 +219,30 @@ fn rotg_gives_netlibs_rotations() {
                 &[(A, a), (B, b)],
                 &[(A, 0, r), (B, 0, z), (C, 0, c), (Result, 0, s)],
             );
+        }
+    }
+}
+
+#[test]
+fn rotg_gives_rotations_at_the_ends_of_the_range() {
+    let (z, root) = (Complex64::new, std::f64::consts::FRAC_1_SQRT_2);
+    for call in calls(Rotg) {
+        let (least, most) = match call.precision.real() {
+            Precision::Single => (f32::from_bits(1).into(), f32::MAX.into()),
+            _ => (f64::from_bits(1), f64::MAX),
+        };
+        // a and b, then r, z, c and s.
+        let rows = match call.precision.is_complex() {
+            true => [
+                [z(least, least), ONE, z(root, root), ONE, ZERO, z(root, root)],
+                [z(most, most) * 0.75, ONE, z(most, most) * 0.75, ONE, ONE, ZERO],
+            ],
+            false => [(least, least), (most, f64::INFINITY)]
+                .map(|(both, length)| [both, both, length, 1.0 / root, root, root].map(Into::into)),
+        };
+        for [a, b, r, z, c, s] in rows {
+            let outputs = [(A, 0, r), (B, 0, z), (C, 0, c), (Result, 0, s)];
+            check_numbers(call, &[(A, a), (B, b)], &outputs);
         }
     }
 }

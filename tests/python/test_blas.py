@@ -269,6 +269,25 @@ def test_opencl_arrays(request: pytest.FixtureRequest) -> None:
     arrays.check(blas.gbmv(put(band(a, M, N)), put(b[:, 0]), m=M, kl=M, ku=N), a @ b[:, 0])
 
 
+def test_opencl_arrays_are_held_against_their_buffers(queue: Any) -> None:
+    cl, arrays = pytest.importorskip("pyopencl"), pytest.importorskip("pyopencl.array")
+    whole, n = arrays.to_device(queue, np.arange(5120, dtype="f4")), 4096
+
+    def over(buffer: Any) -> Any:
+        return arrays.Array(queue, n, "f4", data=buffer)
+
+    early, late = (over(whole.base_data.get_sub_region(start, 4 * n)) for start in [0, 4096])
+    assert_array_equal(blas.copy(early, late).get(), np.arange(n))
+    refusals = {
+        "does not start at a multiple": whole[1:-1].view("c8"),
+        "does not fit in its buffer": over(cl.Buffer(queue.context, 0, 4 * n - 4)),
+        "is read-only": over(cl.Buffer(queue.context, cl.mem_flags.READ_ONLY, 4 * n)),
+    }
+    for message, x in refusals.items():
+        with pytest.raises(ValueError, match=message):
+            blas.scal(2, x)
+
+
 def test_opencl_arrays_keep_their_order_and_their_context(queue: Any) -> None:
     cl, to_device = pytest.importorskip("pyopencl"), pytest.importorskip("pyopencl.array").to_device
     x, y = (to_device(queue, np.ones(N, np.float32)) for _ in range(2))

@@ -82,8 +82,10 @@ impl BlasRoutine {
             }
         };
         set_factors(call, alpha, beta)?;
+        let blas = engines::for_operands(arrays.py(), &operands)?;
+        operands.inspect_buffers(&**blas.device())?;
         operands.describe(call, band)?;
-        engines::run(arrays.py(), call, &operands)?;
+        engines::run(arrays.py(), &blas, call, &operands)?;
         operands.into_output(call)
     }
 }

@@ -5,12 +5,14 @@ use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use smallvec::{SmallVec, smallvec};
 use warpwright::blas::Routine::*;
-use warpwright::blas::{Argument, Call, Extent, Precision, Slot, Transpose};
-use warpwright_runtime::executor::Layout;
+use warpwright::blas::{Address, Argument, Call, Extent, Precision, Slot, Transpose};
+use warpwright_runtime::Device;
+use warpwright_runtime::executor::{Layout, Place};
 use warpwright_tune::Operand;
 
 use super::super::arrays::Array;
 use super::super::device_arrays::{Axes, Home};
+use super::super::raise;
 use crate::convert::Object;
 use crate::error::{type_error, value_error};
 
@@ -55,6 +57,29 @@ impl<'py> Operands<'py> {
         let first = self.arrays.first().and_then(|(_, array)| Precision::of(array.operand.dtype));
         let message = "the BLAS takes arrays of float32, float64, complex64 and complex128";
         first.ok_or_else(|| type_error(message).into())
+    }
+
+    /// Checks the arrays on a device against their memory. One in a sub-buffer is then placed in the
+    /// whole buffer, where its overlaps show.
+    pub(super) fn inspect_buffers(&mut self, device: &dyn Device) -> PyResult<()> {
+        for (slot, array) in &mut self.arrays {
+            let Place::Device(address) = array.place else { continue };
+            if address.position() % array.operand.dtype.size() != 0 {
+                return Err(refusal(*slot, "does not start at a multiple of its elements' size"));
+            }
+            let Address::Object { handle: handle @ 1.., offset } = address else { continue };
+            // SAFETY: it is the memory object of an array, which Python keeps alive.
+            let Some(buffer) = unsafe { device.inspect(handle) }.map_err(raise)? else {
+                return Err(refusal(*slot, "belongs to another context than the queue"));
+            };
+            let (_, bytes) = array.bytes();
+            if !array.operand.layout.is_empty() && bytes.start.max(bytes.end) > buffer.bytes {
+                return Err(refusal(*slot, "does not fit in its buffer"));
+            }
+            array.place = Place::Device(buffer.start.shifted(offset as isize));
+            array.is_writable = buffer.is_writable;
+        }
+        Ok(())
     }
 
     pub(super) fn get(&self, slot: Slot) -> Option<&Array<'py>> {

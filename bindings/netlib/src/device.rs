@@ -6,8 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use warpwright_blas::Blas;
-use warpwright_runtime::device::setting;
+use warpwright_blas::{Blas, default_device};
 
 use crate::errors::stop;
 
@@ -34,8 +33,8 @@ pub fn blas() -> &'static Blas {
 
 #[cold]
 fn open() -> Blas {
-    let name = setting("WARPWRIGHT_BLAS_DEVICE").unwrap_or_else(|| "cpu".into());
-    let blas = Blas::open(name.trim())
+    let name = default_device();
+    let blas = Blas::open(&name)
         .unwrap_or_else(|error| stop(format_args!("WARPWRIGHT_BLAS_DEVICE={name}: {error}")));
     match FOLDER.get_or_init(own_folder) {
         Some(folder) => blas.with_precompiled(&folder.join(PRECOMPILED)),

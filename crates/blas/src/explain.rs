@@ -1,18 +1,23 @@
 //! Which kernels a call launches, and why. It asks the selector of real calls, and builds nothing.
 
+use std::collections::hash_map::Entry;
 use std::fmt;
 
+use rustc_hash::FxHashMap;
 use serde::Serialize;
-use warpwright_ir::{Expr, Name, Sizes};
+use warpwright_ir::{Diagnostic, ErrorKind, Expr, Name, Sizes};
 use warpwright_tune::{Choice, Machine};
 
 use crate::catalog::{KernelId, Processor};
 use crate::engine::{Code, Generator, PlanStep, Tuning};
 use crate::select::{Sink, select};
-use crate::{Address, Call, Complex64, Result};
+use crate::{Address, Argument, Call, Complex64, Error, Result, Slot};
 
 /// The text lists no more launches of one kernel than this.
 const MOST_LISTED: usize = 6;
+/// A call with more launches, or with a larger operand, is not explained.
+const MOST_LAUNCHES: usize = 1 << 20;
+const MOST_BYTES: u64 = 1 << 48;
 
 /// What a call does on a machine. It displays as a report without the source.
 #[derive(Clone, Debug, Serialize)]
@@ -69,9 +74,15 @@ struct Notes {
 pub fn explain(call: &Call, machine: &Machine) -> Result<Explanation> {
     let generator = Generator::new(machine.clone());
     let (mut kernels, mut builds, mut count) = (Vec::<KernelExplanation>::new(), Vec::new(), 0);
+    let mut known = FxHashMap::<_, (Vec<Tuning>, Vec<Name>)>::default();
     for (id, values) in launches_of(call, generator.processor())? {
-        let tunings = generator.tunings(id)?;
-        let build = (id, Tuning::nearest(&tunings, &values));
+        let (tunings, names) = match known.entry((id.index(), id.shape)) {
+            Entry::Occupied(entry) => &*entry.into_mut(),
+            Entry::Vacant(entry) => {
+                entry.insert((generator.tunings(id)?, generator.definition(id)?.sizes().collect()))
+            }
+        };
+        let build = (id, Tuning::nearest(tunings, &values));
         let place = builds.iter().position(|(known, _)| *known == build).unwrap_or(builds.len());
         if place == builds.len() {
             let (kernel, code) =
@@ -79,10 +90,9 @@ pub fn explain(call: &Call, machine: &Machine) -> Result<Explanation> {
             kernels.push(kernel);
             builds.push((build, code));
         }
-        let names: Vec<Name> = generator.definition(id)?.sizes().collect();
         let mut sizes = Sizes::default();
         names.iter().zip(values).for_each(|(&name, value)| sizes.set(name, value));
-        let (code, described) = (&builds[place].1, sizes.describe(names));
+        let (code, described) = (&builds[place].1, sizes.describe(names.iter().copied()));
         for_each_launch(code, &code.plan, &mut sizes, &mut |position, sizes| {
             let (routine, number) = (&code.routines[position], count + 1);
             let [groups, lanes] =
@@ -108,9 +118,18 @@ pub fn explain(call: &Call, machine: &Machine) -> Result<Explanation> {
 /// The kernel and the sizes of each launch that the selector makes for `call`.
 pub(crate) fn launches_of(call: &Call, processor: Processor) -> Result<Vec<(KernelId, Vec<i64>)>> {
     call.check()?;
+    let is_vast = |&slot: &Slot| call.span(slot) > MOST_BYTES / call.element_bytes(slot) as u64;
+    if let Some(slot) = Slot::ALL.into_iter().find(is_vast) {
+        let name = Argument::Data(slot).name();
+        return Err(too_large(format!("`{name}` would take more than {MOST_BYTES} bytes")));
+    }
     let mut notes = Notes { processor, launches: Vec::new() };
     select(call, &mut notes)?;
     Ok(notes.launches)
+}
+
+fn too_large(message: String) -> Error {
+    Diagnostic::new(ErrorKind::Value, message).help("choose smaller sizes").into()
 }
 
 fn explain_kernel(
@@ -168,6 +187,9 @@ impl Sink for Notes {
         _: [Complex64; N],
         _: [Address; A],
     ) -> Result {
+        if self.launches.len() == MOST_LAUNCHES {
+            return Err(too_large(format!("the call has more than {MOST_LAUNCHES} launches")));
+        }
         self.launches.push((kernel, sizes.into()));
         Ok(())
     }

@@ -46,7 +46,7 @@ mod select;
 mod tuning;
 
 pub use describe::*;
-pub use engine::{Blas, precompile};
+pub use engine::{Blas, default_device, precompile};
 pub use error::{Error, Result};
 pub use explain::{Explanation, KernelExplanation, LaunchExplanation, explain};
 pub use num_complex::Complex64;

@@ -123,3 +123,64 @@ impl Vector {
         (self.length as usize).saturating_mul(self.precision.bytes())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rustc_hash::FxHashSet;
+
+    use super::*;
+    use crate::explain::launches_of;
+    use crate::{Argument, Diag, Extent, Order, Side, Slot, Transpose, Uplo};
+
+    fn random_call(routine: Routine, precision: Precision, random: &mut fastrand::Rng) -> Call {
+        let mut call = Call { alpha: 2.0.into(), ..Call::new(routine, precision) };
+        let longest = [25, 14, 11][usize::from(routine.level()) - 1];
+        for argument in routine.arguments() {
+            let (bits, flip) = (random.u32(..=longest), random.bool());
+            let size = random.i64(..).rem_euclid(1 << bits) + 1;
+            let op = [Transpose::None, Transpose::Plain, Transpose::Conjugate][random.usize(..3)];
+            match argument {
+                Argument::TransA => call.transa = op,
+                Argument::TransB => call.transb = op,
+                Argument::Side if flip => call.side = Side::Right,
+                Argument::Uplo if flip => call.uplo = Uplo::Lower,
+                Argument::Diag if flip => call.diag = Diag::Unit,
+                Argument::Beta if flip => call.beta = Complex64::new(1.0, 1.0),
+                Argument::M => call.m = size,
+                Argument::N => call.n = size,
+                Argument::K => call.k = size - 1,
+                Argument::Kl => call.kl = size - 1,
+                Argument::Ku => call.ku = size - 1,
+                Argument::Batch => call.batch = size,
+                Argument::Stride(slot) if flip => call[slot].stride = random.i64(-2..=2),
+                _ => {}
+            }
+        }
+        call.order = if random.bool() { Order::RowMajor } else { Order::ColumnMajor };
+        for slot in Slot::ALL {
+            if let Extent::Matrix { inner, outer } = call.extent(slot) {
+                (call[slot].stride, call[slot].batch_stride) = (inner.max(1), inner * outer);
+            }
+        }
+        call
+    }
+
+    /// Only kernels that have a definition are precompiled, and a direct call checks no argument.
+    #[test]
+    fn every_launch_has_a_definition_with_its_sizes() {
+        let (random, mut seen) = (&mut fastrand::Rng::with_seed(0), FxHashSet::default());
+        for processor in [Processor::Host, Processor::OpenClCpu, Processor::Gpu] {
+            for (_, routine, precision) in Routine::all_named() {
+                let calls = (0..150).map(|_| random_call(routine, precision, random));
+                for call in calls.filter(|call| call.check().is_ok()) {
+                    for (id, sizes) in launches_of(&call, processor).unwrap() {
+                        if seen.insert((id.index(), processor as u8, sizes.len())) {
+                            let taken = id.definition(processor).map(|it| it.sizes().count());
+                            assert_eq!(taken, Some(sizes.len()), "{} for {call}", id.name());
+                        }
+                    }
+                }
+            }
+        }
+    }
+}

@@ -20,6 +20,8 @@ pub(crate) struct Definition {
     arrays: Vec<Array>,
     /// Whether it is written so that the target's compiler does best with no steps.
     pub is_final: bool,
+    /// The type of its sizes and its indices.
+    index_type: Scalar,
     trial: Option<&'static [(&'static str, &'static str)]>,
 }
 
@@ -29,6 +31,7 @@ struct Array {
     dtype: Scalar,
     shape: String,
     strides: String,
+    alignment: Option<u32>,
 }
 
 impl Definition {
@@ -45,6 +48,7 @@ impl Definition {
             numbers: Vec::new(),
             arrays: Vec::new(),
             is_final: false,
+            index_type: Scalar::Int64,
             trial: Some(&[]),
         }
     }
@@ -54,9 +58,17 @@ impl Definition {
         Definition { domains: domains.to_vec(), ..self }
     }
 
-    /// States what the selector promises of the sizes.
-    pub fn assuming(self, assumptions: &str) -> Definition {
-        Definition { assumptions: assumptions.to_owned(), ..self }
+    /// Adds to what the selector promises of the sizes.
+    pub fn assuming(mut self, assumptions: &str) -> Definition {
+        self.assumptions += if self.assumptions.is_empty() { "" } else { " and " };
+        self.assumptions += assumptions;
+        self
+    }
+
+    /// States that its sizes and indices fit 32 bits, and that the arrays so far start at multiples of `bytes`.
+    pub fn aligned(mut self, bytes: u32) -> Definition {
+        self.arrays.iter_mut().for_each(|array| array.alignment = Some(bytes));
+        Definition { index_type: Scalar::Int32, ..self }
     }
 
     /// Adds the numbers in `names`, which spaces part. Their type is the kernel's precision or its real part.
@@ -78,17 +90,18 @@ impl Definition {
             dtype,
             shape: shape.to_owned(),
             strides: strides.to_owned(),
+            alignment: None,
         });
         self
     }
 
-    /// Tuning tries it on random arrays of the declared shapes, whose elements must not overlap. This gives
-    /// the sizes that must change for that, each in terms of a launch's own; `None` says that it cannot be tried.
+    /// Tuning tries it on random arrays of the declared shapes. This gives the sizes that must change for
+    /// that, each in terms of a launch's own; `None` says that it cannot be tried.
     pub fn in_trials(self, trial: Option<&'static [(&'static str, &'static str)]>) -> Definition {
         Definition { trial, ..self }
     }
 
-    /// The sizes at which to tune it for a launch with these `values`. Increments lose their signs and zeros.
+    /// The sizes at which to tune it for a launch with these `values`. No two elements of an array overlap there.
     pub fn trial_sizes(&self, values: &[i64]) -> Result<Option<SizeValues>> {
         let Some(changes) = self.trial.filter(|_| !self.is_final) else { return Ok(None) };
         let plain = |(name, &value): (Name, &i64)| {
@@ -99,6 +112,7 @@ impl Definition {
             let value = parse_expr(text)?.evaluate(&|other| sizes.get(&other).copied());
             sizes.extend(value.map(|value| (name.into(), value)));
         }
+        self.arrays.iter().try_for_each(|array| array.spread_out(&mut sizes))?;
         Ok(Some(sizes))
     }
 
@@ -109,7 +123,7 @@ impl Definition {
 
     /// The kernel. `with_offsets` appends an argument for the offset of each array, as OpenCL's buffers need.
     pub fn kernel(&self, name: &str, with_offsets: bool) -> Result<Kernel> {
-        let size = |name| Variable::value(name, Some(Scalar::Int64.into()));
+        let size = |name| Variable::value(name, Some(self.index_type.into()));
         let numbers = self
             .numbers
             .iter()
@@ -120,7 +134,7 @@ impl Definition {
             let mut variable = array.variable()?;
             if with_offsets {
                 let offset = Name::new(&format!("{}{}", array.name, Self::OFFSET));
-                variable.offset = Offset::At(Expr::Var(offset));
+                (variable.offset, variable.alignment) = (Offset::At(Expr::Var(offset)), None);
                 offsets.push(size(offset));
             }
             arguments.push(variable);
@@ -134,7 +148,7 @@ impl Definition {
             seq_dependencies: true,
             ..KernelSpec::new(&domains, &self.body)
         };
-        spec.settings.index_type = Scalar::Int64;
+        spec.settings.index_type = self.index_type;
         make_kernel(spec)
     }
 }
@@ -157,13 +171,53 @@ impl fmt::Display for Definition {
 }
 
 impl Array {
+    /// Makes each stride that is one of the `sizes` positive, and long enough to pass the shorter axes.
+    fn spread_out(&self, sizes: &mut SizeValues) -> Result<()> {
+        let value = |expr: &Expr| {
+            expr.evaluate(&|name| sizes.get(&name).copied()).unwrap_or(1).saturating_abs()
+        };
+        let (shape, strides) = (listed(&self.shape)?, listed(&self.strides)?);
+        let mut axes: Vec<_> =
+            strides.iter().zip(&shape).map(|(it, length)| (value(it), value(length), it)).collect();
+        axes.sort_by_key(|&(step, ..)| (step == 0, step));
+        let mut span = 1_i64;
+        for (mut step, length, stride) in axes {
+            if let Expr::Var(name) = stride {
+                step = step.max(span);
+                sizes.insert(*name, step);
+            }
+            span = span.saturating_add(step.saturating_mul((length - 1).max(0)));
+        }
+        Ok(())
+    }
+
     fn variable(&self) -> Result<Variable> {
-        let listed = |text: &str| if text.is_empty() { Ok(Vec::new()) } else { parse_exprs(text) };
         let shape = Shape::of(listed(&self.shape)?);
         let axes = listed(&self.strides)?.into_iter().map(AxisTag::Stride).collect();
         Ok(Variable {
             axes: Some(axes),
+            alignment: self.alignment,
             ..Variable::array(self.name.into(), Some(self.dtype.into()), shape)
         })
+    }
+}
+
+fn listed(text: &str) -> Result<Vec<Expr>> {
+    if text.is_empty() { Ok(Vec::new()) } else { parse_exprs(text) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_batch_that_repeats_a_matrix_or_runs_backwards_is_tried_without_overlaps() {
+        let definition = Definition::new(&[], "", "m n batch lda stridea");
+        let definition = definition.array("a", Scalar::Float32, "m, n, batch", "1, lda, stridea");
+        let tried = |lda, distance| {
+            let sizes = definition.trial_sizes(&[3, 4, 2, lda, distance]).unwrap().unwrap();
+            ["lda", "stridea"].map(|name| sizes[&Name::new(name)])
+        };
+        assert_eq!([tried(5, 0), tried(5, -40), tried(6, 3)], [[5, 18], [5, 40], [6, 3]]);
     }
 }

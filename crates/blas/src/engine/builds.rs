@@ -55,25 +55,22 @@ impl Blas {
         Ok(Builds { direct, tunings, loaded })
     }
 
-    /// Without a compiler, a precompiled kernel stands in for any other.
+    /// A precompiled kernel serves if it is the one that `explain` shows, or if there is no compiler.
     #[cold]
     fn load(&self, id: KernelId, tuning: Option<&Tuning>) -> Result<Loaded> {
+        let generator = Generator::for_device(&*self.device);
         if tuning.is_none()
-            && let Some(loaded) = self.precompiled.load_scheduled(id)?
+            && let Some(loaded) = self.precompiled.load_default(id, &generator.machine)?
         {
             return Ok(loaded);
         }
-        match self.compile(id, tuning) {
-            Err(error) if error.is_lack_of_compiler() => {
-                self.precompiled.load_any(id)?.ok_or(error)
+        self.precompiled.unless_compiled(id, || {
+            let code = generator.generate(id, tuning)?.code()?;
+            if let Some(loaded) = self.precompiled.load_same(id, &code)? {
+                return Ok(loaded);
             }
-            compiled => compiled,
-        }
-    }
-
-    fn compile(&self, id: KernelId, tuning: Option<&Tuning>) -> Result<Loaded> {
-        let code = Generator::for_device(&*self.device).generate(id, tuning)?.code()?;
-        let module = self.device.build(&code.source())?;
-        Loaded::new(code, &module)
+            let module = self.device.build(&code.source())?;
+            Loaded::new(code, &module)
+        })
     }
 }

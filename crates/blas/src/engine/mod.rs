@@ -13,7 +13,7 @@ mod workspace;
 use std::path::Path;
 use std::sync::Arc;
 
-use warpwright_runtime::device::Queue;
+use warpwright_runtime::device::{Queue, setting};
 use warpwright_runtime::trace::{self, Work};
 use warpwright_runtime::{Device, open_device};
 
@@ -27,6 +27,11 @@ use self::table::Table;
 use crate::catalog::{KernelId, Processor};
 use crate::select::select;
 use crate::{Call, Result};
+
+/// The device that `WARPWRIGHT_BLAS_DEVICE` names, or else `cpu`.
+pub fn default_device() -> String {
+    setting("WARPWRIGHT_BLAS_DEVICE").map_or_else(|| "cpu".into(), |name| name.trim().into())
+}
 
 /// The BLAS on one device. Threads may share it. Each kernel is built when a call first needs it,
 /// and is released when this is dropped.

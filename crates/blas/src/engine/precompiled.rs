@@ -2,25 +2,27 @@
 //!
 //! A folder has two sets. `scheduled` has the default kernels, for the vector instructions of the machine
 //! that made it. `portable` has their plain loops, for any processor of that architecture. A set is an
-//! index with a line for each kernel, beside the libraries and their source.
+//! index with a line for each kernel, beside the libraries and their source. Their names hold a hash, so a
+//! program whose index is older than the folder finds no library, and never the wrong one.
 
 use std::fs;
 use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 use warpwright_emit::{Form, emit_all};
 use warpwright_ir::{Diagnostic, with_stack_room};
-use warpwright_runtime::device::Source;
 use warpwright_runtime::device::cpu::{Compiler, Cpu, instruction_sets, thread_count};
+use warpwright_runtime::device::{DeviceError, Source};
 use warpwright_tune::Machine;
 
 use super::loaded::Loaded;
 use super::{Code, Generator};
-use crate::Result;
 use crate::catalog::{KernelId, Processor, Spread};
+use crate::{Error, Result};
 
 const VERSION: u32 = 1;
 const INDEX: &str = "index.jsonl";
@@ -32,6 +34,8 @@ const PORTABLE: &str = "portable";
 pub(super) struct Precompiled {
     scheduled: Option<Set>,
     portable: Option<Set>,
+    /// What the search for a compiler said, once it has failed and these sets stand in.
+    no_compiler: OnceLock<String>,
 }
 
 struct Set {
@@ -49,6 +53,8 @@ struct Header {
     /// What a processor needs beyond its architecture.
     instruction_sets: Vec<String>,
     options: Vec<String>,
+    /// What the recipes were asked. With other threads or caches, they may choose otherwise.
+    machine: Option<Machine>,
 }
 
 /// Each further line.
@@ -91,13 +97,15 @@ fn write_set(
         architecture: std::env::consts::ARCH.into(),
         instruction_sets: needed.into_iter().map(Into::into).collect(),
         options: [&compiler.flags[..], &compiler.libraries].concat(),
+        machine: Some(Machine::host()),
     };
     let (cpu, draft) = (Cpu::new(compiler), folder.with_extension("new"));
     _ = fs::remove_dir_all(&draft);
     fs::create_dir_all(&draft).map_err(cannot("write", &draft))?;
     let generator = Generator { machine: Machine::host(), store: None };
-    let mut lines =
-        in_parallel(&groups, |group| write_library(&draft, &cpu, &generator, spread, group))?;
+    let mut lines = in_parallel(&groups, |group| {
+        write_library(&draft, (&cpu, &header), &generator, spread, group)
+    })?;
     lines.sort();
     lines.insert(0, line(&header)?);
     fs::write(draft.join(INDEX), lines.concat()).map_err(cannot("write", &draft))?;
@@ -108,30 +116,30 @@ fn write_set(
 /// Writes one library and its text, and returns its lines of the index.
 fn write_library(
     folder: &Path,
-    cpu: &Cpu,
+    (cpu, header): (&Cpu, &Header),
     generator: &Generator,
     spread: Option<Spread>,
     kernels: &[KernelId],
 ) -> Result<String> {
-    let (library, mut programs, mut lines) = (kernels[0].name(), Vec::new(), String::new());
+    let (mut programs, mut codes) = (Vec::new(), Vec::new());
     for &id in kernels {
         let generated = generator.generate_as(id, spread.unwrap_or(id.class().spread), None)?;
-        let code = Code { text: String::new(), ..generated.code()? };
-        lines += &line(&Entry {
-            kernel: id.name(),
-            definition: fingerprint(id),
-            library: library.clone(),
-            code,
-        })?;
+        codes.push(Code { text: String::new(), ..generated.code()? });
         programs.push(generated.program);
     }
     let text = with_stack_room(|| emit_all(&programs[0], &programs[1..], Form::Loadable))?.source();
-    let binary = cpu.precompile(&Source::new(&library, &text))?;
+    let name = kernels[0].name();
+    let library = format!("{name}-{:016x}", FxBuildHasher.hash_one((&text, &header.options)));
+    let binary = cpu.precompile(&Source::new(&name, &text))?;
     for (extension, contents) in [("c", text.as_bytes()), ("so", &binary)] {
         let path = folder.join(&library).with_extension(extension);
         fs::write(&path, contents).map_err(cannot("write", &path))?;
     }
-    Ok(lines)
+    let entry = |(&id, code): (&KernelId, Code)| {
+        let (kernel, definition, library) = (id.name(), fingerprint(id), library.clone());
+        line(&Entry { kernel, definition, library, code })
+    };
+    kernels.iter().zip(codes).map(entry).collect()
 }
 
 impl Precompiled {
@@ -139,16 +147,47 @@ impl Precompiled {
         Precompiled {
             scheduled: Set::open(folder.join(SCHEDULED)),
             portable: Set::open(folder.join(PORTABLE)),
+            no_compiler: OnceLock::new(),
         }
     }
 
-    /// The kernel with its default schedule, if that is here.
-    pub fn load_scheduled(&self, id: KernelId) -> Result<Option<Loaded>> {
-        self.scheduled.as_ref().map_or(Ok(None), |set| set.load(id))
+    /// The kernel with its default schedule, if the set was made for this very machine.
+    pub fn load_default(&self, id: KernelId, machine: &Machine) -> Result<Option<Loaded>> {
+        let set = self.scheduled.as_ref().filter(|it| it.header.machine.as_ref() == Some(machine));
+        set.map_or(Ok(None), |set| set.load(id))
+    }
+
+    /// `code` as it is built, if the kernel that is here has the same text.
+    pub fn load_same(&self, id: KernelId, code: &Code) -> Result<Option<Loaded>> {
+        let Some(set) = &self.scheduled else { return Ok(None) };
+        let same = set.entry(id).filter(|entry| entry.code.text == code.text);
+        same.map(|entry| set.open_library(&entry.library, code.clone())).transpose()
+    }
+
+    /// What `compile` makes of the kernel. Without a compiler, any that is here stands in for that.
+    pub fn unless_compiled(
+        &self,
+        id: KernelId,
+        compile: impl FnOnce() -> Result<Loaded>,
+    ) -> Result<Loaded> {
+        let error = match self.no_compiler.get() {
+            Some(message) => DeviceError::Unavailable(message.clone()).into(),
+            None => match compile() {
+                Err(error) if error.is_lack_of_compiler() => error,
+                compiled => return compiled,
+            },
+        };
+        // A kernel of one shape has no stand-in, and would be generated in vain for each call.
+        if let (Some(_), Error::Device(error)) = (&self.portable, &error)
+            && let DeviceError::Unavailable(message) = &**error
+        {
+            self.no_compiler.get_or_init(|| message.clone());
+        }
+        self.load_any(id)?.ok_or(error)
     }
 
     /// The kernel with any schedule, if it is here.
-    pub fn load_any(&self, id: KernelId) -> Result<Option<Loaded>> {
+    fn load_any(&self, id: KernelId) -> Result<Option<Loaded>> {
         let mut found =
             self.scheduled.iter().chain(&self.portable).filter_map(|set| set.load(id).transpose());
         found.next().transpose()
@@ -170,20 +209,28 @@ impl Set {
     }
 
     fn load(&self, id: KernelId) -> Result<Option<Loaded>> {
+        self.entry(id).map(|entry| self.open_library(&entry.library, entry.code)).transpose()
+    }
+
+    /// The kernel's line, with the text of its library.
+    fn entry(&self, id: KernelId) -> Option<Entry> {
         let start = format!("{{\"kernel\":\"{}\",", id.name());
-        let entry = self.index.lines().find(|line| line.starts_with(&start));
-        let entry = entry.and_then(|line| serde_json::from_str::<Entry>(line).ok());
-        let Some(Entry { library, mut code, .. }) =
-            entry.filter(|it| it.definition == fingerprint(id))
-        else {
-            return Ok(None);
-        };
-        let path = |extension| self.folder.join(&library).with_extension(extension);
-        code.text = fs::read_to_string(path("c")).map_err(cannot("read", &path("c")))?;
+        let line = self.index.lines().find(|line| line.starts_with(&start))?;
+        let mut entry: Entry = serde_json::from_str(line).ok()?;
+        entry.code.text = fs::read_to_string(self.path(&entry.library, "c")).ok()?;
+        (entry.definition == fingerprint(id)).then_some(entry)
+    }
+
+    fn open_library(&self, library: &str, code: Code) -> Result<Loaded> {
         let source = Source { options: self.header.options.clone(), ..code.source() };
         // SAFETY: the library is what `precompile` built from this text, for instructions that we have.
-        let module = unsafe { Cpu::default().load_precompiled(&source, &path("so")) }?;
-        Loaded::new(code, &module).map(Some)
+        let module =
+            unsafe { Cpu::default().load_precompiled(&source, &self.path(library, "so")) }?;
+        Loaded::new(code, &module)
+    }
+
+    fn path(&self, library: &str, extension: &str) -> PathBuf {
+        self.folder.join(library).with_extension(extension)
     }
 }
 
@@ -246,7 +293,8 @@ mod tests {
     #[test]
     fn a_set_for_another_processor_or_build_gives_way_to_the_portable_one() {
         let (folder, id) = folder();
-        assert!(Precompiled::in_folder(folder.path()).load_scheduled(id).unwrap().is_some());
+        let host = Machine::host();
+        assert!(Precompiled::in_folder(folder.path()).load_default(id, &host).unwrap().is_some());
         let index = folder.path().join(SCHEDULED).join(INDEX);
         let whole = fs::read_to_string(&index).unwrap();
         let changes = [
@@ -257,8 +305,40 @@ mod tests {
         for (old, new) in changes {
             fs::write(&index, whole.replace(old, new).replace(",]", "]")).unwrap();
             let precompiled = Precompiled::in_folder(folder.path());
-            assert!(precompiled.load_scheduled(id).unwrap().is_none(), "{new}");
+            assert!(precompiled.load_default(id, &host).unwrap().is_none(), "{new}");
             assert!(precompiled.load_any(id).unwrap().is_some());
         }
+    }
+
+    #[test]
+    fn another_machine_takes_only_the_code_that_it_would_generate() {
+        let (folder, id) = folder();
+        let precompiled = Precompiled::in_folder(folder.path());
+        assert!(precompiled.load_default(id, &Machine::avx2(999)).unwrap().is_none());
+        let generator = Generator { machine: Machine::host(), store: None };
+        let mut code = generator.generate(id, None).unwrap().code().unwrap();
+        assert!(precompiled.load_same(id, &code).unwrap().is_some());
+        code.text.push(' ');
+        assert!(precompiled.load_same(id, &code).unwrap().is_none());
+    }
+
+    #[test]
+    fn a_program_that_outlives_an_installation_takes_none_of_the_new_libraries() {
+        let (folder, id) = folder();
+        let earlier = Precompiled::in_folder(folder.path());
+        let scheduled = folder.path().join(SCHEDULED);
+        write_set(&scheduled, Vec::new(), Some(Spread::Plain), vec![&[id]]).unwrap();
+        assert!(earlier.load_default(id, &Machine::host()).unwrap().is_none());
+    }
+
+    #[test]
+    fn a_missing_compiler_is_sought_once() {
+        let (folder, id) = folder();
+        let precompiled = Precompiled::in_folder(folder.path());
+        let missing = || Err(DeviceError::Unavailable("no cc".into()).into());
+        assert!(precompiled.unless_compiled(id, missing).is_ok());
+        let other = KernelId { precision: Precision::Single, ..id };
+        let refused = precompiled.unless_compiled(other, || panic!("it was sought again"));
+        assert!(refused.is_err_and(|error| error.is_lack_of_compiler()));
     }
 }

@@ -14,7 +14,7 @@ pub(super) fn on_matrix(
     shape: &str,
 ) -> Option<Definition> {
     let is_needed = id.precision.is_complex() || !id.has(complex);
-    let full_storage = &[("curve", "0"), ("lda", "max(lda, m)")];
+    let full_storage = &[("curve", "0")];
     is_needed.then(|| {
         definition.array("a", id.precision.scalar(), shape, "1, lda").in_trials(Some(full_storage))
     })

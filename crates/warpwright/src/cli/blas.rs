@@ -110,7 +110,11 @@ fn tune(options: &CallOptions, budget: Duration) -> Result<()> {
     });
     show(format_args!(""));
     say(call)?;
-    for KernelTuning { name, tuned } in found? {
+    let found = found?;
+    if found.is_empty() {
+        return say("No kernel runs: the call has nothing to change.");
+    }
+    for KernelTuning { name, tuned } in found {
         let Some(tuned) = tuned else {
             say(format_args!("{name}: has no schedules to choose among"))?;
             continue;
@@ -131,8 +135,7 @@ fn tune(options: &CallOptions, budget: Duration) -> Result<()> {
 
 impl CallOptions {
     fn device(&self) -> String {
-        let named = || warpwright_runtime::device::setting("WARPWRIGHT_BLAS_DEVICE");
-        self.device.clone().or_else(named).unwrap_or_else(|| "cpu".into())
+        self.device.clone().unwrap_or_else(warpwright_blas::default_device)
     }
 
     /// Leading dimensions and batch strides that are not given leave no gaps.
@@ -163,6 +166,10 @@ impl CallOptions {
                 self.routine,
                 sizes.join(" ")
             )));
+        }
+        let is_repeated = |name| given.iter().filter(|(other, _)| *other == name).count() > 1;
+        if let Some((name, _)) = given.iter().find(|(name, _)| is_repeated(*name)) {
+            return Err(refusal(format!("`{name}` is given twice")));
         }
         let mut call = Call::new(routine, precision);
         given.iter().try_for_each(|&(name, value)| set(&mut call, name, value))?;
@@ -195,6 +202,10 @@ fn set(call: &mut Call, name: &str, value: &str) -> Result<()> {
     if name == "order" && call.routine.level() > 1 {
         call.order =
             word(value, [("column", Order::ColumnMajor), ("row", Order::RowMajor)], wrong)?;
+        return Ok(());
+    }
+    if name == "index" && call.routine == Routine::Iamax {
+        call.narrow_index = word(value, [("wide", false), ("narrow", true)], wrong)?;
         return Ok(());
     }
     let known = || call.routine.arguments().filter(|it| !matches!(it, Argument::Data(_)));

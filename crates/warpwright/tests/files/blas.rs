@@ -47,6 +47,7 @@ fn explain_shows_kernels_steps_and_source(store: &Path) {
         assert!(printed.contains(part), "{part} is not in {printed}");
     }
     assert!(blas(store, "explain daxpy 9 alpha=0", 0).contains("No kernel runs"));
+    assert!(blas(store, "explain isamax 9 index=narrow", 0).contains("narrow"));
     assert!(blas(store, "explain drotg --json", 0).contains("\"name\": \"drotg_scalar\""));
 }
 
@@ -57,6 +58,9 @@ fn bad_calls_are_named(store: &Path) {
         ("sgemv 4 -4", "`n` must not be negative"),
         ("sgemv 4 4 lda=3", "`lda` must be at least"),
         ("sgemv 4 4 uplo=l", "uplo"),
+        ("sgemv 4 4 m=5", "`m` is given twice"),
+        ("ssymm 4000000000000 1", "`a` would take more than"),
+        ("dtbsv 1000000000 100 transa=t --machine h100", "launches"),
         ("strsv 4 diag=x", "`diag` must be nonunit or unit"),
     ];
     for (call, complaint) in refusals {

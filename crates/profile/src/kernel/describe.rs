@@ -10,7 +10,7 @@ use warpwright_runtime::Device;
 use warpwright_runtime::device::opencl::{NdRange, ParameterInfo};
 use warpwright_runtime::device::{self, recall, remember};
 
-use super::counter::{Bench, Passed};
+use super::bench::{Bench, Passed};
 use super::{to_diagnostic, wrong_value};
 
 /// The size of type that the first probe can describe, and the largest that any is made for.

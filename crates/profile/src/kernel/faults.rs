@@ -36,7 +36,7 @@ pub(super) fn noted(
 ) -> Vec<String> {
     let line = |note: &Note<'_>| {
         let Overrun { place, writes, is_before, needed_bytes } = note.overrun.clone()?;
-        let side = if is_before { "before the start of" } else { "past the end of" };
+        let side = side(is_before);
         let what = match note.object {
             Object::Null | Object::Unknown => "through a null pointer".into(),
             Object::Variable(name, bytes) => format!("{side} `{name}`, which has {bytes} bytes"),
@@ -59,7 +59,11 @@ pub(super) fn noted(
 
 /// A store that a margin caught.
 pub(super) fn stray_store(argument: &Argument, is_before: bool) -> String {
-    let side = if is_before { "before the start of" } else { "past the end of" };
+    let side = side(is_before);
     let Argument { parameter, length, .. } = argument;
     format!("it writes {side} `{}`, which has {length} elements", parameter.name)
+}
+
+fn side(is_before: bool) -> &'static str {
+    if is_before { "before the start of" } else { "past the end of" }
 }

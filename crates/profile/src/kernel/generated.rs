@@ -18,7 +18,8 @@ use warpwright_runtime::device::{
 use warpwright_runtime::{Device, DeviceInfo, Executor};
 
 use super::arguments::mixed;
-use super::counter::{Bench, Counter, Passed};
+use super::bench::{Bench, Passed};
+use super::counter::Counter;
 use super::instrumenting::instrument;
 use super::{ArgumentInfo, Bytes, CacheUse, KernelProfile, Sample, Sampling, Times};
 use crate::{Listener, Progress};

@@ -2,7 +2,7 @@
 
 use warpwright_runtime::device::{Buffer, DeviceResult};
 
-use super::counter::Bench;
+use super::bench::Bench;
 
 /// A multiple of any device's alignment.
 pub(super) const MARGIN: usize = 64 << 10;

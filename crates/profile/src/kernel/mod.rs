@@ -7,6 +7,7 @@
 #![allow(unsafe_code)]
 
 mod arguments;
+mod bench;
 mod counter;
 mod describe;
 mod faults;
@@ -16,6 +17,7 @@ mod instrumenting;
 mod numbers;
 mod present;
 mod range;
+mod requests;
 mod results;
 mod sampler;
 mod session;

@@ -32,15 +32,18 @@ pub(super) enum Draw {
 impl Literal {
     /// Its bits as a `number`, unless that cannot hold it.
     pub(super) fn bits(self, number: Number) -> Result<u64, String> {
+        let unfit = || format!("{self} is no {}", name(number));
         let Some((least, most)) = limits(number) else {
-            return Ok(float_bits(self.real(), number));
+            let bits = float_bits(self.real(), number);
+            let fits = float_value(bits, number).is_finite() == self.real().is_finite();
+            return fits.then_some(bits).ok_or_else(unfit);
         };
         let whole = match self {
             Literal::Whole(whole) => Some(whole),
             Literal::Real(real) => (real.fract() == 0.0).then_some(real as i128),
         };
         let fitting = whole.filter(|whole| (least..=most).contains(whole));
-        fitting.map(|whole| whole as u64).ok_or_else(|| format!("{self} is no {}", name(number)))
+        fitting.map(|whole| whole as u64).ok_or_else(unfit)
     }
 
     /// The `number` at the start of `bytes`.
@@ -189,5 +192,18 @@ impl fmt::Display for Literal {
             Literal::Whole(whole) => write!(f, "{whole}"),
             Literal::Real(real) => write!(f, "{real:?}"),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_finite_number_does_not_become_an_infinity() {
+        let single = |value: f64| Literal::Real(value).bits(Number::Float(4));
+        assert_eq!(single(1e39), Err("1e39 is no `float`".into()));
+        assert_eq!(single(f64::INFINITY), Ok(f32::INFINITY.to_bits().into()));
+        assert!(Literal::Whole(70_000).bits(Number::Float(2)).is_err());
     }
 }

@@ -9,7 +9,7 @@ use warpwright_runtime::worker::{Failure, Worker};
 
 use super::faults::{HOW_TO_SET_ARGUMENTS, overrun};
 use super::instrumenting::{Loaded, Stored};
-use super::session::{Counted, Job, KINDS, Opened, Reply, Request};
+use super::requests::{Counted, Job, Opened, Request, received};
 use super::{
     Checked, Invocation, KernelProfile, KernelSource, Sample, Sampling, WORKER_JOB, range,
     to_diagnostic, wrong_value,
@@ -211,13 +211,4 @@ impl<'a> Sampler<'a> {
             }
         }
     }
-}
-
-fn received<T>(reply: Reply<T>) -> Result<T> {
-    reply.map_err(|(kind, text)| {
-        Diagnostic::new(
-            kind.and_then(|at| KINDS.get(at).cloned()).unwrap_or(ErrorKind::General),
-            text,
-        )
-    })
 }

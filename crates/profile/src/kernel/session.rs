@@ -1,22 +1,22 @@
 //! The worker process's side of a profile: it holds the device, and runs the kernel when asked.
 
-use std::collections::BTreeMap;
 use std::time::Instant;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::Value;
 use warpwright_instrument::launch::{DIVERGED, OVERRAN};
-use warpwright_instrument::{Instrumented, Object, Signature, Source, Space};
+use warpwright_instrument::{Instrumented, Object, Source, Space};
 use warpwright_ir::{Diagnostic, ErrorKind, Result};
 use warpwright_runtime::device::opencl::NdRange;
 use warpwright_runtime::device::{DeviceResult, Function};
 use warpwright_runtime::{Device, worker};
 
 use super::arguments::{Argument, mixed, plan};
-use super::counter::{Bench, Counter, Passed, Tally};
+use super::bench::{Bench, Passed};
+use super::counter::{Counter, Tally};
 use super::guarded::{FILLINGS, Guarded, MARGIN};
-use super::{ArgumentInfo, Bytes, Sampling, Setting, Times, describe, faults, wrong_value};
-use crate::DeviceChoice;
+use super::requests::{Counted, Job, Opened, Reply, Request, sent};
+use super::{Bytes, Sampling, Times, describe, faults, wrong_value};
 
 /// The job for which `warpwright worker` calls [`serve_samples`].
 pub const WORKER_JOB: &str = "profile";
@@ -24,55 +24,6 @@ pub const WORKER_JOB: &str = "profile";
 /// How often a kernel's results must follow the margins' filling before that counts as an overrun.
 /// A kernel with races may give two results by chance.
 const WITNESSES: usize = 12;
-
-/// The kinds of error that keep their kind on the way to the parent.
-pub(super) const KINDS: [ErrorKind; 5] =
-    [ErrorKind::Value, ErrorKind::Index, ErrorKind::Limit, ErrorKind::Build, ErrorKind::Device];
-
-/// A reply, or an error's position in [`KINDS`] and its text.
-pub(super) type Reply<T> = Result<T, (Option<usize>, String)>;
-
-#[derive(Serialize, Deserialize)]
-pub(super) enum Request {
-    /// Replies with a [`Signature`].
-    Describe { device: DeviceChoice, source: Source, kernel: Option<String> },
-    /// Builds the kernels and allocates their buffers. Replies with [`Opened`].
-    Open(Box<Job>),
-    /// Makes this sample's arguments. Replies with the values of those that are no pointers.
-    Draw(u64),
-    /// Runs the instrumented kernel. Replies with [`Counted`], unless the kernel overran.
-    Count,
-    /// Replies with an error that says where the kernel overran.
-    Locate,
-    /// Runs the original kernel. Replies with [`Times`].
-    Time,
-    /// Replies with the [`Bytes`] of the last run.
-    Directions,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(super) struct Job {
-    pub sampling: Sampling,
-    pub signature: Signature,
-    pub range: NdRange,
-    pub settings: BTreeMap<String, Setting>,
-    /// The original kernel, if it is to run.
-    pub original: Option<Source>,
-    /// The instrumented kernel's manifest and code, if there is one.
-    pub instrumented: Option<(Instrumented, String)>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(super) struct Opened {
-    pub device: String,
-    pub arguments: Vec<ArgumentInfo>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(super) struct Counted {
-    pub counters: Vec<u128>,
-    pub milliseconds: f64,
-}
 
 struct Session {
     bench: Bench,
@@ -100,11 +51,7 @@ struct Slot {
 /// In a worker process: answers the parent's requests.
 pub fn serve_samples() -> Result<()> {
     let mut session = None;
-    worker::serve(|request| -> Reply<Value> {
-        answer(&mut session, request).map_err(|error| {
-            (KINDS.iter().position(|kind| kind == error.kind()), error.to_string())
-        })
-    })
+    worker::serve(|request| -> Reply<Value> { sent(answer(&mut session, request)) })
 }
 
 fn answer(session: &mut Option<Session>, request: Request) -> Result<Value> {

@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use warpwright_trace::printable;
+
 use super::{Block, Content, Report, Table};
 
 impl Display for Report {
@@ -52,9 +54,4 @@ fn table_lines(Table { columns, rows }: &Table) -> Vec<String> {
         cells.collect::<Vec<_>>().join("  ")
     };
     [&headings, &rule].into_iter().chain(rows).map(line).collect()
-}
-
-/// Users' text must not move the cursor or start an escape sequence.
-fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
 }

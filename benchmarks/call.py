@@ -55,10 +55,16 @@ def on_opencl() -> Contest:
     )
     raw.set_scalar_arg_dtypes([None, None, np.int32])
     execute = doubler().executor(queue.context)
+    tools = importlib.import_module("pyopencl.tools")
+    pool = tools.MemoryPool(tools.ImmediateAllocator(queue))
     return {
         "pyopencl Kernel": lambda: raw(queue, (32,), (32,), x.data, y.data, SIZE),
         "executor": lambda: execute(queue, x=x, y=y),
+        "pyopencl Kernel, new output": lambda: raw(
+            queue, (32,), (32,), x.data, cla.empty_like(x).data, SIZE
+        ),
         "executor, new output": lambda: execute(queue, x=x),
+        "executor, output from a pool": lambda: execute(queue, x=x, allocator=pool),
     }, queue.finish
 
 

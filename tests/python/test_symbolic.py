@@ -13,6 +13,7 @@ from pymbolic import evaluate, var
 
 import warpwright as lp
 from warpwright import symbolic
+from warpwright.match import parse_stack_match
 from warpwright.symbolic import parse
 
 a, b, i = var("a"), var("b"), var("i")
@@ -173,3 +174,62 @@ def test_an_expression_that_doubles_at_each_level_is_refused() -> None:
         shared = p.Quotient(shared, shared)
     with pytest.raises(lp.diagnostic.LimitError, match="more than 5000000 nodes"):
         lp.Assignment("y", shared)
+
+
+def with_rules() -> Any:
+    body = """
+        scale := a
+        term(p) := scale*x[p]
+        y[i] = term(i) {id=first}
+        z[i] = term$late(3 - i) + a {id=second}
+    """
+    data = [lp.ValueArg("a, b", np.float64), ...]
+    return lp.make_kernel("{[i]: 0 <= i < 4}", body, data).default_entrypoint
+
+
+def context_of(knl: Any) -> symbolic.SubstitutionRuleMappingContext:
+    return symbolic.SubstitutionRuleMappingContext(knl.substitutions, knl.get_var_name_generator())
+
+
+@pytest.mark.parametrize(
+    ("within", "rules", "expected"),
+    [(None, 2, (5, 10)), ("id:first", 4, (5, 4)), ("... > tag:late", 4, (2, 7))],
+)
+def test_a_substitution_copies_the_rules_that_it_must(
+    within: str | None, rules: int, expected: tuple[int, int]
+) -> None:
+    knl = with_rules()
+    context = context_of(knl)
+    mapper = symbolic.RuleAwareSubstitutionMapper(context, {a: b}.get, parse_stack_match(within))
+    knl = context.finish_kernel(mapper.map_kernel(knl))
+    assert len(knl.substitutions) == rules
+    assert {"scale", "term"} <= knl.substitutions.keys()
+    _, (y, z) = lp.make_program(knl)(x=np.ones(4), a=2.0, b=5.0)
+    assert (y[0], z[0]) == expected
+
+
+def test_a_mapper_sees_indices_in_the_terms_of_the_statement() -> None:
+    seen = []
+
+    class Indices(symbolic.RuleAwareIdentityMapper):
+        def map_subscript(self, expr: Any, /, *args: Any, **kwargs: Any) -> Any:
+            if expr.aggregate.name == "x":
+                seen.append((args[0].insn_id, args[0].apply_arg_context(expr)))
+            return super().map_subscript(expr, *args, **kwargs)
+
+    knl = with_rules()
+    context = context_of(knl)
+    assert context.finish_kernel(Indices(context).map_kernel(knl)) == knl
+    assert seen == [("first", parse("x[i]")), ("second", parse("x[3 - i]"))]
+
+
+def test_a_replacement_is_not_hidden_by_a_parameter() -> None:
+    knl = with_rules()
+    mapper = symbolic.RuleAwareSubstitutionMapper(context_of(knl), {a: var("p")}.get, lambda *_: True)
+    with pytest.raises(lp.LoopyError, match="hides it"):
+        mapper.map_kernel(knl)
+
+
+def test_rules_expand_in_one_expression() -> None:
+    expand = symbolic.SubstitutionRuleExpander(with_rules().substitutions)
+    assert expand(parse("1 + term(2)")) == parse("1 + a*x[2]")

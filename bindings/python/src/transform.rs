@@ -4,7 +4,7 @@ use pyo3::prelude::*;
 use warpwright_ir::{LoopTag, Name, NameSet, Unit, edit};
 use warpwright_transform as transform;
 
-use crate::convert::{Object, from_name_set, to_name_set, to_names};
+use crate::convert::{Object, from_expr, from_name_set, to_expr, to_name_set, to_names};
 use crate::guard::guarded;
 use crate::matching::to_query;
 use crate::record::{KernelArg, Model, UnitArg};
@@ -15,6 +15,8 @@ type Groups = Vec<(&'static str, Vec<&'static str>)>;
 /// Adds this file's functions to the module.
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(used_loops, module)?)?;
+    module.add_function(wrap_pyfunction!(settle_rule_copies, module)?)?;
+    module.add_function(wrap_pyfunction!(expand_rules, module)?)?;
     module.add_function(wrap_pyfunction!(unused_axis, module)?)?;
     module.add_function(wrap_pyfunction!(loops_nest, module)?)?;
     module.add_function(wrap_pyfunction!(duplication_options, module)?)?;
@@ -32,6 +34,32 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 #[pyo3(signature = (kernel, /))]
 fn used_loops(py: Python<'_>, kernel: KernelArg) -> PyResult<Object<'_>> {
     guarded(py, || from_name_set(py, edit::used_loops(&kernel.0)))
+}
+
+/// The kernel without those of its `copies` of rules, each after its original, that are unused.
+#[pyfunction]
+#[pyo3(signature = (kernel, copies, /))]
+fn settle_rule_copies(
+    py: Python<'_>,
+    kernel: KernelArg,
+    copies: Vec<(String, String)>,
+) -> PyResult<Model> {
+    let KernelArg(mut kernel) = kernel;
+    guarded(py, || {
+        edit::settle_rule_copies(
+            &mut kernel,
+            copies.into_iter().map(|(old, new)| (old.into(), new.into())),
+        );
+        Ok(Model::Kernel(kernel))
+    })
+}
+
+/// `expression` with each use of one of the kernel's rules replaced by the rule's body.
+#[pyfunction]
+#[pyo3(signature = (kernel, expression, /))]
+fn expand_rules<'py>(kernel: KernelArg, expression: &Object<'py>) -> PyResult<Object<'py>> {
+    let py = expression.py();
+    guarded(py, || from_expr(py, &kernel.0.expand(&to_expr(expression)?)?))
 }
 
 /// The tag of the lowest lane or group axis that the selected statements do not use.

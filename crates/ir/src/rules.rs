@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Diagnostic, ErrorKind, Expr, Kernel, MAX_DEPTH, Name, Result, Rule, Shared};
+use crate::{
+    Diagnostic, ErrorKind, Expr, FreshNames, Kernel, MAX_DEPTH, Name, Result, Rule, Shared,
+};
 
 /// The most nodes that the rules in one expression may expand to.
 pub(crate) const MOST_NODES: usize = 20_000_000;
@@ -32,6 +34,18 @@ impl Kernel {
     /// The rule of which this very node is a use.
     pub fn rule_used_by(&self, expr: &Expr) -> Option<(Name, &Rule)> {
         rule_used_by(&self.rules, expr)
+    }
+
+    /// The parameters of all rules.
+    pub fn rule_parameters(&self) -> impl Iterator<Item = Name> {
+        self.rules.values().flat_map(|rule| rule.parameters.iter().copied())
+    }
+
+    /// A source of names that are not declared, and that no rule's parameter hides.
+    pub fn unhidden_names(&self) -> FreshNames {
+        let mut names = self.fresh_names();
+        self.rule_parameters().for_each(|name| _ = names.take(name));
+        names
     }
 
     /// `expr` with the rules that it uses expanded.

@@ -4,24 +4,12 @@
 //! function.
 
 use warpwright_ir::edit::{Site, map_exprs};
-use warpwright_ir::{Diagnostic, Expr, FreshNames, Kernel, Name, Op, Result};
+use warpwright_ir::{Diagnostic, Expr, Kernel, Name, Op, Result};
 
 /// `base`, or the first of `base_0`, `base_1`, … that the kernel does not declare.
 pub fn unused_name(kernel: &Kernel, base: &str) -> Name {
     let name = Name::new(base);
     if kernel.declares(name) { kernel.fresh_names().fresh(base) } else { name }
-}
-
-/// A source of names that are not declared, and that no rule's parameter hides.
-pub fn unhidden_names(kernel: &Kernel) -> FreshNames {
-    let mut names = kernel.fresh_names();
-    rule_parameters(kernel).for_each(|name| _ = names.take(name));
-    names
-}
-
-/// The parameters of all rules.
-pub fn rule_parameters(kernel: &Kernel) -> impl Iterator<Item = Name> {
-    kernel.rules.values().flat_map(|rule| rule.parameters.iter().copied())
 }
 
 /// Refuses a name that the kernel declares.
@@ -31,8 +19,8 @@ pub fn check_unused(kernel: &Kernel, name: Name) -> Result<()> {
 
 /// Refuses a name under which a new rule would hide something, or be hidden.
 pub fn check_rule_name(kernel: &Kernel, name: Name) -> Result<()> {
-    let mut is_use = |part: &Expr| part.own_name().or_else(|| callee(part)) == Some(name);
-    let is_used = rule_parameters(kernel).any(|parameter| parameter == name)
+    let mut is_use = |part: &Expr| part.own_name().or(part.callee()) == Some(name);
+    let is_used = kernel.rule_parameters().any(|parameter| parameter == name)
         || all_exprs(kernel).any(|expr| expr.any(&mut is_use));
     if is_used { Err(in_use(name)) } else { check_unused(kernel, name) }
 }
@@ -55,7 +43,7 @@ pub fn check_visible(site: &Site<'_>, names: impl IntoIterator<Item = Name>) -> 
 /// The functions and kernels that `kernel` calls, with repeats.
 pub fn called_functions(kernel: &Kernel) -> Vec<Name> {
     let mut names = Vec::new();
-    all_exprs(kernel).for_each(|expr| expr.for_each(&mut |part| names.extend(callee(part))));
+    all_exprs(kernel).for_each(|expr| expr.for_each(&mut |part| names.extend(part.callee())));
     names.retain(|name| !kernel.rules.contains_key(name));
     names
 }
@@ -63,15 +51,11 @@ pub fn called_functions(kernel: &Kernel) -> Vec<Name> {
 /// Replaces the names that statements and rules call.
 pub fn rename_calls(kernel: &mut Kernel, new: impl Fn(Name) -> Option<Name>) {
     map_exprs(kernel, |expr| {
-        expr.rewrite(&mut |part| match callee(&part).and_then(&new) {
-            Some(name) => part.rebuilt(Op::Call(name), part.args().iter().cloned()),
+        expr.rewrite(&mut |part| match part.callee().and_then(&new) {
+            Some(name) => part.with_op(Op::Call(name)),
             None => part,
         })
     });
-}
-
-fn callee(expr: &Expr) -> Option<Name> {
-    if let Some(Op::Call(name)) = expr.op() { Some(*name) } else { None }
 }
 
 fn all_exprs(kernel: &Kernel) -> impl Iterator<Item = &Expr> {

@@ -3,3 +3,4 @@
 from warpwright.symbolic.affine import *
 from warpwright.symbolic.mappers import *
 from warpwright.symbolic.nodes import *
+from warpwright.symbolic.rules import *

@@ -11,6 +11,6 @@ mod unused_loops;
 pub use parameters::fix_parameters;
 pub use replace_loops::{Replacement, declare_copies, merge_loops, replace_loops};
 pub use rewrite::{Site, map_exprs, rewrite_within, substitute_within};
-pub use rule_copies::used_rules;
+pub use rule_copies::{settle_rule_copies, used_rules};
 pub use split::split_loop;
 pub use unused_loops::{loops_of, remove_unused_loops, used_loops};

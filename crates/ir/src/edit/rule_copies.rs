@@ -29,11 +29,11 @@ impl Copies {
         if let Some(earlier) = earlier_copy(kernel, rule, &body) {
             return earlier;
         }
-        let fresh = self.fresh.get_or_insert_with(|| kernel.fresh_names());
+        let fresh = self.fresh.get_or_insert_with(|| kernel.unhidden_names());
         *self.names.entry((rule, body)).or_insert_with(|| fresh.fresh(&rule))
     }
 
-    /// Adds the copies that are used. Where the original no longer is, its first copy takes its name.
+    /// Adds the copies, and [settles](settle_rule_copies) them.
     pub fn install(self, kernel: &mut Kernel) {
         if self.names.is_empty() {
             return;
@@ -42,27 +42,35 @@ impl Copies {
             let copy = Rule { body: body.clone(), ..kernel.rules[original].clone() };
             kernel.rules.insert(name, copy);
         }
-        let mut used = used_rules(kernel);
-        let mut renamed = NameMap::default();
-        for (&(original, _), &name) in &self.names {
-            if !used.contains(&name) {
-                kernel.rules.remove(&name);
-            } else if used.insert(original) {
-                kernel.rules.remove(&original);
-                renamed.insert(name, original);
-            }
-        }
-        map_exprs(kernel, |expr| {
-            expr.rewrite(&mut |part| {
-                let original =
-                    part.callee().or(part.as_variable()).and_then(|name| renamed.get(&name));
-                original.map_or(part.clone(), |&original| with_rule(&part, original))
-            })
-        });
-        let rules: BTreeMap<Name, Rule> = std::mem::take(&mut kernel.rules).into_inner();
-        let named = |(name, rule)| (renamed.get(&name).copied().unwrap_or(name), rule);
-        kernel.rules = rules.into_iter().map(named).collect::<Shared<_>>();
+        settle_rule_copies(
+            kernel,
+            self.names.iter().map(|(&(original, _), &name)| (original, name)),
+        );
     }
+}
+
+/// Drops the unused ones of `copies`, which are pairs of a rule and its copy in the kernel. Where
+/// the original is no longer used, its first copy takes its name.
+pub fn settle_rule_copies(kernel: &mut Kernel, copies: impl IntoIterator<Item = (Name, Name)>) {
+    let mut used = used_rules(kernel);
+    let mut renamed = NameMap::default();
+    for (original, name) in copies {
+        if !used.contains(&name) {
+            kernel.rules.remove(&name);
+        } else if used.insert(original) {
+            kernel.rules.remove(&original);
+            renamed.insert(name, original);
+        }
+    }
+    map_exprs(kernel, |expr| {
+        expr.rewrite(&mut |part| {
+            let original = part.callee().or(part.as_variable()).and_then(|name| renamed.get(&name));
+            original.map_or(part.clone(), |&original| with_rule(&part, original))
+        })
+    });
+    let rules: BTreeMap<Name, Rule> = std::mem::take(&mut kernel.rules).into_inner();
+    let named = |(name, rule)| (renamed.get(&name).copied().unwrap_or(name), rule);
+    kernel.rules = rules.into_iter().map(named).collect::<Shared<_>>();
 }
 
 /// A copy that an earlier step made of `rule`, and that has this very body.

@@ -9,7 +9,6 @@ use warpwright_poly::{Conj, Constraint, Domain};
 
 use super::arguments::argument;
 use super::reindex::{check_reshapable, reindex};
-use crate::names::unhidden_names;
 use crate::options::{Formula, Names};
 use crate::order::is_set_anew;
 
@@ -38,7 +37,7 @@ pub fn to_batched(kernel: &Kernel, step: &ToBatched) -> Result<Kernel> {
         )
     })?;
     let varying = varying_variables(kernel, step)?;
-    let mut names = unhidden_names(kernel);
+    let mut names = kernel.unhidden_names();
     step.nbatches.names().iter().for_each(|name| _ = names.take(name));
     let batch = names.fresh(step.batch_iname_prefix.map_or("ibatch", Name::as_str));
 

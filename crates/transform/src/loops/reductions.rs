@@ -5,7 +5,6 @@ use warpwright_ir::edit::{Replacement, declare_copies, rewrite_within};
 use warpwright_ir::{Expr, Kernel, Name, NameMap, Op, Reduction, Result};
 
 use super::distinct;
-use crate::names::unhidden_names;
 use crate::options::{Names, Within};
 
 /// The options of [`split_reduction_inward`].
@@ -119,7 +118,7 @@ fn names_by_reduction(
     step: &MakeReductionInamesUnique,
 ) -> Result<(NameMap<Loops>, Vec<Replacement>)> {
     let (mut names, mut copies) = (NameMap::<Loops>::default(), Vec::new());
-    let mut fresh = unhidden_names(kernel);
+    let mut fresh = kernel.unhidden_names();
     let mut claimed = rustc_hash::FxHashSet::default();
     rewrite_within(kernel, &step.within, |expr, site| {
         let Some(Op::Reduce(reduction)) = expr.op() else { return Ok(None) };

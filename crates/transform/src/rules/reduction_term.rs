@@ -25,7 +25,7 @@ pub fn reduction_arg_to_subst_rule(
     kernel: &Kernel,
     step: &ReductionArgToSubstRule,
 ) -> Result<Kernel> {
-    let (loops, mut names, mut rules) = (step.inames.to_set(), kernel.fresh_names(), Vec::new());
+    let (loops, mut names, mut rules) = (step.inames.to_set(), kernel.unhidden_names(), Vec::new());
     step.subst_rule_name.map_or(Ok(()), |name| check_rule_name(kernel, name))?;
     let joined: Vec<&str> = step.inames.iter().map(|name| name.as_str()).collect();
     let base = step

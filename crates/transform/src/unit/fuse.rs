@@ -10,7 +10,7 @@ use warpwright_poly::{Aff, Domain};
 
 use super::merge;
 use crate::loops::tag_loop;
-use crate::names::{called_functions, rename_calls, rule_parameters};
+use crate::names::{called_functions, rename_calls};
 use crate::options::LoopLabel;
 use crate::statements::replace_ids;
 use crate::step::unprepared;
@@ -81,7 +81,7 @@ fn kept_apart(
 ) -> Result<Kernel> {
     let storage: NameSet =
         kernel.temporaries.iter().filter_map(|v| v.as_temporary()?.base_storage).collect();
-    let parameters: NameSet = rule_parameters(kernel).collect();
+    let parameters: NameSet = kernel.rule_parameters().collect();
     let mut fresh = |old: Name, base: &str, avoided: &NameSet| loop {
         let new = names.fresh(base);
         if (new == old || !parameters.contains(new)) && !avoided.contains(new) {

@@ -15,7 +15,7 @@ use warpwright_prepare::check_carried_copies;
 use self::flow::Flow;
 use crate::data::check_own_values;
 use crate::data::tile::uses::{Use, element_indices};
-use crate::names::{check_visible, unhidden_names};
+use crate::names::check_visible;
 use crate::options::{Names, Within};
 use crate::{RemoveInstructions, remove_instructions};
 
@@ -46,7 +46,7 @@ pub fn assignment_to_subst(
     let variable = kernel.find_variable(step.lhs_name)?;
     step.extra_arguments.iter().try_for_each(|&name| kernel.find_loop(name).map(drop))?;
     check_own_values(kernel, variable)?;
-    let (space, mut rule_names) = (Space::new(kernel), unhidden_names(kernel));
+    let (space, mut rule_names) = (Space::new(kernel), kernel.unhidden_names());
     if variable.rank() > Some(0) {
         check_carried_copies(&expand_rules(kernel)?, |temporary, _| {
             temporary.name == variable.name

@@ -12,6 +12,7 @@ mod hardware;
 mod limits;
 mod memory;
 pub mod opencl;
+mod ptx_repair;
 mod queue;
 mod source;
 
@@ -127,6 +128,11 @@ pub trait Function: Send + Sync {
 
     /// On the CPU, a way to run a kernel that has no groups and no scratch memory at the cost of a call.
     fn direct_call(&self) -> Option<cpu::DirectCall> {
+        None
+    }
+
+    /// On the CPU, the address of the C function with the kernel's own parameters, if the code gives it.
+    fn plain_address(&self) -> Option<usize> {
         None
     }
 

@@ -56,6 +56,26 @@ fn memory_goes_through_a_launch_and_back() {
 }
 
 #[test]
+fn a_process_may_exit_right_after_a_launch() {
+    const NAME: &str = "devices::a_process_may_exit_right_after_a_launch";
+    let Ok(device) = open_device("opencl") else { return };
+    if std::env::var_os("IS_EXITING_CHILD").is_none() {
+        let mut child = std::process::Command::new(std::env::current_exe().unwrap());
+        let settings = ["IS_EXITING_CHILD", "WARPWRIGHT_NO_CACHE"].map(|name| (name, "1"));
+        child.args(["--exact", NAME]).envs(settings).env("POCL_KERNEL_CACHE", "0");
+        return assert_eq!(child.output().unwrap().status.code(), Some(7));
+    }
+    let queue = &mut Queue::default();
+    let nothing = Source::new("nothing", "__kernel void nothing(void) {}");
+    let function = device.build(&nothing).unwrap().function("nothing").unwrap();
+    let grid = Grid { groups: [1; 3], lanes: [1; 3] };
+    let launch = Launch { grid, values: &[], passing: &[], scratch_bytes: 0, work: 1 };
+    // SAFETY: the kernel takes no arguments.
+    unsafe { function.launch(queue, &launch) }.unwrap();
+    std::process::exit(7);
+}
+
+#[test]
 fn a_failed_build_shows_its_log() {
     for device in devices() {
         let Err(error) = device.build(&Source::new("broken", "void f(void) { no_such_name = 1; }"))

@@ -14,6 +14,7 @@ use context::{Context, check, device_count};
 use cudarc::driver::sys::{self as cu, CUdevice_attribute as Attribute};
 pub use nvrtc::{Nvrtc, add_package_folder};
 pub use stopwatch::Stopwatch;
+pub use tile_map::EncodedMap;
 use warpwright_trace::Backend;
 use warpwright_trace::host::{QueueKey, queue_id};
 
@@ -21,7 +22,7 @@ use super::find::no_such_device;
 use super::source::Build;
 use super::{
     Address, Buffer, Device, DeviceError, DeviceInfo, DeviceKind, DeviceResult, Hardware, Limits,
-    Module, Queue, Source,
+    Module, Queue, Source, ptx_repair,
 };
 use crate::trace::{self, Copying, host_side};
 
@@ -142,7 +143,7 @@ impl Device for Cuda {
 
     fn build(&self, source: &Source) -> DeviceResult<Arc<dyn Module>> {
         let nvrtc = Nvrtc::load()?;
-        let identity = format!("{nvrtc}\n{}", self.info);
+        let identity = format!("{nvrtc}\n{}\n{}", self.info, ptx_repair::NAME);
         let load =
             |binary: &[u8]| module::Loaded::new(self.context, binary, self.info.limits.local_bytes);
         let compile = |_| {

@@ -8,7 +8,9 @@ use cudarc::driver::sys as cu;
 
 use super::context::{Context, check};
 use super::stream;
-use crate::device::{DeviceError, DeviceResult, Function, Launch, Module, Queue, Resources};
+use crate::device::{
+    DeviceError, DeviceResult, Function, Launch, Module, Queue, Resources, ptx_repair,
+};
 
 pub(super) struct Loaded {
     context: Context,
@@ -21,10 +23,14 @@ impl Loaded {
     pub(super) fn new(context: Context, binary: &[u8], local_bytes: u64) -> DeviceResult<Self> {
         let _current = context.enter()?;
         let mut handle = ptr::null_mut();
-        // SAFETY: the binary is NVRTC's whole output.
-        check("cuModuleLoadData", unsafe {
-            cu::cuModuleLoadData(&mut handle, binary.as_ptr().cast())
-        })?;
+        // SAFETY: the binary is NVRTC's whole output. PTX keeps its closing null when it is edited.
+        let status = unsafe { cu::cuModuleLoadData(&mut handle, binary.as_ptr().cast()) };
+        if status == cu::CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION
+            && let Some(older) = ptx_repair::with_older_version(binary)
+        {
+            return Self::new(context, &older, local_bytes);
+        }
+        check("cuModuleLoadData", status)?;
         Ok(Self { context, handle: handle as usize, local_bytes })
     }
 }

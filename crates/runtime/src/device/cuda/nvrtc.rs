@@ -9,7 +9,7 @@ use cudarc::nvrtc::sys as rtc;
 use warpwright_emit::NEEDS_SM_90A;
 
 use crate::device::source::setting;
-use crate::device::{DeviceError, DeviceResult, Source};
+use crate::device::{DeviceError, DeviceResult, Source, ptx_repair};
 
 static PACKAGE_FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
@@ -61,7 +61,8 @@ impl Nvrtc {
         }
     }
 
-    /// Compiles for a compute capability such as 90. A GPU newer than this NVRTC gets PTX for its driver to finish.
+    /// Compiles for a compute capability such as 90. The result is PTX, for the driver to finish,
+    /// if the GPU is newer than this NVRTC or the code had to be repaired.
     pub fn compile(&self, source: &Source, architecture: u32) -> DeviceResult<Vec<u8>> {
         let options = self.options(source, architecture);
         let refuse = |log: &str| source.build_error(format!("{self} {}", options.join(" ")), log);
@@ -76,29 +77,36 @@ impl Nvrtc {
         let words =
             options.iter().map(|option| c_string(option)).collect::<DeviceResult<Vec<_>>>()?;
         let pointers: Vec<_> = words.iter().map(|word| word.as_ptr()).collect();
-        // SAFETY: the program and the options are alive, and each output has a matching pair of functions.
-        unsafe {
-            let status =
-                rtc::nvrtcCompileProgram(program.0, pointers.len() as i32, pointers.as_ptr());
-            let binary = match status {
-                rtc::nvrtcResult::NVRTC_SUCCESS
-                    if self.older_architecture(architecture).is_some() =>
-                {
-                    program.output(rtc::nvrtcGetPTXSize, rtc::nvrtcGetPTX)
-                }
-                rtc::nvrtcResult::NVRTC_SUCCESS => {
-                    program.output(rtc::nvrtcGetCUBINSize, rtc::nvrtcGetCUBIN)
-                }
-                _ => Vec::new(),
-            };
-            if binary.is_empty() {
-                let log = program.output(rtc::nvrtcGetProgramLogSize, rtc::nvrtcGetProgramLog);
-                return Err(refuse(&format!(
-                    "{}({status:?})",
-                    String::from_utf8_lossy(&log).trim_end_matches('\0')
-                )));
-            }
-            Ok(binary)
+        // SAFETY: the program and the options are alive.
+        let status = unsafe {
+            rtc::nvrtcCompileProgram(program.0, pointers.len() as i32, pointers.as_ptr())
+        };
+        let binary = match status {
+            rtc::nvrtcResult::NVRTC_SUCCESS => self.binary(&program, architecture),
+            _ => Vec::new(),
+        };
+        if binary.is_empty() {
+            // SAFETY: the functions are a pair.
+            let log =
+                unsafe { program.output(rtc::nvrtcGetProgramLogSize, rtc::nvrtcGetProgramLog) };
+            let log = String::from_utf8_lossy(&log);
+            return Err(refuse(&format!("{}({status:?})", log.trim_end_matches('\0'))));
+        }
+        Ok(binary)
+    }
+
+    /// What the driver is to load of a compiled program.
+    fn binary(&self, program: &Program, architecture: u32) -> Vec<u8> {
+        // SAFETY: the functions are a pair.
+        let ptx = || unsafe { program.output(rtc::nvrtcGetPTXSize, rtc::nvrtcGetPTX) };
+        // SAFETY: so are these.
+        let cubin = || unsafe { program.output(rtc::nvrtcGetCUBINSize, rtc::nvrtcGetCUBIN) };
+        if self.older_architecture(architecture).is_some() {
+            ptx_repair::repaired(&ptx(), architecture).unwrap_or_else(ptx)
+        } else if self.version < ptx_repair::FIRST_RIGHT_RELEASE {
+            ptx_repair::repaired(&ptx(), architecture).unwrap_or_else(cubin)
+        } else {
+            cubin()
         }
     }
 

@@ -2,16 +2,18 @@
 
 use std::ffi::{CString, c_void};
 use std::ptr;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use cl3::{command_queue, kernel, program};
 
 use super::handles::{Kernel, Program};
-use super::info::is_nvidia;
+use super::info::{is_nvidia, is_pocl};
 use super::{OpenCl, failed, starter};
 use crate::device::source::Build;
 use crate::device::{
-    DeviceError, DeviceResult, Function, Grid, Launch, Module, Passing, Queue, Resources, Source,
+    Device, DeviceError, DeviceResult, Function, Grid, Launch, Module, Passing, Queue, Resources,
+    Source, ptx_repair,
 };
 
 pub(super) struct Built {
@@ -29,13 +31,22 @@ impl Built {
         };
         let compile = |wants_binary: bool| {
             let built = Self::compile(device, source)?;
-            let binary = wants_binary.then(|| built.binary()).flatten();
-            Ok((built, binary))
+            if source.is_cached_by_pocl && is_pocl(&device.0.info.driver) {
+                return Ok((built, None));
+            }
+            let architecture = device.0.info.hardware.compute_capability;
+            let binary = (wants_binary || architecture.is_some()).then(|| built.binary()).flatten();
+            // NVIDIA's binaries are PTX.
+            let ptx = binary.as_ref().zip(architecture);
+            match ptx.and_then(|(ptx, architecture)| ptx_repair::repaired(ptx, architecture)) {
+                Some(repaired) => Ok((load(&repaired)?, Some(repaired))),
+                None => Ok((built, binary)),
+            }
         };
         Build {
             source,
             device: &device.0.info,
-            identity: &device.0.identity,
+            identity: &format!("{}\n{}", device.0.identity, ptx_repair::NAME),
             options: &source.options,
         }
         .load_or_compile(load, compile)
@@ -108,7 +119,13 @@ impl Module for Built {
         } else {
             lanes.map_err(failed("clGetKernelWorkGroupInfo"))?.to_size() as u64
         };
-        Ok(Box::new(ReadyKernel { kernel: Mutex::new(kernel), max_lanes, built: self }))
+        let may_compile = AtomicBool::new(!device.hardware.is_gpu);
+        Ok(Box::new(ReadyKernel {
+            kernel: Mutex::new(kernel),
+            max_lanes,
+            may_compile,
+            built: self,
+        }))
     }
 }
 
@@ -116,6 +133,9 @@ struct ReadyKernel {
     /// A `cl_kernel` holds its arguments, so one thread at a time sets them and enqueues it.
     kernel: Mutex<Kernel>,
     max_lanes: u64,
+    /// PoCL compiles during a kernel's first launch, on a thread that crashes if the process exits
+    /// meanwhile. Nobody else can wait for the device's own queue, so there that launch does.
+    may_compile: AtomicBool,
     built: Arc<Built>,
 }
 
@@ -150,7 +170,13 @@ impl Function for ReadyKernel {
         let (items, lanes, axes) = axes_of(launch.grid);
         let (device, range) = (&self.built.device, (&items[..axes], Some(&lanes[..axes])));
         // SAFETY: the caller vouches for the arguments, and the lock is held.
-        unsafe { device.enqueue_kernel(kernel.raw(), queue, launch.values, launch.passing, range) }
+        unsafe {
+            device.enqueue_kernel(kernel.raw(), queue, launch.values, launch.passing, range)
+        }?;
+        if queue.handle().is_null() && self.may_compile.swap(false, Ordering::Relaxed) {
+            device.finish(queue)?;
+        }
+        Ok(())
     }
 }
 

@@ -310,6 +310,13 @@ def test_limits_are_checked_before_the_launch(where: str) -> None:
     )
     with pytest.raises(lp.LoopyError, match="bytes of local memory"):
         output(staged, where, x=np.zeros(4))
+    repeated = kernel(
+        "{[t, i, j]: 0<=t<n and 0<=i,j<4194304}",
+        "for t\n <float64> tile[i] = t\n y[t] = sum(j, tile[j])\n ... gbarrier\nend",
+        seq_dependencies=True,
+    )
+    with pytest.raises(lp.LoopyError, match="bytes of local memory"):
+        output(lp.set_temporary_address_space(repeated, "tile", "local"), where, n=2)
 
 
 def test_a_group_of_a_thousand_lanes(where: str) -> None:

@@ -9,26 +9,31 @@ use crate::device::{DeviceError, DeviceInfo, DeviceKind, Grid};
 
 /// Refuses a program that asks for more than `device` has at these sizes. It needs no device at hand.
 pub fn check_launches(program: &Program, sizes: &Sizes, device: &DeviceInfo) -> Result<()> {
-    check_steps(program, &program.plan, &mut sizes.clone(), device)
+    let mut sizes = sizes.clone();
+    program.plan.iter().try_for_each(|step| check_step(program, step, &mut sizes, device))
 }
 
-/// Checks the first iteration of each host loop.
-fn check_steps(
+/// Checks the first iteration of each host loop that has one.
+pub(super) fn check_step(
     program: &Program,
-    steps: &[HostStep],
+    step: &HostStep,
     sizes: &mut Sizes,
     device: &DeviceInfo,
 ) -> Result<()> {
-    steps.iter().try_for_each(|step| match step {
+    match step {
         HostStep::Launch(position) => {
             LaunchSize::new(&program.routines[*position], sizes, program.index_type, device)
                 .map(drop)
         }
-        HostStep::Loop { name, first, body, .. } => {
-            sizes.set(*name, sizes.evaluate(first).unwrap_or(0));
-            check_steps(program, body, sizes, device)
+        HostStep::Loop { name, first, last, body } => {
+            let first = sizes.evaluate(first).unwrap_or(0);
+            if sizes.evaluate(last).is_some_and(|last| last < first) {
+                return Ok(());
+            }
+            sizes.set(*name, first);
+            body.iter().try_for_each(|step| check_step(program, step, sizes, device))
         }
-    })
+    }
 }
 
 /// A launch without its arguments.

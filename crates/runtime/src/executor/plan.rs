@@ -8,7 +8,7 @@ use warpwright_lower::{GlobalTemporary, HostStep, Parameter};
 use super::arrays::{ArrayMatch, PlannedArray};
 use super::call::{Call, Slot};
 use super::cell::Cell;
-use super::launches::{LaunchSize, check_indexable, past_index_type};
+use super::launches::{LaunchSize, check_indexable, check_step, past_index_type};
 use super::{Variant, wrong_type, wrong_value};
 use crate::device::DeviceKind;
 use crate::trace::Work;
@@ -205,6 +205,8 @@ impl Plan {
         let Variant { program, device, .. } = &*self.variant;
         for step in &program.plan {
             let &HostStep::Launch(position) = step else {
+                // The device's compiler would refuse too much local memory less clearly.
+                check_step(program, step, &mut self.sizes.clone(), device.info())?;
                 self.is_long = true;
                 continue;
             };

@@ -39,6 +39,8 @@ const LIBRARY_FLAGS: &[&str] = if cfg!(target_os = "macos") {
 /// The first gcc that is right when it puts conditional loads of neighbouring elements in one vector.
 /// Earlier ones reuse the first vector's mask for the rest, and drop permutations.
 const FIRST_GCC_TO_GROUP_MASKED_LOADS: u32 = 14;
+/// Up to so many bytes of C, the vectorizer's whole report costs less than the chance of a second build.
+const SHORT_CODE: usize = 16 << 10;
 /// Keeps branches in loops, so that no load is masked.
 const NO_MASKED_LOADS: &str = "-fno-tree-loop-if-convert";
 
@@ -124,7 +126,7 @@ impl Compiler {
     }
 
     /// Builds with gcc, and again without masked loads if its reports show that it grouped some.
-    /// Most code has fewer than two, which a short report shows, and is compiled once.
+    /// Long code makes the telling report large, so there a short one must first show two masked loads.
     fn run_without_grouped_masks(&self, source: &Source, files: [&Path; 2]) -> DeviceResult<()> {
         let build = |flag: &str| {
             self.run(source, files, &[LIBRARY_FLAGS, &[flag]].concat(), &source.options)
@@ -137,7 +139,7 @@ impl Compiler {
             let is_one = |line: &&str| line.contains(".MASK_LOAD") && line.contains(context);
             Ok(String::from_utf8_lossy(&text).lines().filter(is_one).count())
         };
-        if masked_loads("dump-tree-ifcvt", "")? > 1
+        if (source.text.len() <= SHORT_CODE || masked_loads("dump-tree-ifcvt", "")? > 1)
             && masked_loads("opt-info-vec-note-internals", "vectorizing SLP node")? > 0
         {
             build(NO_MASKED_LOADS)?;

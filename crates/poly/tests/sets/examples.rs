@@ -146,6 +146,16 @@ fn work_is_limited() {
 }
 
 #[test]
+fn many_answerable_questions_are_limited_together() {
+    let part = |p: i64| {
+        let strides = format!("(3x + 5y + 7z) mod {} = 1 and (x + {p}y) mod 13 = 1", p + 11);
+        conj(&format!("0 <= x, y, z <= 1000 and {strides} and {p}x + y >= 900"))
+    };
+    assert!(Set::from_parts((1..4).map(part)).hull().is_ok());
+    assert_eq!(Set::from_parts((1..150).map(part)).hull(), Err(Error::TooComplex));
+}
+
+#[test]
 fn more_names_than_mask_bits() {
     let chain: Vec<Aff> = (0..150).map(|index| Name::from(format!("v{index}")).into()).collect();
     let rising: Conj = chain.windows(2).map(|pair| Constraint::lt(&pair[0], &pair[1])).collect();

@@ -153,3 +153,12 @@ fn statements_join_the_axes_that_they_lack() {
     let filled = apply(&tagged, "add_inames_for_unused_hw_axes = {}").unwrap();
     assert!(filled.default_entrypoint().unwrap().statements.iter().all(|s| s.within.len() == 2));
 }
+
+#[test]
+fn copies_of_a_union_multiply_only_its_own_alternatives() {
+    let body = "x[i, j] = 1 {id=a}\ny[i, j] = 2 {id=b}\nz[i, j] = 3 {id=c}\nw[i, j] = 4";
+    let union = unit(&["{[i, j]: 0 <= i < 3 and 0 <= j < 9 and (j < 2 or j > 4)}"], body);
+    let copy = |id| format!("duplicate_inames = {{ inames = 'i, j', within = 'id:{id}' }}");
+    let kernel = same(&union, &["a", "b", "c"].map(copy).join("\n"));
+    assert_eq!(kernel.domains[0].set.parts().len(), 16);
+}

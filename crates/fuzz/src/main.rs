@@ -55,7 +55,7 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
             None => "started".into(),
             Some(Verdict::Agreed) => "agreed".into(),
             Some(Verdict::Refused(_)) => "refused".into(),
-            Some(failure) => format!("failed: {:.300}", format!("{failure:?}").replace('\n', " ")),
+            Some(failure) => format!("failed: {:.2000}", format!("{failure:?}").replace('\n', " ")),
         };
         eprintln!("seed {seed} {state}");
     };

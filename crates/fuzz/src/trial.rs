@@ -3,12 +3,16 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use warpwright::interpret::{self, testing};
-use warpwright::ir::{ErrorKind, verify};
+use warpwright::interpret::{self, Arguments, testing};
+use warpwright::ir::{Constant, ErrorKind, Real, verify};
 use warpwright::runtime::device::Device;
-use warpwright::{Diagnostic, Executor, Step, Target, Unit, generate_code};
+use warpwright::{Diagnostic, Executor, HostArray, Step, Target, Unit, generate_code};
 
+use crate::kernels::INEXACT_FUNCTIONS;
 use crate::{Case, arrays};
+
+/// The relative error that is allowed in `float32`.
+const SINGLE_TOLERANCE: f64 = 1e-4;
 
 /// What came of a case.
 #[derive(Debug)]
@@ -53,6 +57,7 @@ impl Case {
         let entry = file.unit.default_entrypoint().map_err(Verdict::Undefined)?.name;
         let mut inputs = testing::seeded_inputs(&file.unit, entry, &self.sizes, self.seed)
             .map_err(Verdict::Undefined)?;
+        let tolerance = self.tolerance(&mut inputs);
         let mut expected = inputs.clone();
         expected.extend(interpret::run(&file.unit, entry, &inputs).map_err(Verdict::Undefined)?);
 
@@ -78,9 +83,28 @@ impl Case {
             }
         })?;
         expected.retain(|name, array| actual.contains_key(name) || inputs[name] != *array);
-        // Sums of narrow inputs round in their type, whatever the results have.
-        testing::compare_within(&expected, &actual, testing::tolerance(&inputs))
-            .map_err(Verdict::Mismatch)
+        testing::compare_within(&expected, &actual, tolerance).map_err(Verdict::Mismatch)
+    }
+
+    /// Sums of narrow inputs round in their type, whatever the results have, and 16 bits allow enough
+    /// to hide a missing term. So most such cases get inputs on which they compute exactly.
+    fn tolerance(&self, inputs: &mut Arguments) -> f64 {
+        let rounding = testing::tolerance(inputs);
+        let is_inexact = |line: &String| INEXACT_FUNCTIONS.iter().any(|name| line.contains(name));
+        if rounding <= SINGLE_TOLERANCE || self.seed % 4 == 0 || self.lines.iter().any(is_inexact) {
+            return rounding;
+        }
+        inputs.values_mut().for_each(round_to_quarters);
+        SINGLE_TOLERANCE
+    }
+}
+
+fn round_to_quarters(array: &mut HostArray) {
+    let Some(scalar) = array.dtype.as_scalar().filter(|it| it.is_float()) else { return };
+    for element in array.bytes.chunks_exact_mut(scalar.size()) {
+        if let Constant::Float(Real(value)) = Constant::from_bytes(scalar, element) {
+            Constant::Float(Real((4.0 * value).ceil() / 4.0)).write_bytes(scalar, element);
+        }
     }
 }
 

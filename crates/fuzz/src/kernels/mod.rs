@@ -6,6 +6,7 @@ mod products;
 mod values;
 
 use fastrand::Rng;
+pub(crate) use values::INEXACT_FUNCTIONS;
 
 use crate::{Case, chance, pick};
 
@@ -43,7 +44,9 @@ struct Counter {
 }
 
 pub(crate) fn generate(rng: &mut Rng) -> Case {
-    let dtype = pick(rng, &["int32", "int32", "int64", "float32", "float64"]);
+    let real = ["int32", "int32", "int64", "float32", "float64"];
+    let types: &[&str] = if chance(rng, 5) { &["complex64", "complex128"] } else { &real };
+    let dtype = pick(rng, types);
     let narrower: &[&str] = match dtype {
         "int32" => &["int8", "uint8", "int16"],
         "int64" => &["int32"],
@@ -81,6 +84,11 @@ pub(crate) fn generate(rng: &mut Rng) -> Case {
 }
 
 impl Writer<'_> {
+    /// Whether its numbers have no order.
+    fn is_complex(&self) -> bool {
+        self.dtype.starts_with("complex")
+    }
+
     fn fresh(&mut self, prefix: &str) -> String {
         self.names += 1;
         format!("{prefix}{}", self.names)

@@ -9,6 +9,7 @@ impl Writer<'_> {
     pub fn nest(&mut self) {
         let (output, rank, last) = match self.rng.u32(..25) {
             0 | 1 => self.recurrence(),
+            2..=9 if self.is_complex() => self.matrix_product(),
             2 => self.histogram(),
             3 => self.ragged_rows(),
             4 => self.prefix_sums(),

@@ -43,7 +43,8 @@ impl Writer<'_> {
             let (name, (places, shape)): (_, (Vec<_>, Vec<_>)) =
                 (self.fresh("x"), axes.into_iter().unzip());
             self.declare(&name, self.input_type, &shape.join(", "), "");
-            format!("{name}[{}]", places.join(", "))
+            let element = format!("{name}[{}]", places.join(", "));
+            if self.is_complex() && self.rng.bool() { format!("conj({element})") } else { element }
         });
         let (rank, sum) = (counters.len(), format!("sum({depth}, {left}*{right})"));
         let output = self.rounded_output(rank);
@@ -51,7 +52,7 @@ impl Writer<'_> {
         let visible = Visible { counters: counters.clone(), values: Vec::new() };
         let value = match self.rng.u32(..4) {
             0 => format!("gain*{sum} + {place}"),
-            1 => format!("max({sum}, {})", self.input(&visible)),
+            1 if !self.is_complex() => format!("max({sum}, {})", self.input(&visible)),
             _ => sum,
         };
         let predicate = self.predicate(&visible);

@@ -3,6 +3,9 @@
 use super::{Counter, Writer};
 use crate::{chance, pick};
 
+/// The functions whose results must be rounded.
+pub const INEXACT_FUNCTIONS: [&str; 4] = ["sqrt", "exp", "tanh", "cos"];
+
 /// What an expression may use.
 #[derive(Clone, Default)]
 pub struct Visible {
@@ -21,16 +24,25 @@ impl Writer<'_> {
         match self.rng.u32(..12) {
             0..=2 => format!("{left} + {right}"),
             3 => format!("{right} - ({left})"),
-            4 => format!("{}(0 + {left}, 0 + {right})", pick(self.rng, &["min", "max"])),
+            4 if !self.is_complex() => self.extreme(visible, &left, &right),
             5 => format!("if({}, {left}, {right})", self.condition(visible)),
             6..=9 => format!("{} + {right}", self.reduction(visible, depth - 1)),
             _ => left,
         }
     }
 
+    /// The least or the greatest of two values, or of three with one negated.
+    fn extreme(&mut self, visible: &Visible, left: &str, right: &str) -> String {
+        let name = pick(self.rng, &["min", "max"]);
+        if self.rng.bool() {
+            return format!("{name}(0 + {left}, 0 + {right})");
+        }
+        format!("{name}({name}(0 + {left}, -({right})), 0 + {})", self.term(visible))
+    }
+
     pub fn reduction(&mut self, visible: &Visible, depth: u32) -> String {
         let mut inside = visible.clone();
-        if chance(self.rng, 20) {
+        if !self.is_complex() && chance(self.rng, 20) {
             // The extreme of nothing is too large to add to.
             let limit = pick(self.rng, &["5", "n + 1"]);
             let counter = self.plain_loop("k", limit);
@@ -66,6 +78,7 @@ impl Writer<'_> {
             2 => format!("({first}) % 3 != 1"),
             3 => format!("{first} < m or {second} == 3"),
             4 => format!("keys[{first}] % 2 == 0"),
+            _ if self.is_complex() => format!("real(a[{first}]) < imag(b[{second}, {first}])"),
             _ => format!("a[{first}] < b[{second}, {first}]"),
         }
     }
@@ -91,8 +104,8 @@ impl Writer<'_> {
         let (input, index) = (self.input(visible), self.index(visible, 0));
         match self.rng.u32(..4) {
             0 => format!("if({index} > 1, a[{index} - 2], {input})"),
-            _ if self.dtype.starts_with("float") => {
-                format!("{}({input})", pick(self.rng, &["sqrt", "exp", "tanh", "cos", "abs"]))
+            _ if !self.dtype.starts_with("int") => {
+                format!("{}({input})", pick(self.rng, &[&INEXACT_FUNCTIONS[..], &["abs"]].concat()))
             }
             1 => format!("if(keys[{index}] != 0, {input} // keys[{index}], 1)"),
             _ => format!("({input} {} 3)", pick(self.rng, &["//", "%", "&", ">>"])),

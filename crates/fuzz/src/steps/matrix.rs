@@ -17,7 +17,7 @@ fn map_contraction(chooser: &mut Chooser) -> Option<Vec<String>> {
     let rng = &mut *chooser.rng;
     rng.shuffle(&mut loops);
     let layout =
-        if input.is_float() && rng.bool() { instructions(rng, input) } else { registers(rng) };
+        if !input.is_integer() && rng.bool() { instructions(rng, input) } else { registers(rng) };
     let options = format!("rows = '{}', columns = '{}', {layout}", loops[0], loops[1]);
     let mut steps = vec![step("map_contraction", options)];
     if chance(rng, 30) {
@@ -43,6 +43,8 @@ fn registers(rng: &mut fastrand::Rng) -> String {
 fn instructions(rng: &mut fastrand::Rng, input: Scalar) -> String {
     let (precision, least_terms) = match input {
         Scalar::Float32 => pick(rng, &[("split", 16), ("double", 8)]),
+        Scalar::Complex64 => ("double", 4),
+        Scalar::Complex128 => ("full", 4),
         _ => ("full", 32 / input.size() as i64),
     };
     let (unit, lanes) = if least_terms == 16 && rng.bool() { ("wgmma", 32) } else { ("mma", 8) };

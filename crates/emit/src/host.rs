@@ -17,7 +17,12 @@ impl Printer<'_> {
         let routines = self.program.routines.iter().zip(functions);
         match self.form {
             Form::Loadable => {
-                routines.map(|(routine, function)| self.entry(routine, &function.name)).collect()
+                let mut host: Vec<Function> =
+                    routines.map(|(routine, it)| self.entry(routine, &it.name)).collect();
+                if self.program.gives_address && self.is_one_function() {
+                    host.push(address_of(&functions[0].name));
+                }
+                host
             }
             Form::Standalone if self.is_one_function() => Vec::new(),
             Form::Standalone => vec![self.whole_call(functions)],
@@ -291,4 +296,12 @@ impl Printer<'_> {
         self.call_routine(routine, function);
         self.depth -= axes;
     }
+}
+
+/// A function that returns the address of the routine `function`.
+fn address_of(function: &str) -> Function {
+    let name = format!("{function}_address");
+    let (declaration, body) =
+        (format!("void *{name}(void)"), format!("{{\n  return {function};\n}}\n"));
+    Function { name, declaration, body }
 }

@@ -113,6 +113,7 @@ pub fn lower(kernel: &Kernel, callables: &Callables, target: Target) -> Result<P
         routines,
         plan,
         linkage: kernel.settings.linkage,
+        gives_address: false,
         open_bounds,
     })
 }

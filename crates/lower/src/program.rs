@@ -42,6 +42,9 @@ pub struct Program {
     pub preambles: Vec<Preamble>,
     /// How other programs call it.
     pub linkage: Linkage,
+    /// Whether loadable C code also gives the address of a routine that does all of a call, so that a
+    /// caller who knows its parameters can pass them in registers. Lowering leaves it unset.
+    pub gives_address: bool,
     /// The accesses that only a call's sizes can show to be within bounds.
     pub open_bounds: Vec<OpenBound>,
 }

@@ -18,11 +18,17 @@ const MOST_BARRIERS: usize = 8;
 
 /// PoCL adds barriers to loops that all lanes run alike, and copies all the code after a barrier
 /// that stands under a condition. Each loop in two versions then doubles the time of its build.
+/// Vectors without lanes are a CPU's schedule, which gets the one version that it has in C.
 pub(crate) fn allows_versions(kernel: &Kernel, items: &[Item], target: Target) -> bool {
     let is_local = |item: &&Item| matches!(item, Item::Barrier(it) if it.sync == Scope::Local);
+    let tags = || kernel.loops.values().filter_map(|entry| entry.tag);
+    let is_for_cpu = || {
+        tags().any(|tag| tag == LoopTag::Vector)
+            && !tags().any(|tag| matches!(tag, LoopTag::Lane(_)))
+    };
     target != Target::OpenCl
         || kernel.settings.options.compute_capability.is_some()
-        || items.iter().filter(is_local).count() <= MOST_BARRIERS
+        || (items.iter().filter(is_local).count() <= MOST_BARRIERS && !is_for_cpu())
 }
 
 impl Lowerer<'_> {

@@ -18,6 +18,9 @@ pub struct Source {
     pub options: Vec<String>,
     /// Why this code was chosen, for the dump.
     pub reason: String,
+    /// Whether to leave caching to PoCL, which compiles a program once more to hand out its binary.
+    /// The first build then takes about half as long, and a later process some 20 ms longer.
+    pub is_cached_by_pocl: bool,
 }
 
 impl Source {

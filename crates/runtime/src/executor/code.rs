@@ -135,7 +135,7 @@ fn source_of(variant: &Variant, program: &Program, text: String) -> Source {
     );
     let choice = Choice::of(&variant.kernel).map(|choice| format!("; {choice}"));
     let reason = format!("called with {types}{}", choice.unwrap_or_default());
-    Source { name: program.name.to_string(), text, options, reason }
+    Source { options, reason, ..Source::new(program.name.as_str(), text) }
 }
 
 /// Prints the text or saves it, as the option says.

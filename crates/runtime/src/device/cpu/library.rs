@@ -49,7 +49,14 @@ impl Module for Library {
         let entry = *entry.map_err(|_| {
             DeviceError::Unavailable(format!("the code does not define `{name}_entry`"))
         })?;
-        Ok(Box::new(EntryPoint { entry, _library: self }))
+        // SAFETY: generated code gives this name this type, and the function only returns an address.
+        let plain_address = unsafe {
+            self.0
+                .get::<extern "C" fn() -> usize>(format!("{name}_address").as_str())
+                .ok()
+                .map(|it| it())
+        };
+        Ok(Box::new(EntryPoint { entry, plain_address, _library: self }))
     }
 }
 
@@ -71,6 +78,7 @@ impl DirectCall {
 
 struct EntryPoint {
     entry: Entry,
+    plain_address: Option<usize>,
     _library: Arc<Library>,
 }
 
@@ -85,6 +93,10 @@ impl Function for EntryPoint {
 
     fn direct_call(&self) -> Option<DirectCall> {
         Some(DirectCall(self.entry))
+    }
+
+    fn plain_address(&self) -> Option<usize> {
+        self.plain_address
     }
 
     unsafe fn launch(&self, _: &mut Queue, launch: &Launch<'_>) -> DeviceResult<()> {

@@ -101,6 +101,11 @@ pub(super) fn is_nvidia(driver: &str) -> bool {
     driver.starts_with("NVIDIA")
 }
 
+/// Whether a driver's name is that of PoCL.
+pub(super) fn is_pocl(driver: &str) -> bool {
+    driver.starts_with("Portable Computing Language")
+}
+
 fn is_of_type(device: cl_device_id, kind: u64) -> bool {
     ask(device, cl::CL_DEVICE_TYPE).is_ok_and(|kinds| kinds.to_ulong() & kind != 0)
 }

@@ -38,7 +38,10 @@ impl Printer<'_> {
         if self.is_vector_of_elements(then) && *otherwise == zeros {
             self.start_masked_access("load", then, mask);
         } else {
-            self.put_vector_helper("select", parts_of(select.ty));
+            // gcc finds a masked move itself only where the mask is a comparison of the data.
+            let parts = parts_of(select.ty);
+            let is_masked_move = is_edge(mask) && self.has_template("select_edge", parts);
+            self.put_vector_helper(if is_masked_move { "select_edge" } else { "select" }, parts);
             self.put("(");
             self.mask_for(select.ty, mask);
             self.enclosed(", ", &select.args[1..], "");
@@ -96,5 +99,14 @@ impl Printer<'_> {
             Some(&(_, space)) if !is_constant => self.pointer_qualifier(space),
             _ => self.dialect.pointers[2],
         }
+    }
+}
+
+/// Whether `mask` only cuts lanes off by their numbers.
+fn is_edge(mask: &Value) -> bool {
+    match mask.op {
+        Operation::Compare(_) => mask.args.iter().all(|side| side.ty.as_scalar().is_some()),
+        Operation::BitNot | Operation::Binary(_) => mask.args.iter().all(is_edge),
+        _ => false,
     }
 }

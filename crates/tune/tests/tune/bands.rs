@@ -29,6 +29,28 @@ fn products_follow_the_lines_of_the_matrix() {
 }
 
 #[test]
+fn a_product_with_a_band_keeps_blocks_of_sums_in_registers() {
+    for (tied, vectors) in [("i", 1), ("j", 2)] {
+        let domain = format!("{{[j, i, l]: 0 <= i, j, l < n and -above <= {tied} - l <= below}}");
+        let written = unit(&[&domain], "c[j, i] = sum(l, a[l, i]*b[j, l])", &[("a, b, c", "n, n")]);
+        let request =
+            request(&written, &Machine::avx512(2), &[("n", 64), ("below", 64), ("above", 0)]);
+        let scheduled = choose(&request, candidates(&request)).unwrap();
+        assert_eq!(
+            scheduled.candidate.describe().title(),
+            format!("band_blocks(vectors={vectors})")
+        );
+        for [n, below, above] in [[1, 0, 0], [19, 19, -1], [35, 0, 35], [33, 5, 2]] {
+            assert_agrees(
+                &written,
+                &scheduled.unit,
+                &[("n", n), ("below", below), ("above", above)],
+            );
+        }
+    }
+}
+
+#[test]
 fn a_term_of_an_index_that_another_axis_settles_hides_no_parallel_loop() {
     let body = "a[j, i + j*(j - 1)//n] = a[j, i + j*(j - 1)//n] + x[i]*y[j]";
     let written = unit(&[BAND], body, &[("a", "n, 2*n"), ("x, y", "n")]);

@@ -265,7 +265,7 @@ impl<'r> Band<'r> {
 }
 
 /// Splits a loop, with a slab for its last tile if `is_last_apart`.
-fn cut(
+pub(super) fn cut(
     steps: &mut Steps,
     name: Name,
     length: i64,

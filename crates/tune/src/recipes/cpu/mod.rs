@@ -6,13 +6,19 @@ mod bands;
 mod chains;
 mod contraction;
 mod groups;
+mod triangles;
 mod vectors;
 
 use super::Recipe;
 use crate::Machine;
 
-pub(super) const RECIPES: &[Recipe] =
-    &[contraction::contraction, bands::bands, vectors::vectors, chains::chains];
+pub(super) const RECIPES: &[Recipe] = &[
+    contraction::contraction,
+    triangles::triangles,
+    bands::bands,
+    vectors::vectors,
+    chains::chains,
+];
 
 /// The most lanes of a `vec` loop.
 const MOST_LANES: i64 = 16;

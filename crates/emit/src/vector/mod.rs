@@ -169,7 +169,7 @@ impl Printer<'_> {
             return self.put(label);
         }
         if self.vectors(ty) != Vectors::Structs
-            && scalar.is_complex() == (label == "conj")
+            && scalar.is_complex() == matches!(label, "conj" | "exp")
             && !scalar.is_half()
             && self.has_template(label, ty)
         {

@@ -14,14 +14,17 @@
 //! | `$H` | a vector of as many halves |
 //! | `$Q` | the address space |
 //! | `$name`, `$self` | the function `name` on this vector, and the function itself |
+//! | `$.name` | the built-in function `name` on each real number in this vector |
 //! | `$each{…}` | the text for each lane after the first, with its number for `@`, and in hex for `%` |
 
 use std::fmt::Write;
 
+use warpwright_ir::typed::{Builtin, Operation};
 use warpwright_ir::{Name, Scalar, Target, Type};
 
 use super::{parts_of, shape_of};
 use crate::printer::Printer;
+use crate::value::own_variable;
 
 const TEMPLATES: &str = include_str!("../support/vector.txt");
 
@@ -71,6 +74,19 @@ impl Printer<'_> {
                 "H" => self.put_type(Type::Vector(Scalar::UInt16, lanes)),
                 "Q" => self.put(space),
                 "self" => self.put_helper_name(own, ty),
+                "." => {
+                    let label;
+                    (label, rest) = rest.split_at(rest.find('(').unwrap_or(0));
+                    if let Some(function) = Builtin::from_name(label) {
+                        let parts = [own_variable(parts_of(ty), "ww_a")];
+                        self.put_vector_function(
+                            label,
+                            &Operation::Call(function),
+                            parts_of(ty),
+                            &parts,
+                        );
+                    }
+                }
                 "each" => {
                     let (text, after) = rest[1..].split_once('}').unwrap_or_default();
                     for number in 1..lanes {

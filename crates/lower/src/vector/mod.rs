@@ -4,6 +4,7 @@
 //! must not run, at a ragged edge or under a condition, are left out by masks. What cannot be
 //! widened is unrolled.
 
+mod edges;
 mod lanes;
 mod masks;
 mod registers;

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use warpwright_ir::typed::{Builtin, Operation, Value};
-use warpwright_ir::{Kernel, Name, Scalar, Target, Type};
+use warpwright_ir::{BinaryOp, Kernel, Name, Scalar, Target, Type};
 
 use super::masks::Active;
 use crate::{Input, Stmt, StoreMode};
@@ -42,7 +42,11 @@ impl<'a> Widener<'a> {
         for stmt in code {
             match stmt {
                 Stmt::Store { place, value, mode } if *mode != StoreMode::Atomic => {
-                    let (place, mut value) = (self.run(place, active)?, self.value(value, active)?);
+                    let Some(place) = self.run(place, active) else {
+                        wide.push(self.scatter(place, value, *mode).filter(|_| active.is_none())?);
+                        continue;
+                    };
+                    let mut value = self.value(value, active)?;
                     if let Some(active) = active {
                         let mask = self.mask(active, self.mask_type(place.ty)?)?;
                         value =
@@ -69,6 +73,34 @@ impl<'a> Widener<'a> {
         Some(wide)
     }
 
+    /// Computes a costly `value` as a vector, and stores its lanes one by one. No data may decide
+    /// their places, because two lanes could then meet in one.
+    fn scatter(&self, place: &Value, value: &Value, mode: StoreMode) -> Option<Stmt> {
+        let (Operation::Flat(_), [position]) = (&place.op, &place.args[..]) else { return None };
+        let is_costly = value.any(&mut |part| {
+            matches!(part.op, Operation::Call(_) | Operation::Binary(BinaryOp::Divide))
+                && part.ty.element().is_some_and(|ty| !ty.is_integer())
+                && self.varies(part)
+        });
+        let reads_data = position.any(&mut |part| {
+            matches!(part.op, Operation::Flat(_) | Operation::Element(_) | Operation::Foreign(_))
+        });
+        if self.target == Target::Cuda || !is_costly || !self.varies(position) || reads_data {
+            return None;
+        }
+        // Widened code no longer uses the loop's name, so the vector can have it.
+        let value = self.whole(value, self.vector_of(value.ty)?, None)?;
+        let vector = Value::variable(value.ty, self.lane);
+        let stores = (0..self.lanes).map(|number| Stmt::Store {
+            place: self.in_lane(place, number),
+            value: Value::new(place.ty, Operation::Lane(number), [vector.clone()]),
+            mode,
+        });
+        Some(Stmt::Block(
+            [Stmt::Let { name: self.lane, value }].into_iter().chain(stores).collect(),
+        ))
+    }
+
     /// The vector that holds one `ty` in each lane.
     pub(super) fn vector_of(&self, ty: Type) -> Option<Type> {
         ty.as_scalar().filter(|&ty| ty != Scalar::Bool).map(|ty| Type::Vector(ty, self.lanes))
@@ -90,7 +122,10 @@ impl<'a> Widener<'a> {
             _ if value.ty == Scalar::Int32.into() && self.stride(value).is_some() => {
                 self.progression(value, ty, active)
             }
-            Operation::Flat(_) => self.load(value, active),
+            Operation::Flat(_) => match self.load(value, active) {
+                None if active.is_none() => self.load_between_edges(value, ty),
+                loaded => loaded,
+            },
             Operation::Select if self.varies(&args[0]) => self.blend(value, ty, active),
             Operation::Select => {
                 let condition = self.uniform(&args[0], active);

@@ -102,6 +102,14 @@ impl Request {
         Request::fixing(&unit, machine, &sizes, fixed.unwrap_or(&sizes.keys().copied().collect()))
     }
 
+    /// The same request for the kernel after `steps`.
+    pub(crate) fn after(&self, steps: &[Step]) -> Result<Request> {
+        let unit = steps.iter().try_fold(self.unit.clone(), |unit, step| step.apply(&unit))?;
+        let kernel = unit.default_entrypoint()?.clone();
+        let form = Form::new(&kernel, &unit.callables, &self.known_sizes())?;
+        Ok(Request { unit, kernel, form, ..self.clone() })
+    }
+
     /// The kernel after a candidate's steps.
     pub fn apply(&self, candidate: &Candidate) -> Result<Unit> {
         candidate.apply(if candidate.is_own() { &self.written } else { &self.unit })

@@ -8,12 +8,17 @@ use warpwright_prepare::access::{Memory, Use, UseKind, primed};
 /// Only this many of the latest distinct stores are tried for a read, to keep time linear.
 const MOST_STORES: usize = 16;
 
+/// A temporary with more uses is not examined for recurrences, for the same reason.
+const MOST_RECURRENCE_USES: usize = 64;
+
 /// Answers for the temporaries of one kernel.
 pub(super) struct Coverage<'s, 'k> {
     space: &'s Space<'k>,
     writers: NameMap<Vec<usize>>,
     /// For each statement, its place in the order of execution.
     times: Vec<usize>,
+    /// The loops around each loop.
+    outer_loops: &'s NameMap<Vec<Name>>,
 }
 
 /// The reads of one temporary: the loops around each, and how many of those, from the outermost,
@@ -31,10 +36,10 @@ impl Covered<'_> {
 }
 
 impl<'s, 'k> Coverage<'s, 'k> {
-    pub fn new(space: &'s Space<'k>, order: &[usize]) -> Self {
+    pub fn new(space: &'s Space<'k>, order: &[usize], outer_loops: &'s NameMap<Vec<Name>>) -> Self {
         let mut times = vec![0; order.len()];
         order.iter().enumerate().for_each(|(time, &position)| times[position] = time);
-        Coverage { space, writers: space.kernel().writers(), times }
+        Coverage { space, writers: space.kernel().writers(), times, outer_loops }
     }
 
     /// The reads of `memory`, unless it must stay one for all iterations.
@@ -55,7 +60,10 @@ impl<'s, 'k> Coverage<'s, 'k> {
             if !access.is_write() {
                 let depth = match certain.contains(&place) {
                     true => place.0.len(),
-                    false => self.depth(variable, access, &stores),
+                    false => match self.depth(variable, access, &stores) {
+                        0 => self.recurrence_depth(variable, access, &stores, memory).unwrap_or(0),
+                        depth => depth,
+                    },
                 };
                 reads.insert((place.0, depth));
             } else if self.fills_known_element(variable, access) && seen.insert(access.class()) {
@@ -99,19 +107,49 @@ impl<'s, 'k> Coverage<'s, 'k> {
         nearest.into_iter().find(completes).map_or(0, shared)
     }
 
-    /// The iterations of `read` with the element of each. An indirect index may reach any.
+    /// The same for a recurrence, in which the `earlier` stores supply the first values, and the
+    /// past iterations of an inner loop the others.
+    fn recurrence_depth(
+        &self,
+        variable: &Variable,
+        read: &Use,
+        earlier: &[&Use],
+        memory: &Memory,
+    ) -> Option<usize> {
+        let loops = &read.statement.within;
+        let shared = |store: &Use| store.statement.within.intersection(loops).len();
+        let earlier = &earlier[earlier.len().saturating_sub(MOST_STORES)..];
+        if memory.uses.len() > MOST_RECURRENCE_USES || earlier.iter().all(|it| shared(it) == 0) {
+            return None;
+        }
+        let mut nest = loops.to_vec();
+        nest.sort_by_key(|name| self.outer_loops[name].len());
+        let (wanted, mut supplied) = (self.elements_read(variable, read)?, Set::empty());
+        (1..nest.len()).rev().find(|&depth| {
+            let first = earlier.iter().filter(|store| shared(store) >= depth);
+            let first = first.filter_map(|store| self.elements_stored(store, read));
+            let past = memory.uses.iter().filter(|it| it.is_write() && shared(it) > depth);
+            let past = past.filter(|store| self.fills_known_element(variable, store)).filter_map(
+                |store| self.elements_stored_before(store, &nest[..depth], nest[depth]),
+            );
+            first.chain(past).for_each(|elements| supplied = supplied.union(&elements));
+            wanted.is_subset(&supplied).unwrap_or(false)
+        })
+    }
+
+    /// The iterations of `read` with the element of each. An indirect index may reach any, and no
+    /// index lies before the first.
     fn elements_read(&self, variable: &Variable, read: &Use) -> Option<Set> {
         let mut known: Conj =
             read.statement.predicates.iter().filter_map(|it| self.flag(it)).collect();
         for axis in 0..variable.rank()? {
+            let first = variable.base_index(axis).map_or(Some(0.into()), |it| self.affine(it));
+            first.iter().for_each(|first| known.add(Constraint::ge(element(axis), first)));
             match read.indices.get(axis).and_then(|index| self.affine(index)) {
                 Some(index) => known.add(Constraint::equal(element(axis), index)),
                 None => {
-                    let first =
-                        variable.base_index(axis).map_or(Some(0.into()), |it| self.affine(it))?;
                     let length = self.affine(variable.shape.axes()?[axis].as_ref()?)?;
-                    known.add(Constraint::lt(element(axis), &first + length));
-                    known.add(Constraint::ge(element(axis), first));
+                    known.add(Constraint::lt(element(axis), first? + length));
                 }
             }
         }
@@ -121,10 +159,7 @@ impl<'s, 'k> Coverage<'s, 'k> {
     /// The elements that `store` sets, in terms of the loops that it shares with `read`.
     fn elements_stored(&self, store: &Use, read: &Use) -> Option<Set> {
         let (kernel, statement) = (self.space.kernel(), store.statement);
-        let mut known = Conj::universe();
-        for (axis, index) in store.indices.iter().enumerate() {
-            known.add(Constraint::equal(element(axis), self.affine(index)?));
-        }
+        let mut known = self.element_of(store)?;
         let points = self.space.instances(statement, &[]).ok()?;
         let mut read_names = NameSet::from(points.names());
         read_names.retain(|name| !kernel.is_loop(name));
@@ -139,6 +174,30 @@ impl<'s, 'k> Coverage<'s, 'k> {
         }
         let own = statement.within.difference(&read.statement.within);
         points.intersect_conj(&known).project_out(&own).ok()
+    }
+
+    /// The elements that `store` has set in the past iterations of the loop `carrier`, in terms of
+    /// that and of the loops `outer` around it.
+    fn elements_stored_before(&self, store: &Use, outer: &[Name], carrier: Name) -> Option<Set> {
+        let statement = store.statement;
+        let stored = self.space.instances(statement, &[]).ok()?;
+        let stored = stored.intersect_conj(&self.element_of(store)?);
+        if stored.names().iter().any(|name| self.writers.contains_key(name))
+            || statement.predicates.iter().any(|it| self.flag(it).is_some())
+        {
+            return None;
+        }
+        let past = primed(carrier);
+        let own = statement.within.iter().filter(|name| *name != carrier && !outer.contains(name));
+        let stored = stored.substitute(&|name| (name == carrier).then(|| past.into()));
+        let stored = stored.intersect_conj(&Constraint::lt(past, carrier).into());
+        stored.project_out(&own.chain([past]).collect::<Vec<_>>()).ok()
+    }
+
+    /// That the element is the one that `store` sets.
+    fn element_of(&self, store: &Use) -> Option<Conj> {
+        let on_axis = |(axis, index)| Some(Constraint::equal(element(axis), self.affine(index)?));
+        store.indices.iter().enumerate().map(on_axis).collect()
     }
 
     /// Whether the variable or loop `name` has one value from `store` until `read`.

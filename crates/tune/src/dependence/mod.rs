@@ -2,6 +2,7 @@
 
 mod coverage;
 mod digits;
+mod distribution;
 
 use rustc_hash::FxHashSet;
 use warpwright_ir::{
@@ -15,6 +16,7 @@ use warpwright_prepare::access::{
 use warpwright_prepare::{ReductionOptions, realize_reduction};
 
 use self::coverage::Coverage;
+pub(crate) use self::distribution::distributable;
 
 /// With more pairs of distinct accesses to one array, a loop is not examined, to keep time linear.
 const MOST_PAIRS: usize = 1024;
@@ -38,7 +40,7 @@ pub(crate) fn analyze(kernel: &Kernel, callables: &Callables) -> Result<NameMap<
     let mut depths: NameMap<Option<usize>> =
         outer_loops.keys().map(|&name| (name, (!ordered.contains(&name)).then_some(0))).collect();
     let mut private = NameMap::<Vec<Name>>::default();
-    let coverage = Coverage::new(&space, &order);
+    let coverage = Coverage::new(&space, &order, &outer_loops);
     for memory in written_memories(&space, &order)? {
         let covered = coverage.of(&memory);
         for (name, uses) in uses_by_writing_loop(&memory) {

@@ -1,6 +1,8 @@
 //! How far each loop moves an access through memory.
 
-use warpwright_ir::{Access, AxisLayout, AxisTag, Expr, Kernel, Name, Op, Sizes, Type, Variable};
+use warpwright_ir::{
+    Access, AxisLayout, AxisTag, BinaryOp, Expr, Kernel, Name, Op, Sizes, Type, Variable,
+};
 
 /// One use of an array element.
 #[derive(Clone, Debug)]
@@ -17,6 +19,8 @@ pub struct AccessForm {
     pub indices: Vec<Expr>,
     /// The loops around it, the reduced ones last, each with its stride if that is one number.
     pub strides: Vec<(Name, Option<Stride>)>,
+    /// The loop that steps to the next element but for an edge, where its index wraps or stops.
+    pub edged: Option<Name>,
 }
 
 /// How far one step of a loop moves an access.
@@ -28,6 +32,10 @@ pub struct Stride {
     pub is_fixed: bool,
 }
 
+/// An index that wraps sooner is too often at its edge.
+const SHORTEST_PERIOD: i64 = 64;
+
+const NEXT: Stride = Stride { elements: 1, is_fixed: true };
 const STILL: Stride = Stride { elements: 0, is_fixed: true };
 
 impl AccessForm {
@@ -40,7 +48,7 @@ impl AccessForm {
         let variable = kernel.variable(access.name).filter(|it| it.rank() != Some(0))?;
         let indices = access.indices.unwrap_or_default();
         let axes = axis_strides(variable, sizes).filter(|axes| axes.len() == indices.len());
-        let stride = |name| {
+        let stride = |indices: &[Expr], name| {
             indices.iter().zip(axes.as_ref()?).try_fold(STILL, |total, (index, axis)| {
                 let step = match slope(kernel, sizes, index, name)? {
                     STILL => return Some(total),
@@ -52,13 +60,20 @@ impl AccessForm {
             })
         };
         let around = loops.iter().chain(access.inner_loops);
+        let strides: Vec<_> = around.map(|&name| (name, stride(indices, name))).collect();
+        let mut uneven = strides.iter().filter(|entry| entry.1.is_none()).map(|entry| entry.0);
+        let edged = uneven.find(|&name| {
+            let straight = indices.iter().map(|index| without_edges(sizes, index, name));
+            stride(&straight.collect::<Vec<_>>(), name) == Some(NEXT)
+        });
         Some(AccessForm {
             array: access.name,
             dtype: variable.dtype?,
             is_write: access.is_write,
             is_conditional: access.is_conditional,
             indices: indices.to_vec(),
-            strides: around.map(|&name| (name, stride(name))).collect(),
+            strides,
+            edged,
         })
     }
 
@@ -75,12 +90,17 @@ impl AccessForm {
 
     /// Whether the loop steps to the next element, at all sizes.
     pub fn is_contiguous(&self, name: Name) -> bool {
-        self.stride_of(name) == Some(Stride { elements: 1, is_fixed: true })
+        self.stride_of(name) == Some(NEXT)
     }
 
     /// Whether the loop leaves it on one element, at all sizes.
     pub fn is_invariant(&self, name: Name) -> bool {
         self.stride_of(name) == Some(STILL)
+    }
+
+    /// Whether the loop moves it by one distance, but not to the next element.
+    pub fn is_strided(&self, name: Name) -> bool {
+        self.stride(name).is_some() && !self.is_invariant(name) && !self.is_contiguous(name)
     }
 
     /// Whether every loop moves it by one distance: no index is indirect, or divides.
@@ -107,7 +127,7 @@ fn axis_strides(variable: &Variable, sizes: &Sizes) -> Option<Vec<Option<Stride>
         AxisLayout::Stride(stride) => {
             Some(Stride { elements: sizes.evaluate(stride)?, is_fixed: stride.as_int().is_some() })
         }
-        AxisLayout::Vector(_) => Some(Stride { elements: 1, is_fixed: true }),
+        AxisLayout::Vector(_) => Some(NEXT),
         AxisLayout::Auto | AxisLayout::Separate => None,
     };
     let mut strides: Vec<_> = variable.layout().ok()?.iter().map(evaluated).collect();
@@ -118,6 +138,24 @@ fn axis_strides(variable: &Variable, sizes: &Sizes) -> Option<Vec<Option<Stride>
         }
     }
     Some(strides)
+}
+
+/// `index` without the remainders, minima and maxima that keep the loop `along` within limits.
+fn without_edges(sizes: &Sizes, index: &Expr, along: Name) -> Expr {
+    index.rewrite(&mut |part| match (part.op(), part.args()) {
+        (Some(Op::Binary(BinaryOp::Remainder)), [moving, period])
+            if sizes.evaluate(period) >= Some(SHORTEST_PERIOD) =>
+        {
+            moving.clone()
+        }
+        (Some(Op::Call(function)), [limit, moving] | [moving, limit])
+            if ["min", "max", "minimum", "maximum"].contains(&function.as_str())
+                && !limit.mentions(along) =>
+        {
+            moving.clone()
+        }
+        _ => part,
+    })
 }
 
 /// How much `index` grows with each step of the loop `along`. A temporary may change with any loop.

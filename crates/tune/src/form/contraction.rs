@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use warpwright_ir::{Callables, Kernel, Name};
 use warpwright_transform::Contraction;
 
-use super::Form;
+use super::{AccessForm, Form};
 
 /// A sum of products whose rows and columns are parallel loops around every statement.
 #[derive(Clone, Debug)]
@@ -40,7 +40,10 @@ pub(super) fn find(form: &Form, kernel: &Kernel, callables: &Callables) -> Optio
     };
     let sides: Vec<Name> = parallel.iter().copied().filter(is_reused).collect();
     let store = form.statements.iter().rev().find_map(|statement| statement.store());
-    let distance = |name| store.and_then(|it| it.stride(name)).map_or(u64::MAX, i64::unsigned_abs);
+    // A joined loop has no one stride, but it is dense if it moves along the last axis.
+    let is_last = |it: &AccessForm, name| it.indices.last().is_some_and(|at| at.mentions(name));
+    let stride = |name| store.and_then(|it| it.stride(name).or(is_last(it, name).then_some(1)));
+    let distance = |name| stride(name).map_or(u64::MAX, i64::unsigned_abs);
     let mut pairs: Vec<[Name; 2]> = sides
         .iter()
         .flat_map(|&a| sides.iter().filter(move |&&b| a != b).map(move |&b| [a, b]))

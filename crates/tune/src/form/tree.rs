@@ -22,6 +22,17 @@ impl Node {
         band
     }
 
+    /// What lies within those loops.
+    pub fn contents(&self) -> &[Node] {
+        match self {
+            Node::Loop(_, inside) => match &inside[..] {
+                [only @ Node::Loop(..)] => only.contents(),
+                _ => inside,
+            },
+            Node::Statement(_) => std::slice::from_ref(self),
+        }
+    }
+
     /// The positions of its statements, in the order of execution.
     pub fn statements(&self) -> Vec<usize> {
         match self {

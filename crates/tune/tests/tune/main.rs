@@ -5,5 +5,6 @@ mod einsum;
 mod form;
 mod general;
 mod products;
+mod rewrites;
 mod store;
 mod support;

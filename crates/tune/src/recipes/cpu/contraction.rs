@@ -10,6 +10,7 @@ use warpwright_transform::{
 };
 
 use super::{MOST_LANES, balanced, cache_bytes, divided_up, lanes_covering, lanes_for, rounded_up};
+use crate::recipes::joins::Joins;
 use crate::{Candidate, ContractionForm, Request, Steps, rank};
 
 /// The rows of a block each need an address register, unless they lie at constant distances.
@@ -28,6 +29,9 @@ const LEAST_DEPTH: i64 = 128;
 /// as long as this many more vectors of columns.
 const COPY_IN_ROWS: i64 = 24;
 const READ_IN_VECTORS: i64 = 1;
+
+/// Joined loops are copied element by element, which pays only if each side is this long.
+const SHORTEST_JOINED: i64 = 96;
 
 /// The depth of a tile where nothing is copied.
 const WHOLE_DEPTH: i64 = 1 << 16;
@@ -58,6 +62,20 @@ struct Product<'r> {
 }
 
 pub(super) fn contraction(request: &Request) -> Vec<Candidate> {
+    let Some(form) = &request.form.contraction else { return Vec::new() };
+    let joins = Joins::new(request, form);
+    let bytes = form.found.accumulator_type.size().unwrap_or(4);
+    let is_narrow = form.lengths[1] < 3 * lanes_for(&request.machine, bytes);
+    let pays = is_narrow && joins.lengths().iter().all(|&length| length >= SHORTEST_JOINED);
+    let joined = || joins.propose([true; 3], on_micro_kernel);
+    match (pays, request.is_search) {
+        (true, _) => [joined(), on_micro_kernel(request)].concat(),
+        (false, true) => [on_micro_kernel(request), joined()].concat(),
+        (false, false) => on_micro_kernel(request),
+    }
+}
+
+fn on_micro_kernel(request: &Request) -> Vec<Candidate> {
     let Some(form) =
         request.form.contraction.as_ref().filter(|_| request.machine.target != Target::Ispc)
     else {

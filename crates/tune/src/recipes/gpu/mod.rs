@@ -10,6 +10,7 @@ mod pointwise;
 mod reduction;
 mod registers;
 mod stages;
+mod tensors;
 mod transpose;
 
 use super::Recipe;
@@ -19,6 +20,7 @@ pub(super) const RECIPES: &[Recipe] = &[
     batched::batched,
     registers::registers,
     stages::stages,
+    tensors::tensors,
     contraction::contraction,
     transpose::transpose,
     reduction::reduction,

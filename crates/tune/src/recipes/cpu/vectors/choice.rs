@@ -1,16 +1,20 @@
 //! Which loops become vectors, by a rough count of cycles.
 
-use warpwright_ir::{Action, Name, Op, Reduction, ReductionOp};
+use warpwright_ir::{Action, BinaryOp, Name, Op, Reduction, ReductionOp};
 
+use super::launch::Launch;
 use crate::recipes::cpu::divided_up;
 use crate::{AccessForm, Node, Request, StatementForm};
 
-/// The cycles of a call of a function, of one element that is fetched into a vector, of waiting for
-/// the previous term of a reduction, and of folding a vector.
+/// The cycles of a call or a division, of one element that is fetched into a vector or stored from
+/// it, of waiting for the previous term of a reduction or a recurrence, and of folding a vector.
 const CALL: f64 = 12.0;
 const GATHER: f64 = 1.5;
 const LATENCY: f64 = 3.0;
 const FOLD: f64 = 16.0;
+
+/// The longest loop that a C compiler is sure to unroll.
+const LONGEST_UNROLLED: f64 = 4.0;
 
 /// Some loops as vectors, and the cycles that the code around them then takes.
 #[derive(Clone, Default)]
@@ -37,11 +41,16 @@ pub(super) enum Role {
 
 /// Counts cycles for vectors of `lanes`. With one lane, it counts those of the kernel as written.
 pub(super) struct Counter<'r> {
-    pub request: &'r Request,
-    pub lanes: i64,
+    request: &'r Request,
+    launch: &'r Launch<'r>,
+    lanes: i64,
 }
 
-impl Counter<'_> {
+impl<'r> Counter<'r> {
+    pub fn new(launch: &'r Launch<'r>, lanes: i64) -> Counter<'r> {
+        Counter { request: launch.request, launch, lanes }
+    }
+
     /// The best choice for `nodes`, which lie in the loops `around`.
     pub fn best<'n>(&self, nodes: impl IntoIterator<Item = &'n Node>, around: &[Name]) -> Choice {
         let mut all = Choice::default();
@@ -58,6 +67,10 @@ impl Counter<'_> {
 
     fn nest(&self, node: &Node, name: Name, inside: &[Node], around: &[Name]) -> Choice {
         let mut within = self.best(inside, &[around, &[name]].concat());
+        // Outside vectors, nothing runs while a step of a recurrence waits for the one before.
+        if within.loops.is_empty() && self.is_recurrence(name) {
+            within.cycles += LATENCY * inside.len() as f64;
+        }
         within.cycles *= self.length(name);
         if !self.may_be_vector(node, name, around) {
             return within;
@@ -71,6 +84,11 @@ impl Counter<'_> {
         } else {
             within
         }
+    }
+
+    fn is_recurrence(&self, name: Name) -> bool {
+        !self.launch.phase.parallel.is_empty()
+            && self.request.form.loop_form(name).parallel_within.is_none()
     }
 
     /// Whether its iterations are independent, and all run the same loops and plain assignments.
@@ -102,11 +120,14 @@ impl Counter<'_> {
         let statement = &self.request.form.statements[position];
         let is_private =
             |store: &AccessForm| self.request.form.loop_form(lane).private.contains(store.array);
-        if statement.store().is_some_and(|store| !store.is_contiguous(lane) && !is_private(store)) {
+        let scattered = statement.store().filter(|it| !it.is_contiguous(lane) && !is_private(it));
+        // The value is a vector only if that pays for taking it apart.
+        let is_costly = !statement.reductions.is_empty() || self.arithmetic(position) > CALL;
+        if scattered.is_some_and(|store| !(is_costly && store.is_strided(lane))) {
             return self.lanes as f64 * Counter { lanes: 1, ..*self }.statement(position).cycles;
         }
         let of_access =
-            |access: &AccessForm| self.terms(statement, access) * self.fetch(access, lane);
+            |access: &'r AccessForm| self.terms(statement, access) * self.fetch(access, lane);
         let terms =
             statement.reductions.iter().map(|it| self.points(&it.loops)).sum::<f64>().max(1.0);
         terms * self.arithmetic(position) + statement.accesses.iter().map(of_access).sum::<f64>()
@@ -176,12 +197,30 @@ impl Counter<'_> {
     }
 
     /// The cycles of one access for all lanes of the loop `lane`.
-    fn fetch(&self, access: &AccessForm, lane: Name) -> f64 {
+    fn fetch(&self, access: &'r AccessForm, lane: Name) -> f64 {
         if access.is_invariant(lane) || access.is_contiguous(lane) {
-            1.0
-        } else {
-            GATHER * self.lanes as f64
+            return 1.0;
         }
+        let gather = GATHER * self.lanes as f64;
+        let reads = match self.launch.rows(access, lane) {
+            Some(rows) => rows.reads as f64,
+            None if access.edged == Some(lane) => self.vectors(lane) / 2.0,
+            None => self.repeats(access, lane),
+        };
+        gather.min(1.0 + gather / reads)
+    }
+
+    /// How often the innermost loops within `lane` read one element in a row. A compiler loads it
+    /// once, before them. It unrolls the shortest loops, so those are not in the way.
+    fn repeats(&self, access: &AccessForm, lane: Name) -> f64 {
+        let inner = access.strides.iter().map(|entry| entry.0).rev().take_while(|&it| it != lane);
+        let is_short = |&name: &Name| {
+            self.request.form.loop_form(name).is_fixed && self.length(name) <= LONGEST_UNROLLED
+        };
+        let is_around = |name: &Name| self.launch.phase.parallel.contains(name);
+        let inner = inner.filter(|name| !is_short(name) && !is_around(name));
+        let repeating = inner.take_while(|&name| !access.is_write && access.is_invariant(name));
+        repeating.map(|name| self.length(name)).product()
     }
 
     /// The cycles of the statement's operations, for one value or one vector.
@@ -189,7 +228,9 @@ impl Counter<'_> {
         let mut cycles = 1.0;
         for expr in self.request.kernel().statements[position].exprs() {
             expr.for_each(&mut |part| {
-                cycles += if matches!(part.op(), Some(Op::Call(_))) { CALL } else { 0.0 }
+                if matches!(part.op(), Some(Op::Call(_) | Op::Binary(BinaryOp::Divide))) {
+                    cycles += CALL;
+                }
             });
         }
         cycles

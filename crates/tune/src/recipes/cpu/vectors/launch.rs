@@ -64,8 +64,7 @@ impl<'r> Launch<'r> {
 
     /// Adds the steps, and returns the launch's kind and what they do. It adds none if vectors gain little.
     pub fn map(&self, steps: &mut Steps) -> Option<(&'static str, String)> {
-        let count =
-            |lanes| Counter { request: self.request, lanes }.best(self.nodes(), &self.phase.host);
+        let count = |lanes| Counter::new(self, lanes).best(self.nodes(), &self.phase.host);
         let (mut choice, scalar) = (count(self.lanes), count(1));
         if choice.loops.is_empty()
             || scalar.cycles < choice.cycles * (LEAST_GAIN * self.lanes as f64).min(2.5)
@@ -87,7 +86,7 @@ impl<'r> Launch<'r> {
         for vector in &choice.loops {
             let name =
                 shared.filter(|(old, _)| *old == vector.name).map_or(vector.name, |(_, new)| new);
-            let rest = self.vectorize(vector, name, rows, steps, &mut notes);
+            let rest = self.vectorize(vector, name, rows, &outer, steps, &mut notes);
             match outer.iter().position(|it| it.name == vector.name) {
                 Some(position) => {
                     outer.remove(position);
@@ -188,6 +187,7 @@ impl<'r> Launch<'r> {
         vector: &VectorLoop,
         name: Name,
         rows: i64,
+        around: &[Outer],
         steps: &mut Steps,
         notes: &mut Vec<String>,
     ) -> Outer {
@@ -202,6 +202,7 @@ impl<'r> Launch<'r> {
         let usual = match vector.role {
             Role::Innermost => 1,
             Role::Around if self.is_innermost_but_for_its_band() => 1,
+            Role::Around if self.goes_lane_by_lane(vector.name) => 1,
             Role::Around => {
                 balanced(vectors, (self.request.machine.vector_registers as i64 / 4 / rows).max(2))
             }
@@ -223,6 +224,9 @@ impl<'r> Launch<'r> {
             .named(outer, inner)
             .tagged(None, (count == 1).then_some(Vector));
         steps.push(SplitIname { slabs: (first, last), ..split });
+        let others = around.iter().map(|it| it.name).filter(|&other| other != name);
+        let around = self.phase.host.iter().copied().chain(others).chain([outer]).collect();
+        let copied = self.copy_rows(vector.name, inner, &around, steps);
         if count > 1 {
             steps.split(
                 inner,
@@ -238,7 +242,20 @@ impl<'r> Launch<'r> {
             }
             _ => format!("{} in {count} vectors of {lanes} at a time", vector.name),
         });
+        notes.extend(copied.iter().map(|array| format!("the lanes' rows of {array} side by side")));
         Outer { name: outer, length: divided_up(found.length, step), may_split: !has_slabs }
+    }
+
+    /// Whether vectors along `lane` are put together or taken apart in the innermost loops. That
+    /// work hides the latency of their arithmetic.
+    fn goes_lane_by_lane(&self, lane: Name) -> bool {
+        let depth = self.phase.host.len() + self.phase.parallel.len();
+        let is_apart = |access: &'r AccessForm| {
+            access.strides.len() > depth
+                && access.is_strided(lane)
+                && self.rows(access, lane).is_none()
+        };
+        self.accesses().any(is_apart)
     }
 
     /// How many partial results of the reduction over `name` keep the arithmetic busy. A sum waits

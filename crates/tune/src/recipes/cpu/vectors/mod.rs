@@ -6,6 +6,7 @@
 
 mod blocks;
 mod choice;
+mod columns;
 mod launch;
 mod transpose;
 
@@ -13,6 +14,7 @@ use warpwright_ir::Target;
 
 use self::launch::Launch;
 use crate::recipes::general::{Phase, in_launches, map_to_lanes, summary};
+use crate::recipes::hoisting::hoisted;
 use crate::{Candidate, Node, Request, rank};
 
 /// A launch that a host loop repeats needs this many points to be worth its start.
@@ -25,14 +27,18 @@ struct Style {
     unroll: Option<i64>,
     /// Whether to use half of each vector register.
     is_narrow: bool,
-    /// Whether to leave out the blocks and the shared reductions, which not every kernel allows.
+    /// Whether to leave out the blocks, the copies and the shared reductions, which not every kernel allows.
     is_plain: bool,
 }
 
 pub(super) fn vectors(request: &Request) -> Vec<Candidate> {
-    if request.machine.target == Target::Ispc {
-        return Vec::new();
+    match request.machine.target {
+        Target::Ispc => Vec::new(),
+        _ => hoisted(request).propose(in_all_styles),
     }
+}
+
+fn in_all_styles(request: &Request) -> Vec<Candidate> {
     let mut styles = vec![Style::default(), Style { is_plain: true, ..Style::default() }];
     if request.is_search {
         styles

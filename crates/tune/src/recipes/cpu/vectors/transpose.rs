@@ -7,11 +7,11 @@ use warpwright_transform::{AddPrefetch, TagArrayAxes};
 
 use super::launch::Launch;
 use crate::recipes::cpu::groups::{Outer, spread};
-use crate::recipes::cpu::{divided_up, lanes_covering};
+use crate::recipes::cpu::{cache_bytes, divided_up, lanes_covering};
 use crate::{AccessForm, Steps};
 
 /// The bytes along each side of a tile of squares. Both arrays' lines are then used whole before
-/// they leave the cache, even where they straddle two squares.
+/// they leave the cache, even where they straddle two squares. A plane that fits the cache needs none.
 const TILE_SIDE_BYTES: i64 = 512;
 
 /// Adds the steps, if the launch is of this form, and returns its kind and what they do.
@@ -43,7 +43,12 @@ pub(super) fn map(launch: &Launch, steps: &mut Steps) -> Option<(&'static str, S
     turned.sort_by_key(|access| access.array);
     turned.dedup_by_key(|access| access.array);
 
-    let squares = launch.style.unroll.unwrap_or(divided_up(TILE_SIDE_BYTES, lanes * launch.bytes));
+    let plane_bytes = form.points([written, read]).saturating_mul(launch.bytes);
+    let side = match plane_bytes <= cache_bytes(&launch.request.machine, 0) / 2 {
+        true => 1,
+        false => divided_up(TILE_SIDE_BYTES, lanes * launch.bytes),
+    };
+    let squares = launch.style.unroll.unwrap_or(side);
     let mut outer = launch.outer_loops();
     outer.retain(|it| it.name != written && it.name != read);
     let [reads, writes] = [read, written].map(|name| {

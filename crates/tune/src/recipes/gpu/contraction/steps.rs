@@ -1,16 +1,16 @@
 //! The steps of one style, and the words that explain it.
 
-use warpwright_ir::LoopTag::{Group, Lane};
+use warpwright_ir::LoopTag::{Group, Lane, Sequential};
 use warpwright_ir::Name;
 use warpwright_transform::options::Names;
 use warpwright_transform::{
     LEAST_SPLIT_TERMS, MapContraction, MatrixUnit, PipelinePrefetch, Precision,
-    SplitReductionAcrossGroups, Staging,
+    SplitReductionAcrossGroups, Staging, TagInames,
 };
 
 use super::super::grid::{Span, covering, divided_up, filling, group_size, on_groups};
 use super::{Product, Style, VECTOR_BYTES};
-use crate::{Candidate, Steps, rank};
+use crate::{Candidate, Machine, Steps, rank};
 
 /// With fewer rows, columns or terms, a tile is mostly padding.
 const SHORTEST_SIDE: i64 = 8;
@@ -21,11 +21,11 @@ const MOST_FOLDED: i64 = 16;
 impl Product<'_> {
     pub(super) fn candidate(&self, style: &Style) -> Candidate {
         let (mut steps, block) = (self.request.steps(), &style.block);
-        let mut loops = [self.form.rows, self.form.columns];
+        let (mut loops, mut batch) = ([self.form.rows, self.form.columns], None);
         if style.parts > 1 {
             loops = self.share_depth(&mut steps, style);
         } else {
-            self.spread_batches(&mut steps, style);
+            batch = self.spread_batches(&mut steps, style);
         }
         let widest = (0..2).map(|side| self.element_bytes(block, side)).fold(1, i64::max);
         let [down, across] = self.tile_counts(block);
@@ -41,6 +41,9 @@ impl Product<'_> {
             precision: block.precision,
             ..MapContraction::new(loops, block.unit, block.tile, block.registers)
         });
+        if let Some(batch) = batch.filter(|batch| batch.length > down.min(across)) {
+            self.trade_axis(&mut steps, loops[usize::from(down >= across)], batch);
+        }
         let temporaries = Names(self.fetched_tiles(&mut steps, style));
         if style.stages > 1 && !temporaries.is_empty() {
             steps.push(PipelinePrefetch {
@@ -85,25 +88,30 @@ impl Product<'_> {
         (0..2).filter(is_fetched).map(|side| tiles[side]).collect()
     }
 
-    /// Puts the other parallel loops on the third group axis, as far as they can be joined.
-    fn spread_batches(&self, steps: &mut Steps, style: &Style) {
+    /// Puts the other parallel loops on the third group axis, as far as they can be joined. Returns
+    /// the longest of the rest.
+    fn spread_batches(&self, steps: &mut Steps, style: &Style) -> Option<Span> {
         let spans =
             self.form.other_loops().into_iter().map(|name| Span::of(&self.request.form, name));
-        let (mut joined, others): (Vec<Span>, Vec<Span>) = spans.partition(Span::is_box);
-        joined.extend(
-            others.into_iter().filter(|span| span.is_rectangular).max_by_key(|span| span.length),
-        );
-        if joined.is_empty() {
-            return;
-        }
-        let (batch, most) = (Span::joined(steps, &joined), self.request.machine.limits.groups[2]);
+        let (mut joined, mut open): (Vec<Span>, Vec<Span>) =
+            spans.filter(|span| span.is_rectangular).partition(Span::is_box);
+        open.sort_by_key(|span| span.length);
+        joined.extend(open.pop());
+        let batch = (!joined.is_empty()).then(|| Span::joined(steps, &joined))?;
         // A packed operand would get room for a whole round of batches, however few there are.
-        let is_packed = style.staging.contains(&Staging::Packed);
-        if is_packed || most >= i32::MAX as u64 || batch.is_fixed && batch.length as u64 <= most {
+        if style.staging.contains(&Staging::Packed) {
             steps.tag(batch.name, Group(2));
-        } else {
-            steps.split(batch.name, filling(most as i64, i64::MAX), None, Group(2));
+            return None;
         }
+        on_group_axis(&self.request.machine, steps, batch, 2);
+        open.pop()
+    }
+
+    /// Gives the second group axis to the loop `batch`. Each group then loops over the tiles of `side`.
+    fn trade_axis(&self, steps: &mut Steps, side: Name, batch: Span) {
+        let tiles = steps.fresh(&format!("{side}_tile"));
+        steps.push(TagInames { force: true, ..TagInames::new([(tiles, Sequential)]) });
+        on_group_axis(&self.request.machine, steps, batch, 1);
     }
 
     /// Gives each part of the terms groups of its own, and returns their rows and columns.
@@ -176,5 +184,15 @@ impl Product<'_> {
             parts.push(format!("fetches run through {} stages", style.stages));
         }
         parts.join("; ")
+    }
+}
+
+/// Where the axis may be too short for `span`, each group loops over its share.
+fn on_group_axis(machine: &Machine, steps: &mut Steps, span: Span, axis: u8) {
+    let most = machine.limits.groups[usize::from(axis)];
+    if most >= i32::MAX as u64 || span.is_fixed && span.length as u64 <= most {
+        steps.tag(span.name, Group(axis));
+    } else {
+        steps.split(span.name, filling(most as i64, i64::MAX), None, Group(axis));
     }
 }

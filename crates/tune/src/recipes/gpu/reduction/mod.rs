@@ -1,17 +1,17 @@
 //! Reductions, alone or several in a row: lanes share the terms, and groups too if results are few.
 
 mod batch;
-mod draft;
 mod layout;
 
 use warpwright_ir::{Name, NameSet};
 use warpwright_transform::SplitReductionAcrossGroups;
 
-use self::draft::Draft;
 use self::layout::{Layout, Style};
 use super::best_first;
 use super::grid::busy_lanes;
 use super::nest::Nest;
+use crate::recipes::draft::Draft;
+use crate::recipes::hoisting::hoisted;
 use crate::{Candidate, Request, Steps, rank};
 
 /// The most parts that a reduction is split into. One group then combines them, and
@@ -31,8 +31,8 @@ pub(super) fn reduction(request: &Request) -> Vec<Candidate> {
     if request.form.statements.iter().all(|statement| statement.reductions.is_empty()) {
         return Vec::new();
     }
-    let draft = Draft::new(request);
-    let Some(layout) = Layout::new(&request.machine, Nest::of(&draft.form)) else {
+    let draft = hoisted(request);
+    let Some(layout) = Layout::new(&request.machine, Nest::of(&draft.request.form)) else {
         return Vec::new();
     };
     let usual = layout.usual();
@@ -97,14 +97,18 @@ fn candidate(
     }
     let mut reason = layout.describe(style);
     let steps = match split_loop(layout, style).filter(|_| parts > 1) {
-        None => draft.finish(|steps| layout.map(style, draft.kernel(), steps)),
+        None => {
+            let mut steps = draft.steps();
+            layout.map(style, draft.request.kernel(), &mut steps);
+            steps
+        }
         Some(iname) => {
             let (inner_length, num_parts) = (block(layout, style, iname), Some(parts));
             let outer_tag = Default::default();
             let split = SplitReductionAcrossGroups { iname, inner_length, num_parts, outer_tag };
             reason +=
                 &format!("; results are too few to fill the machine, so {parts} groups share each");
-            in_two_stages(request, layout, style, &draft.then(request, split).ok()?)?
+            in_two_stages(request, layout, style, &draft.then([split.into()]).ok()?)?
         }
     };
     let name = match (layout.nest.parallel.is_empty(), layout.is_by_row) {
@@ -120,7 +124,7 @@ fn candidate(
 
 /// Maps the statements that compute partial results as `whole` would be, and then the others.
 fn in_two_stages(request: &Request, whole: &Layout, style: Style, draft: &Draft) -> Option<Steps> {
-    let form = &draft.form;
+    let form = &draft.request.form;
     let is_old = |id| whole.nest.statements.iter().any(|statement| statement.id == id);
     let working = form.statements.iter().filter(|it| is_old(it.id) || !it.reductions.is_empty());
     let (second, first): (Vec<_>, Vec<_>) = working.partition(|statement| is_old(statement.id));
@@ -128,8 +132,8 @@ fn in_two_stages(request: &Request, whole: &Layout, style: Style, draft: &Draft)
     let first = whole.for_parts(first)?;
     let second = Nest { form, statements: second, parallel: whole.nest.parallel.clone() };
     let second = Layout::new(&request.machine, second)?;
-    Some(draft.finish(|steps| {
-        first.map(style, draft.kernel(), steps);
-        second.map(second.usual(), draft.kernel(), steps);
-    }))
+    let mut steps = draft.steps();
+    first.map(style, draft.request.kernel(), &mut steps);
+    second.map(second.usual(), draft.request.kernel(), &mut steps);
+    Some(steps)
 }

@@ -209,7 +209,9 @@ def _compare(results: Mapping[str, Array], expected: Mapping[str, Array], check:
 
 def _is_close(result: Array, reference: Array) -> tuple[bool, str | None]:
     if reference.dtype.names is not None:
-        verdicts = (_is_close(result[member], reference[member]) for member in reference.dtype.names)
+        verdicts = (
+            _is_close(result[member], reference[member]) for member in reference.dtype.names
+        )
         return next((verdict for verdict in verdicts if not verdict[0]), (True, None))
     if reference.dtype.kind in "biu":
         wrong = result != reference

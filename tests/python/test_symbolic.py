@@ -225,7 +225,9 @@ def test_a_mapper_sees_indices_in_the_terms_of_the_statement() -> None:
 
 def test_a_replacement_is_not_hidden_by_a_parameter() -> None:
     knl = with_rules()
-    mapper = symbolic.RuleAwareSubstitutionMapper(context_of(knl), {a: var("p")}.get, lambda *_: True)
+    mapper = symbolic.RuleAwareSubstitutionMapper(
+        context_of(knl), {a: var("p")}.get, lambda *_: True
+    )
     with pytest.raises(lp.LoopyError, match="hides it"):
         mapper.map_kernel(knl)
 

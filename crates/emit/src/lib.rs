@@ -15,6 +15,7 @@ mod image;
 mod instruction;
 mod literal;
 mod names;
+mod operators;
 mod partial;
 mod printer;
 mod routine;

@@ -189,7 +189,9 @@ class RuleAwareIdentityMapper(IdentityMapper):
 
     def _is_rule(self, expr: Any, place: ExpansionState) -> bool:
         rules = self.rule_mapping_context.old_subst_rules
-        return isinstance(expr, Variable) and expr.name in rules and expr.name not in place.arg_context
+        return (
+            isinstance(expr, Variable) and expr.name in rules and expr.name not in place.arg_context
+        )
 
 
 class RuleAwareSubstitutionMapper(RuleAwareIdentityMapper):
@@ -211,7 +213,9 @@ class RuleAwareSubstitutionMapper(RuleAwareIdentityMapper):
     def map_variable(self, expr: Any, expn_state: ExpansionState, *args: Any, **kwargs: Any) -> Any:
         """The replacement of a selected variable. The parameters of rules stay."""
         place, hidden = expn_state, expn_state.arg_context
-        is_open = expr.name not in hidden and self.within(place.kernel, place.instruction, place.stack)
+        is_open = expr.name not in hidden and self.within(
+            place.kernel, place.instruction, place.stack
+        )
         if not is_open or (new := self.subst_func(expr)) is None:
             return super().map_variable(expr, place, *args, **kwargs)
         for name in sorted(get_dependencies(new) & hidden.keys()) if hidden else ():

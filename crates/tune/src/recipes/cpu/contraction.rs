@@ -241,6 +241,12 @@ impl Product<'_> {
         if style.staging[0] == Staging::Local {
             most_rows = most_rows.min(third / 2 / line);
         }
+        // Enough rows share each copy of a right tile, also where the typical sizes have fewer.
+        let is_shared = style.staging[1] != Staging::Direct;
+        let is_open = !self.request.form.loop_form(self.form.rows).is_fixed;
+        let rows = if is_shared && is_open { rows.max(2 * COPY_IN_ROWS) } else { rows };
+        let fewest_rows =
+            if is_shared { rows.min(most_rows - panel[0]).min(COPY_IN_ROWS) } else { 1 };
         let threads = divided_up(machine.compute_units as i64, batches.max(1));
         let sides = |length: i64, most: i64, panel: i64| {
             let fewest = divided_up(length, (most / panel).max(1) * panel);
@@ -253,7 +259,8 @@ impl Product<'_> {
                 * (width.min(columns) + READ_IN_VECTORS * self.lanes);
             turns.saturating_mul(area)
         };
-        let tiles = sides(rows, most_rows, panel[0]).flat_map(|height| {
+        let heights = sides(rows, most_rows, panel[0]).filter(|&height| height >= fewest_rows);
+        let tiles = heights.flat_map(|height| {
             sides(columns, most_columns, panel[1]).map(move |width| [height, width])
         });
         tiles.min_by_key(time).unwrap_or(panel)

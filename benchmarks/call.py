@@ -39,6 +39,24 @@ def on_cpu() -> Contest:
     }, lambda: None
 
 
+def in_blas() -> Contest:
+    theirs, ours = (importlib.import_module(f"{it}.blas") for it in ("scipy.linalg", "warpwright"))
+    x, y, (a, b, c) = np.zeros(4), np.zeros(4), (np.zeros((4, 4), order="F") for _ in range(3))
+    return {
+        "numpy.dot": lambda: np.dot(x, y),
+        "scipy ddot": lambda: theirs.ddot(x, y),
+        "blas.dot": lambda: ours.dot(x, y),
+        "scipy daxpy": lambda: theirs.daxpy(x, y, a=2.0),
+        "blas.axpy": lambda: ours.axpy(2.0, x, y),
+        "numpy.matmul, vector": lambda: np.matmul(a, x, out=y),
+        "scipy dgemv": lambda: theirs.dgemv(1.0, a, x, y=y, overwrite_y=True),
+        "blas.gemv": lambda: ours.gemv(a, x, y),
+        "numpy.matmul": lambda: np.matmul(a, b, out=c),
+        "scipy dgemm": lambda: theirs.dgemm(1.0, a, b, c=c, overwrite_c=True),
+        "blas.gemm": lambda: ours.gemm(a, b, c),
+    }, lambda: None
+
+
 def on_opencl() -> Contest:
     cl, cla = importlib.import_module("pyopencl"), importlib.import_module("pyopencl.array")
     queue = cl.CommandQueue(cl.create_some_context(interactive=False))
@@ -107,7 +125,8 @@ def best_times(actions: dict[str, Action], wait: Action) -> Iterator[tuple[str, 
 
 
 def main() -> None:
-    for device, contest in [("cpu", on_cpu), ("opencl", on_opencl), ("cuda", on_cuda)]:
+    contests = {"cpu": on_cpu, "blas": in_blas, "opencl": on_opencl, "cuda": on_cuda}
+    for device, contest in contests.items():
         try:
             actions, wait = contest()
         except (ImportError, lp.LoopyError) as error:

@@ -1,8 +1,9 @@
 """Automatic schedules on the CPU, beside their peers in one run (above 1, ours is faster).
 
-    python cpu.py products   float and double products, against OpenBLAS
-    python cpu.py batched    batches of small products, against C loops over OpenBLAS and LIBXSMM
-    python cpu.py kernels    stencils, reductions and contractions, against numpy, numba and Halide
+    python cpu.py products      float and double products, against OpenBLAS
+    python cpu.py batched       batches of small products, against C loops over OpenBLAS and LIBXSMM
+    python cpu.py kernels       stencils, reductions and contractions, against numpy, numba and Halide
+    python cpu.py applications  kernels of other forms, against numpy and numba
 
 Each kernel is its plain formula through `auto_schedule`, and each result is checked.
 Needs scipy-openblas32, numba, halide, a C compiler with OpenMP, and Debian's libxsmm-dev.
@@ -13,59 +14,68 @@ from __future__ import annotations
 import argparse
 import ctypes
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import numpy as np
-import scipy_openblas32
+from measure import Action, Row, check, fastest, random, report
 
 import warpwright as lp
+from warpwright import blas
 
-OPENBLAS = Path(scipy_openblas32.get_lib_dir()) / "libscipy_openblas.so"
 THREAD_SETTINGS = "WARPWRIGHT", "OPENBLAS", "NUMBA", "HL"
 SIDES = 256, 257, 383, 512, 777, 1024, 1535, 2047, 2048
 DOMAIN = "0 <= i < m and 0 <= j < n and 0 <= k < p"
 
-#: A name, and the seconds that we take and that each peer does.
-Row = tuple[str, float, dict[str, float]]
 
-
-def fastest(*actions: Callable[[], object], seconds: float = 0.04) -> list[float]:
-    """The best time of each action, over two turns. A pause lets the last one's threads sleep."""
-    best = [float("inf")] * len(actions)
-    for _ in range(2):
-        for position, action in enumerate(actions):
-            time.sleep(0.03 if os.environ["WARPWRIGHT_NUM_THREADS"] != "1" else 0)
-            end, calls = time.perf_counter() + seconds, 0
-            while calls < 2 or time.perf_counter() < end:
-                start = time.perf_counter()
-                action()
-                best[position], calls = min(best[position], time.perf_counter() - start), calls + 1
-    return best
-
-
-def random(dtype: Any, *shape: int, seed: int = 0) -> Any:
-    return np.random.default_rng(seed).random(shape).astype(dtype)
-
-
-def scheduled(domain: str, body: str, arrays: dict[str, Any], **options: Any) -> Callable[[], Any]:
+def scheduled(knl: Any, arrays: dict[str, Any], **options: Any) -> Callable[[], Any]:
     """A call of the formula on `arrays`, which gives its output `z`."""
-    knl = lp.set_options(lp.make_kernel(domain, body), return_dict=True)
+    knl = lp.set_options(knl, return_dict=True)
     executor = lp.auto_schedule(knl, "cpu", arrays, **options).executor("cpu")
     outputs = executor(**arrays)[1]
     return lambda: executor(**arrays, **outputs)[1]["z"]
 
 
-def check(name: str, actual: Any, expected: Any) -> None:
-    tolerance = 1000 * np.finfo(expected.dtype).eps * abs(expected).max()
-    np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance, err_msg=name)
+def through_blas(a: Any, b: Any) -> Callable[[], Any]:
+    return partial(blas.gemm, a, b, np.empty_like(a))
+
+
+def with_numba(loops: Any, inputs: list[Any], out: Any) -> list[Action]:
+    """A call that fills `out` with IEEE arithmetic, as ours has, and one with fast-math."""
+    import numba
+
+    calls: list[Action] = []
+    for fastmath in (False, True):
+        # numba's cache tells functions apart by name alone.
+        copy = FunctionType(loops.__code__, loops.__globals__)
+        copy.__qualname__ += f"_{fastmath}"
+        compiled = numba.njit(parallel=True, fastmath=fastmath, cache=True)(copy)
+        calls.append(partial(compiled, *inputs, out))
+    return calls
+
+
+def check_peers(name: str, peers: list[Action], out: Any, expected: Any, **options: Any) -> None:
+    for peer in peers:
+        out[...] = -1
+        peer()
+        check(f"a peer's {name}", out, expected, **options)
+
+
+def beside_python(numpy: float, numba: float, fastmath: float) -> dict[str, float]:
+    times = {"numpy": numpy, "numba": numba, "fastmath": fastmath}
+    return times | {"numpy or numba": min(numpy, numba), "all three": min(times.values())}
+
+
+def openblas() -> Path:
+    import scipy_openblas32
+
+    return Path(scipy_openblas32.get_lib_dir()) / "libscipy_openblas.so"
 
 
 def address(array: Any) -> ctypes.c_void_p:
@@ -73,13 +83,14 @@ def address(array: Any) -> ctypes.c_void_p:
 
 
 def products(options: argparse.Namespace) -> Iterator[Row]:
-    library, row_major, as_it_is = ctypes.CDLL(str(OPENBLAS)), 101, 111
+    library, row_major, as_it_is = ctypes.CDLL(str(openblas())), 101, 111
     for dtype in options.types:
         letter, number = ("s", ctypes.c_float) if dtype == "float32" else ("d", ctypes.c_double)
         for n in map(int, options.only or SIDES):
             a, b, c = random(dtype, n, n), random(dtype, n, n, seed=1), np.empty((n, n), dtype)
             body = "z[i, j] = sum(k, a[i, k]*b[k, j])"
-            ours = scheduled(f"{{[i, j, k]: {DOMAIN}}}", body, {"a": a, "b": b})
+            knl = lp.make_kernel(f"{{[i, j, k]: {DOMAIN}}}", body)
+            ours = through_blas(a, b) if options.blas else scheduled(knl, {"a": a, "b": b})
             operands = number(1), address(a), n, address(b), n, number(0), address(c), n
             gemm = getattr(library, f"scipy_cblas_{letter}gemm")
             own, peer = fastest(
@@ -92,7 +103,7 @@ def products(options: argparse.Namespace) -> Iterator[Row]:
 def batch_loops() -> ctypes.CDLL:
     with tempfile.TemporaryDirectory() as folder:
         source, built = Path(__file__).with_name("cpu_batched.c"), f"{folder}/loops.so"
-        libraries = [OPENBLAS, f"-Wl,-rpath,{OPENBLAS.parent}", "-lxsmm", "-lxsmmnoblas", "-lm"]
+        libraries = [openblas(), f"-Wl,-rpath,{openblas().parent}", "-lxsmm", "-lxsmmnoblas", "-lm"]
         subprocess.run(
             ["cc", "-O2", "-fopenmp", "-shared", "-fPIC", source, "-o", built, *libraries],
             check=True,
@@ -103,14 +114,15 @@ def batch_loops() -> ctypes.CDLL:
 def batched(options: argparse.Namespace) -> Iterator[Row]:
     """The peers' loops are shared among threads, and OpenBLAS itself keeps to one."""
     loops = batch_loops()
-    ctypes.CDLL(str(OPENBLAS)).scipy_openblas_set_num_threads(1)
+    ctypes.CDLL(str(openblas())).scipy_openblas_set_num_threads(1)
     domain = f"{{[e, i, j, k]: 0 <= e < count and {DOMAIN}}}"
     for dtype in options.types:
         for n in map(int, options.only or range(2, 33)):
             count = int(options.megabytes * 2**20) // (3 * n * n * np.dtype(dtype).itemsize)
             a, b = random(dtype, count, n, n), random(dtype, count, n, n, seed=1)
             body = "z[e, i, j] = sum(k, a[e, i, k]*b[e, k, j])"
-            ours = scheduled(domain, body, {"a": a, "b": b}, fix_sizes="m, n, p")
+            knl, arrays = lp.make_kernel(domain, body), {"a": a, "b": b}
+            ours = through_blas(a, b) if options.blas else scheduled(knl, arrays, fix_sizes="m, n, p")
             letter, results, peers = "s" if dtype == "float32" else "d", [], []
             for peer in ("openblas", "xsmm"):
                 results.append(np.empty_like(a))
@@ -121,52 +133,49 @@ def batched(options: argparse.Namespace) -> Iterator[Row]:
                     *map(address, (a, b, results[-1])),
                 )
                 peers.append(partial(getattr(loops, f"{peer}_{letter}"), *arguments))
-            own, openblas, xsmm = fastest(ours, *peers, seconds=0.01)
+            own, *times = fastest(ours, *peers, seconds=0.01)
             for result in results:
                 check("batch", ours(), result)
-            yield f"{dtype} {n}", own, {"OpenBLAS": openblas, "LIBXSMM": xsmm}
+            yield f"{dtype} {n}", own, dict(zip(["OpenBLAS", "LIBXSMM"], times, strict=True))
 
 
 def kernels(options: argparse.Namespace) -> Iterator[Row]:
-    from cpu_kernels import CASES, with_halide, with_numba
+    from cpu_kernels import CASES, with_halide
 
     for name in options.only or CASES:
         case = CASES[name]
         arrays = {
             key: random(case.dtype, *shape, seed=ord(key[0])) for key, shape in case.shapes.items()
         }
-        ours, inputs = scheduled(case.domain, case.body, arrays), list(arrays.values())
+        ours = scheduled(lp.make_kernel(case.domain, case.body), arrays)
+        inputs = list(arrays.values())
         expected = case.numpy(*inputs)
         out = np.empty_like(expected, order="C")
-        peers = with_numba(case, inputs, out) + with_halide(case, inputs, out, options.threads)
-        for peer in peers:
-            out[...] = np.nan
-            peer()
-            check(f"a peer's {name}", out, expected)
+        peers = with_numba(case.numba, inputs, out) + with_halide(case, inputs, out, options.threads)
+        check_peers(name, peers, out, expected)
         check(name, ours(), expected)
-        own, numpy, numba, fastmath, *halide = fastest(ours, partial(case.numpy, *inputs), *peers)
-        times = {"numpy": numpy, "numba": numba, "fastmath": fastmath, "Halide": min(halide)}
-        yield (
-            name,
-            own,
-            times | {"numpy or numba": min(numpy, numba), "all three": min(numpy, numba, fastmath)},
-        )
+        own, *times = fastest(ours, partial(case.numpy, *inputs), *peers)
+        yield name, own, beside_python(*times[:3]) | {"Halide": min(times[3:])}
 
 
-def report(rows: Iterator[Row]) -> None:
-    ratios: dict[str, list[float]] = {}
-    for name, own, peers in rows:
-        for peer, seconds in peers.items():
-            ratios.setdefault(peer, []).append(seconds / own)
-        columns = (f"{peer} {values[-1]:6.2f}" for peer, values in ratios.items())
-        print(f"{name:28}{own * 1e6:9.0f} µs", *columns, sep="   ", flush=True)
-    for peer, values in ratios.items():
-        mean = statistics.geometric_mean(values)
-        print(f"{peer}: geometric mean {mean:.2f}, least {min(values):.2f}")
+def applications(options: argparse.Namespace) -> Iterator[Row]:
+    from applications import APPLICATIONS
+
+    for name in options.only or APPLICATIONS:
+        case = APPLICATIONS[name]
+        arrays = case.inputs(1)
+        ours, numpy = scheduled(case.kernel(), arrays), partial(case.array_operations, np, **arrays)
+        expected = numpy()
+        out = np.empty_like(expected, order="C")
+        peers = with_numba(case.loops, list(arrays.values()), out)
+        check_peers(name, peers, out, expected, outliers=case.outliers)
+        check(name, ours(), expected, outliers=case.outliers)
+        own, *times = fastest(ours, numpy, *peers)
+        yield name, own, beside_python(*times)
 
 
 def main() -> None:
-    suites = {"products": products, "batched": batched, "kernels": kernels}
+    suites = {suite.__name__: suite for suite in (products, batched, kernels, applications)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
@@ -175,6 +184,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--types", nargs="+", default=["float32", "float64"])
     parser.add_argument("--megabytes", type=float, default=6, help="the three arrays of a batch")
+    parser.add_argument("--blas", action="store_true", help="multiply by warpwright.blas.gemm")
     options = parser.parse_args()
     # The libraries read these as they load.
     settings = {f"{name}_NUM_THREADS": str(options.threads) for name in THREAD_SETTINGS}

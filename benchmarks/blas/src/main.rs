@@ -58,6 +58,7 @@ struct Options {
     #[arg(long, value_delimiter = ',')]
     routine: Vec<String>,
     /// `small`, `large`, N, MxN or MxNxK. K is also a band's width, and a fourth number is a batch's length.
+    /// `shapes`, `skinny` and `batches` are lists of plain products.
     #[arg(long, value_delimiter = ',', default_value = "small,large")]
     size: Vec<String>,
     /// Every transposition, side and triangle.
@@ -69,22 +70,22 @@ struct Options {
     /// How often each side takes its turn. With 0, kernels are only built and checked.
     #[arg(long, default_value_t = 2)]
     rounds: u32,
-    /// Time the first call of the first case instead, with empty caches.
-    #[arg(long)]
-    first_call: bool,
+    /// Time one side's first call of the first case instead, with empty caches.
+    #[arg(long, value_name = "SIDE")]
+    first_call: Option<Side>,
 }
 
 fn main() -> Result {
     let options = Options::parse();
-    let caches = options.first_call.then(empty_caches).transpose()?;
+    let _caches = options.first_call.map(|_| empty_caches()).transpose()?;
     let place = Place::open(&options)?;
     println!("{} beside {}", place.device().info(), place.peer_name());
     let mut rows = Vec::new();
     for precision in Precision::ALL {
         let cases = cases::select(&options, place.device().info(), precision)?;
         let mut operands = Operands::new(&place, precision);
-        if let (Some(_), Some(case)) = (&caches, cases.first()) {
-            return time_first_calls(&place, &mut operands, case);
+        if let (Some(side), Some(case)) = (options.first_call, cases.first()) {
+            return time_first_call(&place, side, &mut operands, case);
         }
         let measured = measure(&place, &mut operands, cases, &options)?;
         measured.iter().for_each(|row| println!("{row}"));
@@ -103,17 +104,12 @@ fn empty_caches() -> Result<tempfile::TempDir> {
     Ok(folder)
 }
 
-/// We go first, and so pay for starting the driver's compiler.
-fn time_first_calls(place: &Place, operands: &mut Operands, case: &Case) -> Result {
-    let call = operands.lend(&case.call)?;
-    for side in Side::BOTH {
-        let start = Instant::now();
-        let exists = place.start(side, &call)?.is_some();
-        place.finish()?;
-        if exists {
-            println!("{case}  {side:?}: {:.2} s", start.elapsed().as_secs_f64());
-        }
-    }
+/// Only one side is timed in a process, so that each pays for starting the driver's compiler.
+fn time_first_call(place: &Place, side: Side, operands: &mut Operands, case: &Case) -> Result {
+    let (call, start) = (operands.lend(&case.call)?, Instant::now());
+    _ = place.start(side, &call)?.ok_or("the peer lacks this routine")?;
+    place.finish()?;
+    println!("{case}  {side:?}: {:.2} s", start.elapsed().as_secs_f64());
     Ok(())
 }
 

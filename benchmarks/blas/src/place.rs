@@ -17,7 +17,7 @@ use crate::{Options, Result};
 /// Enough for clBLAS's scratch at the default sizes.
 const SCRATCH_BYTES: usize = 1 << 30;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Side {
     Ours,
     Peer,

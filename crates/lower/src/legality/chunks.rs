@@ -51,16 +51,18 @@ pub(super) fn is_term(name: Name) -> bool {
 
 /// The affine values of a term of a chunk's start, each with where it holds.
 fn cases_of(kernel: &Kernel, term: &Expr) -> Option<Vec<(Conj, Aff)>> {
-    let [outer, length] = term.args() else { return None };
-    match term.op()? {
-        Op::Product if outer.as_int().is_none() && length.as_int().is_none() => {
-            let (outer, length) =
-                (outer.to_aff()?, length.to_aff_over(&|name| !kernel.is_loop(name))?);
+    match (term.op()?, term.args()) {
+        (Op::Product, factors) if factors.iter().filter(|it| it.as_int().is_none()).count() > 1 => {
+            // Products are flat, so a length such as `2*n` is several factors.
+            let has_loop = |factor: &Expr| factor.names().iter().any(|name| kernel.is_loop(name));
+            let (outer, length): (Vec<_>, Vec<_>) = factors.iter().cloned().partition(has_loop);
+            let [outer] = &outer[..] else { return None };
+            let (outer, length) = (outer.to_aff()?, Expr::node(Op::Product, length).to_aff()?);
             let case = |chunk| (Constraint::equal(&outer, chunk).into(), &length * chunk);
             Some((0..CHUNKS).map(case).collect())
         }
-        Op::Call(name) if name.as_str() == "min" => {
-            let (outer, rest) = (outer.to_aff()?, length.to_aff()?);
+        (Op::Call(name), [outer, rest]) if name.as_str() == "min" => {
+            let (outer, rest) = (outer.to_aff()?, rest.to_aff()?);
             let (early, late) = (Constraint::le(&outer, &rest), Constraint::gt(&outer, &rest));
             Some(vec![(early.into(), outer), (late.into(), rest)])
         }

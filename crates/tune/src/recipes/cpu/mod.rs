@@ -9,6 +9,8 @@ mod groups;
 mod triangles;
 mod vectors;
 
+use warpwright_transform::rounding::{divided_up, rounded_up};
+
 use super::Recipe;
 use crate::Machine;
 
@@ -37,14 +39,6 @@ fn lanes_covering(length: i64, most: i64) -> i64 {
 fn cache_bytes(machine: &Machine, level: usize) -> i64 {
     const USUAL: [i64; 2] = [32 << 10, 512 << 10];
     Some(machine.cache_bytes[level] as i64).filter(|&bytes| bytes > 0).unwrap_or(USUAL[level])
-}
-
-fn divided_up(length: i64, divisor: i64) -> i64 {
-    (length.max(1) - 1) / divisor + 1
-}
-
-fn rounded_up(length: i64, multiple: i64) -> i64 {
-    divided_up(length, multiple) * multiple
 }
 
 /// The length of the fewest equal pieces, of at most `most`, that cover `length`.

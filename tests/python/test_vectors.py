@@ -237,3 +237,31 @@ def test_functions_are_within_4_ulp_and_keep_special_values(dtype):
             assert_array_equal(np.signbit(got[values == 0]), np.signbit(rounded[values == 0]), name)
             ulps = abs(got - values) / np.spacing(abs(rounded))
             assert ulps[~is_special].max() <= 4, name
+
+
+@pytest.mark.parametrize(("dtype", "lanes"), [("complex64", 8), ("complex128", 4)])
+def test_the_complex_exponential_of_a_vector(dtype, lanes):
+    plain = typed(LINE, "y[i] = exp(x[i])", x=dtype)
+    special = [complex(np.inf, 0), complex(1, -0.0), complex(-np.inf, 2), complex(0, np.nan), 1e6j]
+    x = np.append(special, numbers(22, dtype=dtype) / 3).astype(dtype)
+    actual, expected = in_vectors(plain, lanes)(x=x)[1]["y"], plain(x=x)[1]["y"]
+    for part in np.real, np.imag:
+        np.testing.assert_allclose(part(actual), part(expected), rtol=10 * np.finfo(dtype).eps)
+    assert np.signbit(actual[1].imag)
+
+
+@pytest.mark.parametrize(("dtype", "lanes"), [("float32", 3), ("float64", 8), ("complex64", 4)])
+def test_a_costly_value_is_a_vector_wherever_it_is_stored(device, dtype, lanes):
+    plain = typed(LINE, "y[i, 1] = x[i]/4\nz[n - 1 - i] = (x[i] + x[(i + 1) % n])/2", x=dtype)
+    assert_same_results(plain, in_vectors(plain, lanes), device, x=numbers(19, dtype=dtype))
+
+
+def test_lanes_whose_places_are_data_store_in_turn():
+    knl = lp.make_kernel(LINE, "y[k[i]] = y[k[i]]/2", [lp.GlobalArg("y", np.float32, shape=2), ...])
+    y = in_vectors(knl, 4)(k=np.zeros(8, np.int32), y=np.full(2, 256, np.float32))[1][0]
+    assert_array_equal(y, [1, 256])
+
+
+def test_adjacent_lanes_between_edges_are_one_load():
+    plain = typed(LINE, "y[i] = x[(i + 1) % n] + x[max(i - 1, 0)]", x="float32")
+    assert c_code(in_vectors(plain, 4)).count("*(float4 *) (x + ") == 2

@@ -16,11 +16,14 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from measure import check, is_chosen
 
 import warpwright as lp
 
 #: Far more than the caches hold.
 TRAFFIC = 1 << 30
+#: The seconds of a call that is timed only once.
+LONG_ENOUGH = 2e-3
 ROWS = "{[i, j, k, l]: 0 <= i < m and 0 <= j, k, l < n}"
 MATRIX = "{[i, j]: 0 <= i < m and 0 <= j < n}"
 LINE = "{[i]: 0 <= i < n}"
@@ -91,7 +94,6 @@ def on_matrix(name: str, m: int, n: int, dtype: str = "float32") -> Case:
     domain, body, shapes, peer = {
         "transpose": (MATRIX, "y[j, i] = x[i, j]", {"y": (n, m)}, lambda _, x: x.T.copy()),
         "softmax": (ROWS, SOFTMAX, {"y": (m, n)}, softmax),
-        "row sums": (MATRIX, "y[i] = sum(j, x[i, j])", {"y": (m,)}, lambda _, x: x.sum(1)),
         "gemv": (
             MATRIX,
             "y[i] = sum(j, x[i, j]*v[j])",
@@ -152,10 +154,10 @@ def cases() -> Iterator[Case]:
     yield from products()
 
 
-def seconds(cupy: Any, call: Callable[[], Any], calls: int = 5, rounds: int = 3) -> float:
-    """The least time for one of several calls in a row, on the device's own clock."""
-    times = []
-    for _ in range(rounds):
+def seconds(cupy: Any, call: Callable[[], Any], rounds: int = 3) -> float:
+    """The least time for one of five calls in a row, on the device's own clock."""
+
+    def once(calls: int) -> float:
         start, end = cupy.cuda.Event(), cupy.cuda.Event()
         call()
         start.record()
@@ -163,20 +165,16 @@ def seconds(cupy: Any, call: Callable[[], Any], calls: int = 5, rounds: int = 3)
             call()
         end.record()
         end.synchronize()
-        times.append(cupy.cuda.get_elapsed_time(start, end) / 1e3 / calls)
-    return float(min(times))
+        return float(cupy.cuda.get_elapsed_time(start, end)) / 1e3 / calls
+
+    first = once(1)
+    return first if first > LONG_ENOUGH else min(once(5) for _ in range(rounds))
 
 
 def copy_bandwidth(cupy: Any) -> float:
     source, target = (cupy.ones(TRAFFIC // 2, np.uint8) for _ in range(2))
     copy = partial(target.data.copy_from_device_async, source.data, source.size)
     return TRAFFIC / seconds(cupy, copy, rounds=50)
-
-
-def check(case: Case, found: Any, expected: Any) -> None:
-    error = float(abs(found - expected).max() / abs(expected).max())
-    if not error <= 200 * np.finfo(case.dtype).eps:
-        raise SystemExit(f"{case.name}: the result is off by {error:.1e}")
 
 
 def measure(cupy: Any, case: Case) -> tuple[float, float]:
@@ -186,11 +184,8 @@ def measure(cupy: Any, case: Case) -> tuple[float, float]:
     inputs = {name: array for name, array in arrays.items() if name != "y"}
     ours, peer = (lambda: run(**arrays)), (lambda: case.peer(cupy, **inputs))
     ours()
-    check(case, arrays["y"], peer())
-    slow = seconds(cupy, peer, 1, 1) > 2e-3
-    return case.traffic() / seconds(cupy, ours), case.traffic() / seconds(
-        cupy, peer, *((1, 1) if slow else ())
-    )
+    check(case.name, arrays["y"], peer())
+    return case.traffic() / seconds(cupy, ours), case.traffic() / seconds(cupy, peer)
 
 
 def main() -> None:
@@ -203,7 +198,7 @@ def main() -> None:
     )
     print(f"{'case':32}{'GB/s':>7}{'of copy':>9}{'peer':>7}")
     for case in cases():
-        if any(word in case.name for word in sys.argv[1:] or [""]):
+        if is_chosen(case.name, sys.argv[1:]):
             ours, peer = measure(cupy, case)
             print(f"{case.name:32}{ours / 1e9:7.0f}{ours / copy:9.0%}{peer / 1e9:7.0f}", flush=True)
 

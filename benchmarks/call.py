@@ -2,7 +2,7 @@
 
     python benchmarks/call.py
 
-Devices and packages that are missing are left out. GPU times are those of launches queued
+Devices and packages that are missing are skipped. GPU times are those of launches queued
 back to back, and include the wait for the last one.
 """
 
@@ -10,15 +10,15 @@ from __future__ import annotations
 
 import importlib
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from measure import Action, check
 
 import warpwright as lp
 
 CALLS, ROUNDS, SIZE = 2000, 30, 8
-Action = Callable[[], object]
 #: Actions by label, and what waits for their work.
 Contest = tuple[dict[str, Action], Action]
 
@@ -31,6 +31,7 @@ def doubler() -> Any:
 def on_cpu() -> Contest:
     knl, x, y = doubler(), np.ones(SIZE), np.ones(SIZE)
     execute = knl.executor("cpu")
+    check("a call on the CPU", execute(x=x)[1][0], 2 * x)
     return {
         "numpy.add": lambda: np.add(x, x, out=y),
         "executor": lambda: execute(x=x, y=y),
@@ -73,6 +74,7 @@ def on_opencl() -> Contest:
     )
     raw.set_scalar_arg_dtypes([None, None, np.int32])
     execute = doubler().executor(queue.context)
+    check("a call on OpenCL", execute(queue, x=x + 1)[1][0].get(), np.full(SIZE, 2, np.float32))
     tools = importlib.import_module("pyopencl.tools")
     pool = tools.MemoryPool(tools.ImmediateAllocator(queue))
     return {
@@ -100,6 +102,7 @@ def on_cuda() -> Contest:
         np.int32(SIZE),
     )
     execute = doubler().executor("cuda")
+    check("a call on CUDA", execute(x=x + 1)[1][0], x + 2)
     return {
         "cupy.RawKernel": lambda: raw((1,), (32,), (x, y, n)),
         "executor, CuPy": lambda: execute(x=x, y=y),
@@ -130,7 +133,7 @@ def main() -> None:
         try:
             actions, wait = contest()
         except (ImportError, lp.LoopyError) as error:
-            print(f"{device:8}left out: {error}")
+            print(f"{device:8}skipped: {error}")
             continue
         for label, seconds in best_times(actions, wait):
             print(f"{device:8}{label:30}{1e6 * seconds:8.2f} µs")

@@ -2,8 +2,10 @@
 
     python cpu.py products      float and double products, against OpenBLAS
     python cpu.py batched       batches of small products, against C loops over OpenBLAS and LIBXSMM
-    python cpu.py kernels       stencils, reductions and contractions, against numpy, numba and Halide
+    python cpu.py kernels       stencils and reductions, against numpy, numba and Halide
     python cpu.py applications  kernels of other forms, against numpy and numba
+    python cpu.py routines      some routines of `warpwright.blas`, against numpy
+    python cpu.py einsum        `einsum`, against numpy's
 
 Each kernel is its plain formula through `auto_schedule`, and each result is checked.
 Needs scipy-openblas32, numba, halide, a C compiler with OpenMP, and Debian's libxsmm-dev.
@@ -24,6 +26,7 @@ from types import FunctionType
 from typing import Any
 
 import numpy as np
+from cpu_numpy import einsum, routines
 from measure import Action, Row, check, fastest, random, report
 
 import warpwright as lp
@@ -122,7 +125,9 @@ def batched(options: argparse.Namespace) -> Iterator[Row]:
             a, b = random(dtype, count, n, n), random(dtype, count, n, n, seed=1)
             body = "z[e, i, j] = sum(k, a[e, i, k]*b[e, k, j])"
             knl, arrays = lp.make_kernel(domain, body), {"a": a, "b": b}
-            ours = through_blas(a, b) if options.blas else scheduled(knl, arrays, fix_sizes="m, n, p")
+            ours = (
+                through_blas(a, b) if options.blas else scheduled(knl, arrays, fix_sizes="m, n, p")
+            )
             letter, results, peers = "s" if dtype == "float32" else "d", [], []
             for peer in ("openblas", "xsmm"):
                 results.append(np.empty_like(a))
@@ -151,7 +156,9 @@ def kernels(options: argparse.Namespace) -> Iterator[Row]:
         inputs = list(arrays.values())
         expected = case.numpy(*inputs)
         out = np.empty_like(expected, order="C")
-        peers = with_numba(case.numba, inputs, out) + with_halide(case, inputs, out, options.threads)
+        peers = with_numba(case.numba, inputs, out) + with_halide(
+            case, inputs, out, options.threads
+        )
         check_peers(name, peers, out, expected)
         check(name, ours(), expected)
         own, *times = fastest(ours, partial(case.numpy, *inputs), *peers)
@@ -164,7 +171,8 @@ def applications(options: argparse.Namespace) -> Iterator[Row]:
     for name in options.only or APPLICATIONS:
         case = APPLICATIONS[name]
         arrays = case.inputs(1)
-        ours, numpy = scheduled(case.kernel(), arrays), partial(case.array_operations, np, **arrays)
+        ours = scheduled(case.kernel(), arrays, fix_sizes=options.fix_sizes)
+        numpy = partial(case.array_operations, np, **arrays)
         expected = numpy()
         out = np.empty_like(expected, order="C")
         peers = with_numba(case.loops, list(arrays.values()), out)
@@ -175,7 +183,10 @@ def applications(options: argparse.Namespace) -> Iterator[Row]:
 
 
 def main() -> None:
-    suites = {suite.__name__: suite for suite in (products, batched, kernels, applications)}
+    suites = {
+        suite.__name__: suite
+        for suite in (products, batched, kernels, applications, routines, einsum)
+    }
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
@@ -185,6 +196,7 @@ def main() -> None:
     parser.add_argument("--types", nargs="+", default=["float32", "float64"])
     parser.add_argument("--megabytes", type=float, default=6, help="the three arrays of a batch")
     parser.add_argument("--blas", action="store_true", help="multiply by warpwright.blas.gemm")
+    parser.add_argument("--fix-sizes", action="store_true", help="compile applications' sizes in")
     options = parser.parse_args()
     # The libraries read these as they load.
     settings = {f"{name}_NUM_THREADS": str(options.threads) for name in THREAD_SETTINGS}

@@ -10,11 +10,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from types import FunctionType
 from typing import Any
 
 import halide as hl
-import numba
 import numpy as np
 from numba import prange
 
@@ -49,18 +47,6 @@ def with_halide(
             target, hl.AutoschedulerParams(scheduler, {"parallelism": str(threads)})
         )
         calls.append(partial(pipeline.compile_to_callable([], target), hl.Buffer(out)))
-    return calls
-
-
-def with_numba(case: Case, inputs: list[Any], out: Any) -> list[Callable[[], object]]:
-    """A call that fills `out` with IEEE arithmetic, as ours has, and one with fast-math."""
-    calls = []
-    for fastmath in (False, True):
-        # numba's cache tells functions apart by name alone.
-        copy = FunctionType(case.numba.__code__, globals())
-        copy.__qualname__ += f"_{fastmath}"
-        compiled = numba.njit(parallel=True, fastmath=fastmath, cache=True)(copy)
-        calls.append(partial(compiled, *inputs, out))
     return calls
 
 

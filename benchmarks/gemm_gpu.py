@@ -17,6 +17,7 @@ from typing import Any
 
 import ml_dtypes
 import numpy as np
+from measure import is_chosen
 
 import warpwright as lp
 
@@ -102,7 +103,7 @@ def main() -> None:
     print(f"{'case':28}{'TFLOP/s':>9}{'cuBLAS':>9}{'ratio':>7}{'error':>10}{'cuBLAS':>10}")
     skinny = []
     for case in CASES:
-        if any(word in case.name for word in sys.argv[1:] or [""]):
+        if is_chosen(case.name, sys.argv[1:]):
             (ours, peer), errors = measure(torch, case)
             work = 2 * np.prod(case.sizes) / 1e12
             rates = f"{work / ours:9.1f}{work / peer:9.1f}{peer / ours:7.2f}"

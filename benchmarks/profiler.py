@@ -10,15 +10,14 @@ import argparse
 import json
 import os
 import re
-import shlex
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
+from measure import PROGRAM
+
 KERNELS = Path(__file__).resolve().parents[1] / "tests" / "python" / "opencl"
-PROGRAM = shlex.split(os.environ.get("PROGRAM", "")) or [sys.executable, "-m", "warpwright"]
 ITEMS = 262_144
 LINEAR = f"-g {ITEMS} -l 128"
 CASES = {

@@ -6,14 +6,13 @@ Each measurement builds a kernel and generates its OpenCL code in a new process.
 growth of the peak resident set.
 """
 
-import multiprocessing
 import resource
 import subprocess
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
+from measure import in_new_process
 
 import warpwright as lp
 
@@ -70,11 +69,7 @@ def measure(family, count):
 
 
 def best(family, count):
-    rounds = []
-    for _ in range(ROUNDS):
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            rounds.append(pool.submit(measure, family, count).result())
-    return np.min(rounds, axis=0)
+    return np.min([in_new_process(measure, family, count) for _ in range(ROUNDS)], axis=0)
 
 
 def import_seconds(module):

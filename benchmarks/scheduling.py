@@ -1,20 +1,25 @@
-"""What `auto_schedule` and a repeated `einsum` cost on the host, the latter beside numpy's.
+"""What `auto_schedule`, `explain` and `tune` cost on the host. They have no peer.
 
-Run it with a release build: `python benchmarks/scheduling.py [DEVICE]`.
+python benchmarks/scheduling.py [DEVICE]
 """
 
 from __future__ import annotations
 
 import sys
-import timeit
-from collections.abc import Callable
+import tempfile
+import time
+from functools import partial
+from typing import Any
 
 import numpy as np
+from measure import fastest
 
 import warpwright as lp
 
+SIZES = {"n": 512}
 SQUARE = "{[i, j, k, l]: 0 <= i, j, k, l < n}"
 INSIDE = "{[i, j, k]: 1 <= i, j, k <= n}"
+NESTS = 40
 KERNELS = {
     "elementwise": (SQUARE, "y[i, j] = 2*x[i, j] + 1"),
     "transpose": (SQUARE, "y[j, i] = x[i, j]"),
@@ -34,28 +39,37 @@ KERNELS = {
         "{[k, i, j]: 0 <= k < n and k < i, j < n}",
         "for k\n x[i, j] = x[i, j] - x[i, k]*x[k, j]/x[k, k]\nend",
     ),
+    f"{NESTS} nests": (
+        [f"{{[i{k}]: 0 <= i{k} < n}}" for k in range(NESTS)],
+        [f"y{k}[i{k}] = {k}*x[i{k}]" for k in range(NESTS)],
+    ),
 }
 
 
-def best(call: Callable[[], object], number: int) -> float:
-    return min(timeit.repeat(call, number=number, repeat=15)) / number
+def formula(name: str) -> Any:
+    return lp.add_dtypes(lp.make_kernel(*KERNELS[name]), {"x": np.float32})
 
 
-def time_scheduling(name: str, machine: lp.Machine) -> None:
-    knl = lp.add_dtypes(lp.make_kernel(*KERNELS[name]), {"x": np.float32})
-    seconds = best(lambda: lp.auto_schedule(knl, machine, {"n": 512}), 1)
-    print(f"auto_schedule, {name:12} {seconds * 1e3:6.2f} ms")
+def time_scheduling(name: str, device: str) -> None:
+    schedule = partial(lp.auto_schedule, formula(name), lp.Machine.of(device), SIZES)
+    times = fastest(schedule, partial(lp.explain, schedule(), device, SIZES))
+    print(f"{name:12} auto_schedule {times[0] * 1e3:7.2f} ms   explain {times[1] * 1e3:7.2f} ms")
 
 
-def time_einsum(spec: str) -> None:
-    arrays = [np.ones((4, 4)) for _ in spec.split(",")]
-    ours = best(lambda: lp.einsum(spec, *arrays), 2000)
-    theirs = best(lambda: np.einsum(spec, *arrays), 2000)
-    print(f"einsum {spec:14} on 4 x 4 {ours * 1e6:6.2f} us, numpy {theirs * 1e6:6.2f} us")
+def time_tuning(name: str, device: str) -> None:
+    """A search to its end, and the same again from its store."""
+    with tempfile.TemporaryDirectory() as store:
+        for label in "tune", "tune again":
+            start = time.perf_counter()
+            trials = lp.tune(formula(name), device, SIZES, store=store, progress=False).trials
+            seconds = time.perf_counter() - start
+            if any(trial.status == "wrong" for trial in trials):
+                sys.exit(f"a candidate for the {name} kernel is wrong")
+            print(f"{name:12} {label:13} {seconds * 1e3:7.0f} ms for {len(trials)} candidates")
 
 
 if __name__ == "__main__":
+    chosen = sys.argv[1] if sys.argv[1:] else "cpu"
     for kernel in KERNELS:
-        time_scheduling(kernel, lp.Machine.of(*sys.argv[1:]))
-    time_einsum("ij,jk->ik")
-    time_einsum("ij,jk,kl->il")
+        time_scheduling(kernel, chosen)
+    time_tuning("elementwise", chosen)

@@ -15,11 +15,11 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from measure import Action
 
 import warpwright as lp
 
@@ -33,7 +33,6 @@ SAMPLER_SETTINGS = {
     "skip 0": {"SKIP": 0},
 }
 SKIPS = {"no trace": None, "1 in 100": 99, "every launch": 0}
-Action = Callable[[], object]
 
 
 def pairs(prefix: Path) -> None:

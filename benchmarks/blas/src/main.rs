@@ -91,8 +91,7 @@ fn main() -> Result {
         measured.iter().for_each(|row| println!("{row}"));
         rows.extend(measured);
     }
-    report::summarize(&rows);
-    Ok(())
+    report::summarize(&rows)
 }
 
 fn empty_caches() -> Result<tempfile::TempDir> {

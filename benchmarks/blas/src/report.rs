@@ -49,7 +49,7 @@ impl fmt::Display for Row {
         for (side, seconds) in ["ours", "peer"].into_iter().zip(self.seconds) {
             let Some(seconds) = seconds else { continue };
             let (amount, unit) = match call.routine.level() {
-                3 => (call.operations(), "GFLOP/s"),
+                3 if self.case.size != "batches" => (call.operations(), "GFLOP/s"),
                 _ => (call.bytes(), "GB/s"),
             };
             write!(f, " {side} {:11.4} µs {:8.1} {unit} ", seconds * 1e6, amount / seconds / 1e9)?;
@@ -62,7 +62,8 @@ impl fmt::Display for Row {
 }
 
 /// Prints the geometric mean of each level, over each size and over all, and the worst cases.
-pub fn summarize(rows: &[Row]) {
+/// Fails if any results differ.
+pub fn summarize(rows: &[Row]) -> crate::Result {
     let mut timed: Vec<_> = rows.iter().filter_map(|row| Some((row.speedup()?, row))).collect();
     timed.sort_by(|a, b| a.0.total_cmp(&b.0));
     let mut groups = BTreeMap::<_, Vec<f64>>::new();
@@ -83,5 +84,7 @@ pub fn summarize(rows: &[Row]) {
         );
     }
     timed.iter().take(WORST_SHOWN).for_each(|(_, row)| println!("worst: {row}"));
-    println!("results differ in {} cases", rows.iter().filter(|row| row.results_differ()).count());
+    let wrong = rows.iter().filter(|row| row.results_differ()).count();
+    println!("results differ in {wrong} cases");
+    if wrong == 0 { Ok(()) } else { Err("the results are not the peer's".into()) }
 }

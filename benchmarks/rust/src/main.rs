@@ -1,7 +1,7 @@
 //! Times the Rust interface on the CPU: compiling, scheduling, explaining, and calls beside plain loops.
 //!
 //! ```text
-//! cargo run --release -p warpwright-rust-benchmark [-- --quick]
+//! cargo run --release -p warpwright-rust-benchmark
 //! ```
 
 use std::hint::black_box;
@@ -29,13 +29,10 @@ const DURATION: Duration = Duration::from_millis(200);
 const SHORTEST_BATCH: Duration = Duration::from_micros(200);
 
 fn main() -> Result<()> {
-    let is_quick = std::env::args().any(|argument| argument == "--quick");
     let device = open_device("cpu")?;
     FILES.iter().try_for_each(|(name, text)| compile(name, text, &device))?;
-    let (lengths, sides): (&[_], &[_]) =
-        if is_quick { (&[8], &[4]) } else { (&[8, 1 << 22], &[4, 512]) };
-    lengths.iter().try_for_each(|&length| axpy(length, &device))?;
-    sides.iter().try_for_each(|&side| product(side, &device))
+    [8, 1 << 22].into_iter().try_for_each(|length| axpy(length, &device))?;
+    [4, 512].into_iter().try_for_each(|side| product(side, &device))
 }
 
 fn compile(name: &str, text: &str, device: &Arc<dyn Device>) -> Result<()> {

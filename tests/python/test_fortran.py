@@ -76,6 +76,7 @@ def test_integer_division_truncates() -> None:
         ("0.1d0 + 0.2_dp + 1.5e0_8", 1.8),
         ("1/2*x + 3*5/2", 7),
         ("-2**2 + 2**3**2 + x**2", 514.25),
+        ("10**(-3) + (-1)**(-3)", -1),
         ("third*3", 1),
         ("dsqrt(x) + dble(3)/2 + real(n, dp)/4", math.sqrt(2.5) + 3.25),
         ("nint(x) + 10*int(-x) + 100*floor(-x) + 1000*ceiling(x)", 2683),
@@ -227,3 +228,36 @@ def test_the_preprocessor_includes_and_chooses(tmp_path: Path) -> None:
     assert text.strip() == "y = ((3)*(3)) ! it's"
     with pytest.raises(lp.LoopyError, match=r"kinds\.h"):
         lp.c_preprocess(source)
+
+
+def test_a_call_finds_its_elements_before_it_changes_their_indices() -> None:
+    source = """
+        subroutine put(k, x)
+          k = k + 1
+          x = 5
+        end
+        subroutine first(a)
+          real a(3)
+          k = 1
+          call put(k, a(k))
+        end
+        """
+    assert_array_equal(run(source, a=np.zeros(3, np.float32))["a"], [5, 0, 0])
+
+
+def test_a_division_that_relies_on_a_length_refuses_a_negative_one() -> None:
+    source = """
+        subroutine halve(n, m, a, b, k)
+          real a(n), b(m)
+          do i = 1, n
+            a(i) = 1
+          end do
+          do i = 1, m
+            b(i) = 1
+          end do
+          k = n/2
+        end
+        """
+    assert run(source, n=3, m=-1)["k"] == 1
+    with pytest.raises(lp.LoopyError, match="assumes n >= 0"):
+        run(source, n=-3, m=1)

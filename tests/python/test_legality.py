@@ -118,6 +118,11 @@ def tiled(knl: Any) -> Any:
         "a[i, j] = a[i + 1, j - 1]",
         "y[i + j] = x[i]",
         "y[0] = 2*y[0] + a[i, j]",
+        "index[0] = index[0]*a[i, j]",
+        "<float64> t = 0 {id=a, if=i + j == 2}\n"
+        "t = x[i] {id=b, dep=a, if=not j > 2}\na[i, j] = t {dep=b}",
+        "<float64> t[0] = x[i] {id=a}\nt[1] = 0 {id=b, dep=a, if=i + j == 2}\n"
+        "t[1] = 2*t[1] + t[0] {id=c, dep=b}\na[i, j] = t[1] {dep=c}",
         "<> t = a[i - 1, j + 1] {id=load, dep=*}\na[i, j] = t {dep=load}",
     ],
 )
@@ -135,6 +140,8 @@ def test_interchange_against_a_dependence_is_refused(body: str) -> None:
         "a[i, j] = a[i - 1, j] + a[i, j - 1]",
         "<> t = x[i]*x[j]\na[i, j] = t*t",
         "y[0] = y[0] + a[i, j]",
+        "index[0] = index[0] + (a[i, j] > 0.5)",
+        "if j < 3\n<> t = 1.0\nelif j < 5\nt = 2\nelse\nt = 3\nend\na[i, j] = t {dep=insn*}",
         "y[i + j] = x[i + j]",
         "y[index[j]] = x[i]",
     ],
@@ -314,3 +321,52 @@ def test_saved_values_survive_later_steps(device: str, later: str) -> None:
         assert later != "barrier" and "i_inner" in str(error)
     else:
         assert (y[:, 1:] == a[:, :-1] + [100, 200, 300]).all()
+
+
+@pytest.mark.parametrize(
+    "access, shape, fitting",
+    [
+        ("x[i + k - 1]", None, (4,)),
+        ("x[4 - k]", None, (5,)),
+        ("x[[i + k - 1]]", None, (4,)),
+        ("x[[i + k - 1]]", (2, 2), (2, 2)),
+        ("x[i + k - 1, 1]", (None, 2), (4, 2)),
+        ("x[i + k - 1]", "m*m", (4,)),
+    ],
+)
+def test_a_call_checks_what_no_affine_length_bounds(access: str, shape: Any, fitting: Any) -> None:
+    array = lp.GlobalArg("x", np.float64, shape=shape)
+    knl = lp.make_kernel("{[i]: 0 <= i < 4}", f"y[i] = {access}", [array, ...])
+    x = np.ones(fitting)
+    assert knl(x=x, k=np.int32(1))[1][0].tolist() == [1] * 4
+    for k in (-1, 5):
+        with pytest.raises(LoopyIndexError, match="out of bounds"):
+            knl(x=x, k=np.int32(k))
+
+
+def test_a_temporary_must_fit_the_storage_that_it_names() -> None:
+    data = [
+        lp.TemporaryVariable("small", np.int32, shape=(2,)),
+        lp.TemporaryVariable("t", np.int32, shape=(16,), base_storage="small"),
+    ]
+    knl = lp.make_kernel("{[i, j]: 0 <= i, j < 16}", "t[i] = i\ny[j] = t[j]", [*data, ...])
+    assert "takes 64 bytes, but its storage `small` has only 8" in refusal(knl)
+
+
+def test_an_update_that_tests_its_total_does_not_commute() -> None:
+    def fused(condition: str) -> Any:
+        body = f"y[0] = y[0] + x[i] {{id=a}}\ny[0] = y[0] + z[j] {{dep=a, if={condition}}}"
+        return lp.rename_iname(make(PLANE, body), "j", "i", existing_ok=True)
+
+    lp.generate_code_v2(fused("z[j] < 4"))
+    assert "against the fusion" in refusal(fused("y[0] < 4"))
+
+
+def test_a_loop_bound_is_saved_across_a_global_barrier() -> None:
+    knl = lp.make_kernel(
+        ["{[i]: 0 <= i < 2}", "{[k]: 0 <= k < m}"],
+        "for i\n<> m = c[i] {id=m}\n... gbarrier {id=b, dep=m}\ny[i] = sum(k, k) {dep=b}\nend",
+        [lp.GlobalArg("c", np.int32, shape=(2,)), ...],
+    )
+    saved = lp.save_and_reload_temporaries(lp.preprocess_kernel(lp.tag_inames(knl, "i:g.0")))
+    assert saved(c=np.array([3, 4], np.int32))[1][0].tolist() == [3, 6]

@@ -60,6 +60,7 @@ CASES: dict[str, tuple[Callable[[], Any], str]] = {
     "slabs of groups": (lambda: loops(30, apart, outer_tag="g.0", slabs=(0, 1)), "compiled"),
     "parentheses": (lambda: row("y[i] = " + "(" * 10**5 + "x[i]" + ")" * 10**5), "400 deep"),
     "chain of rules": (lambda: rules(2000, "f(a)"), "400 deep"),
+    "deep rules": (lambda: rules(390, "sin(" * 300 + "f(a)" + ")" * 300), "400 deep"),
     "loops": (lambda: loops(1000, nested), "128 loops"),
     "slabs": (lambda: loops(16, nested, slabs=(1, 1)), "6 loops with slabs"),
     "long unrolling": (lambda: unrolled(2 * 10**9, 1), "unrolling `i`"),

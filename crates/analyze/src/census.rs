@@ -9,7 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use warpwright_ir::{
     Action, Expr, Kernel, LoopTag, Name, NameSet, Result, Space, Statement, WarningKind,
 };
-use warpwright_poly::{Aff, Count, Set};
+use warpwright_poly::{Count, Set};
 
 use crate::definitions::Definitions;
 use crate::grid::Grids;
@@ -114,10 +114,6 @@ impl<'k> Census<'k> {
         }
     }
 
-    pub fn affine(&self, expr: &Expr) -> Option<Aff> {
-        expr.to_aff_over(&|name| self.space.is_affine_name(name))
-    }
-
     pub fn points_of(&self, region: &Region) -> Result<Points> {
         let narrow = |points: Set| match &region.condition {
             Some(condition) => points.intersect(condition),
@@ -144,7 +140,7 @@ impl<'k> Census<'k> {
         for name in points.names().into_iter().filter(|&name| !self.space.is_affine_name(name)) {
             let value = self.definitions().of_bound(name);
             let value = value.filter(|value| value.names().iter().all(&is_known));
-            let value = value.and_then(|value| self.affine(value)).ok_or(name)?;
+            let value = value.and_then(|value| self.space.affine(value)).ok_or(name)?;
             points = points.substitute(&|other| (other == name).then(|| value.clone()));
         }
         Ok(points)

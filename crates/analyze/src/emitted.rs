@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashSet;
 use warpwright_ir::typed::{Builtin, Operation, Value};
-use warpwright_ir::{Diagnostic, Expr, Item, LoopTag, Name, NameMap, NameSet, Result};
+use warpwright_ir::{Diagnostic, Expr, Item, Name, NameMap, NameSet, Result};
 use warpwright_lower::{HostStep, Program, Stmt};
 use warpwright_poly::{Aff, Conj, Constraint, Count, Set};
 
@@ -108,7 +108,7 @@ impl<'a> Emitted<'a> {
 
     fn is_sequential(&self, name: Name) -> bool {
         let kernel = self.census.kernel;
-        kernel.is_loop(name) && !kernel.loop_tag(name).is_some_and(|tag| tag.is_hardware())
+        kernel.is_loop(name) && !kernel.is_on_hardware(name)
     }
 
     fn holds_barrier(&self, stmt: &Stmt) -> bool {
@@ -126,7 +126,7 @@ impl<'a> Emitted<'a> {
         let is_known = |other| {
             inside.loops.contains(other)
                 || !self.census.kernel.is_loop(other)
-                || self.is_group(other)
+                || self.census.kernel.is_group(other)
         };
         let range = first.zip(last).and_then(|(first, last)| {
             let mut range: Conj = first.iter().map(|bound| Constraint::ge(name, bound)).collect();
@@ -142,10 +142,6 @@ impl<'a> Emitted<'a> {
         }
     }
 
-    fn is_group(&self, name: Name) -> bool {
-        matches!(self.census.kernel.loop_tag(name), Some(LoopTag::Group(_)))
-    }
-
     /// How often one group goes round `nest`; where groups differ, the iterations that any runs.
     fn times(&self, nest: &Nest) -> Result<Quantity> {
         let (kernel, space) = (self.census.kernel, &self.census.space);
@@ -156,11 +152,11 @@ impl<'a> Emitted<'a> {
             }
         };
         let count = points.count(&nest.loops)?;
-        if !count.names().into_iter().any(|name| self.is_group(name)) {
+        if !count.names().into_iter().any(|name| self.census.kernel.is_group(name)) {
             return Ok(Quantity::new(kernel, count, Precision::Exact));
         }
         let groups: Vec<Name> =
-            points.names().into_iter().filter(|&it| self.is_group(it)).collect();
+            points.names().into_iter().filter(|&it| self.census.kernel.is_group(it)).collect();
         let mut launched = Conj::universe();
         for &group in &groups {
             let extent = space.extent(group)?;
@@ -168,7 +164,7 @@ impl<'a> Emitted<'a> {
             launched
                 .extend(extent.limits.iter().map(|it| Constraint::lt(group, &extent.first + it)));
         }
-        let constraints = || points.parts().iter().flat_map(|part| part.constraints());
+        let constraints = || points.constraints();
         let differs = |&name: &Name| {
             constraints().any(|c| c.mentions(name) && groups.iter().any(|&group| c.mentions(group)))
         };

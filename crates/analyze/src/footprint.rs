@@ -132,7 +132,7 @@ impl Footprint {
 
 /// Where `dim` has the value of `index`, which may be clamped by `min` or by `max`.
 fn equal_to(census: &Census, dim: Name, index: &Expr) -> Option<Set> {
-    if let Some(index) = census.affine(index) {
+    if let Some(index) = census.space.affine(index) {
         return Some(Constraint::equal(dim, index).into());
     }
     let bound: fn(Name, Aff) -> Constraint = match index.op()? {
@@ -144,7 +144,7 @@ fn equal_to(census: &Census, dim: Name, index: &Expr) -> Option<Set> {
     while let Some(part) = open.pop() {
         match part.op() == index.op() {
             true => open.extend(part.args()),
-            false => values.push(census.affine(part)?),
+            false => values.push(census.space.affine(part)?),
         }
     }
     let bounds: Conj = values.iter().map(|value| bound(dim, value.clone())).collect();

@@ -141,11 +141,7 @@ impl Grid {
         {
             return Ok(vec![vec![Aff::constant(fixed.into())]]);
         }
-        let limits = |name| {
-            let extent = space.extent(name)?;
-            let is_lane = matches!(axis, LoopTag::Lane(_));
-            Ok(if is_lane { vec![extent.length.clone()] } else { extent.limits.clone() })
-        };
+        let limits = |name| Ok(space.extent(name)?.limits_along(axis).to_vec());
         self.axes[&axis].iter().map(limits).collect()
     }
 }

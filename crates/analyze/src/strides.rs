@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use warpwright_ir::{AddressSpace, AxisLayout, Expr, LoopTag, Name, NameMap, Op};
+use warpwright_ir::{AxisLayout, Expr, LoopTag, Name, NameMap, Op};
 use warpwright_poly::Count;
 
 use crate::accesses::Site;
@@ -125,12 +125,9 @@ impl<'c, 'k> Strider<'c, 'k> {
             for variable in statement.written().filter_map(|name| kernel.temporaries.get(name)) {
                 let axes = spreads.entry(variable.name).or_default();
                 for tag in statement.within.iter().filter_map(|name| kernel.loop_tag(name)) {
-                    let has_copies = match tag {
-                        LoopTag::Lane(_) => variable.space == Some(AddressSpace::Private),
-                        LoopTag::Group(_) => variable.space != Some(AddressSpace::Global),
-                        _ => false,
-                    };
-                    if has_copies && !axes.contains(&tag) {
+                    if variable.space.is_some_and(|space| tag.has_copies_of(space))
+                        && !axes.contains(&tag)
+                    {
                         axes.push(tag);
                     }
                 }

@@ -1,7 +1,7 @@
 //! Counts launches, and the barriers that one work item meets.
 
 use rustc_hash::FxHashMap;
-use warpwright_ir::{Item, LoopTag, Name, NameSet, Result, Scope, Target, Unit};
+use warpwright_ir::{Item, Name, NameSet, Result, Scope, Target, Unit};
 use warpwright_poly::Count;
 
 use crate::census::{Census, cached};
@@ -69,7 +69,7 @@ fn iterations(census: &Census, loops: &NameSet, launch: Option<usize>) -> Result
     };
     let mut precision = Precision::Exact;
     let hardware = launch.into_iter().flat_map(|launch| census.grids.loops(launch));
-    for group in hardware.filter(|&name| matches!(kernel.loop_tag(name), Some(LoopTag::Group(_)))) {
+    for group in hardware.filter(|&name| kernel.is_group(name)) {
         let groups = census.space.points(&[group].into())?;
         for name in loops {
             let apart = census.space.points(&[name].into())?.intersect(&groups);

@@ -19,12 +19,10 @@ mod spec;
 
 pub use create::{kernel, make_kernel, replace_statements};
 pub use fortran::{FortranOptions, c_preprocess, parse_fortran, transform_script};
-pub use infer::{
-    access_ranges, add_inferred_loops, infer_dependencies, infer_input_output, infer_shapes,
-};
+pub use infer::{access_ranges, infer_dependencies, infer_input_output, infer_shapes};
 pub use library::with_library;
 pub use parse::{
     SLICE, parse_assumptions, parse_axis_tags, parse_domain, parse_expr, parse_exprs, parse_shape,
-    parse_statements, parse_type, set_reduction_lookup,
+    parse_type, set_reduction_lookup,
 };
 pub use spec::{BodyItem, DataItem, Draft, KernelSpec, TextOr};

@@ -35,7 +35,7 @@ pub(crate) fn load(
 
 /// What is given for `variable`, in its type. Only a scalar converts, and to an integer only exactly.
 pub(crate) fn converted(variable: &Variable, array: &HostArray) -> Result<HostArray> {
-    let wanted = type_of(variable)?;
+    let wanted = variable.require_type()?;
     let number = array
         .numbers()
         .and_then(|mut numbers| numbers.next())
@@ -82,7 +82,7 @@ pub(crate) fn complete(
         let name = variable.name;
         let view = match (views.get(&name), sizes.get(name)) {
             (Some(view), _) => check_shape(variable, view, &sizes).map(|()| view.clone())?,
-            (None, Some(size)) => scalar(memory, type_of(variable)?, Constant::Int(size))?,
+            (None, Some(size)) => scalar(memory, variable.require_type()?, Constant::Int(size))?,
             (None, None) if variable.is_input() => {
                 return Err(Diagnostic::new(
                     ErrorKind::Value,
@@ -90,7 +90,7 @@ pub(crate) fn complete(
                 ));
             }
             (None, None) => memory.allocate(
-                type_of(variable)?,
+                variable.require_type()?,
                 &evaluated_shape(variable, &|name| sizes.get(name))?,
                 None,
             )?,
@@ -122,16 +122,6 @@ pub(crate) fn evaluated_shape(
         .iter()
         .map(length)
         .collect()
-}
-
-pub(crate) fn type_of(variable: &Variable) -> Result<Type> {
-    let unknown = || {
-        Diagnostic::new(
-            ErrorKind::TypeInference,
-            format!("the type of `{}` is not known", variable.name),
-        )
-    };
-    variable.dtype.ok_or_else(unknown)
 }
 
 fn scalar(memory: &mut Memory, ty: Type, number: Constant) -> Result<View> {

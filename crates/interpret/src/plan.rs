@@ -159,8 +159,7 @@ impl Work {
         }
         let places = assignees.iter().map(|place| elaborate(scope, place, Literals::Meeting(None)));
         let places: Vec<Value> = places.collect::<Result<_>>()?;
-        let is_tuple = matches!(value.op(), Some(Op::Call(name)) if name.as_str() == "make_tuple");
-        let members = if is_tuple { value.args() } else { std::slice::from_ref(value) };
+        let members = value.members().unwrap_or(std::slice::from_ref(value));
         let values = if members.len() == places.len() {
             members
                 .iter()
@@ -261,15 +260,11 @@ impl Builder<'_> {
         loops
     }
 
-    /// A domain comes after those that bound it.
+    /// `loops` in the order declared.
     fn in_order(&self, loops: &NameSet) -> Vec<Name> {
         let domains = &self.space.kernel().domains;
         let mut loops = loops.to_vec();
-        loops.sort_by_key(|&name| {
-            domains
-                .home(name)
-                .map(|home| (home, domains[home].dims.iter().position(|&dim| dim == name)))
-        });
+        loops.sort_by_key(|&name| domains.place(name));
         loops
     }
 }

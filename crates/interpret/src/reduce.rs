@@ -62,7 +62,13 @@ pub(crate) fn combine(
                 *total = term;
             }
         }
-        ReductionOp::Segmented(_) if term[1].is_true() => *total = term,
+        ReductionOp::Segmented(_) if term[1].is_true() => {
+            let flags = total[1].as_index().zip(term[1].as_index());
+            *total = term;
+            flags
+                .into_iter()
+                .for_each(|(old, new)| total[1] = Datum::Number(Constant::Int(old | new)));
+        }
         _ => {
             total[0] = Datum::from_lanes(ty, |lane| {
                 step(op, scalar, total[0].lane(scalar, lane), term[0].lane(scalar, lane))

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpwright_ir::typed::{Arithmetic, Value};
-use warpwright_ir::{Kernel, LoopTag, Name, Type};
+use warpwright_ir::{Kernel, Name, Type};
 
 use crate::frame::Point;
 use crate::plan::Task;
@@ -45,7 +45,7 @@ pub(crate) struct Recorder {
 impl Recorder {
     /// Starts the iteration of `task` at `point`.
     pub fn begin(&mut self, kernel: &Kernel, task: &Task, point: Point) {
-        let is_lane = |name| matches!(kernel.loop_tag(name), Some(LoopTag::Lane(_)));
+        let is_lane = |name| kernel.is_lane(name);
         let values = task.within.iter().zip(&point).filter(|(name, _)| !is_lane(*name));
         let group_point = values.map(|(_, &value)| value).collect();
         self.group_point =

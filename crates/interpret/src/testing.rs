@@ -7,7 +7,7 @@ use warpwright_ir::{
 };
 
 use crate::arithmetic::complex;
-use crate::bind::{converted, evaluated_shape, sizes_of, type_of, with_types};
+use crate::bind::{converted, evaluated_shape, sizes_of, with_types};
 use crate::memory::size_of_type;
 use crate::{Arguments, Outputs};
 
@@ -48,7 +48,7 @@ pub fn with_seeded_inputs(
             *given = converted(variable, given)?;
             continue;
         }
-        let (dtype, shape) = (type_of(variable)?, shape_of(variable)?);
+        let (dtype, shape) = (variable.require_type()?, shape_of(variable)?);
         let mut bytes = zeros(dtype, &shape)?;
         let (numbers, size) = (numbers_in(dtype, 0), sizes.get(variable.name).map(Constant::Int));
         for element in bytes.chunks_exact_mut(size_of_type(dtype)) {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use warpwright_ir::typed::{Operation, Scope, Value};
 use warpwright_ir::{
     AddressSpace, ArrayKind, AxisLayout, Callables, Diagnostic, Expr, Kernel, Name, NameMap,
-    NameSet, Offset, Result, Role, Target, Variable,
+    NameSet, Offset, Op, Result, Role, Target, Variable,
 };
 use warpwright_poly::Aff;
 
@@ -96,7 +96,8 @@ impl At<'_> {
             Some(variable) => variable.rank() == Some(0) && is_index_type(variable.dtype),
             None => kernel.is_loop(name),
         };
-        let Some(mut form) = expr.to_aff_over(&is_integer) else { return Ok(None) };
+        let form = expr.to_aff_over(&is_integer).filter(|_| !divides_data(kernel, expr));
+        let Some(mut form) = form else { return Ok(None) };
         if !self.place.fixed.is_empty() {
             form = form.substitute(&|name| self.place.value_of(name));
         }
@@ -129,7 +130,7 @@ impl At<'_> {
             }
             (_, is_affine) => {
                 // Each factor is widened before it multiplies, so that the product cannot wrap.
-                let factors = if stride.op() == Some(&warpwright_ir::Op::Product) {
+                let factors = if stride.op() == Some(&Op::Product) {
                     stride.args()
                 } else {
                     std::slice::from_ref(stride)
@@ -256,4 +257,14 @@ impl Scope for At<'_> {
     fn flat_element(&self, variable: &Variable, position: &Expr) -> Result<Value> {
         self.stored(variable, self.position_of(variable, position)?)
     }
+}
+
+/// Whether `index` divides what it computes from a temporary. That may wrap first, as a hash does.
+fn divides_data(kernel: &Kernel, index: &Expr) -> bool {
+    let mut is_data =
+        |part: &Expr| part.own_name().is_some_and(|name| kernel.temporaries.contains(name));
+    index.any(&mut |part| match (part.op(), part.args()) {
+        (Some(Op::Binary(_)), [dividend, _]) => dividend.depth() > 0 && dividend.any(&mut is_data),
+        _ => false,
+    })
 }

@@ -1,7 +1,7 @@
 //! What host loops, hardware loops and device loops share about bounds.
 
 use warpwright_ir::{Diagnostic, Expr, Name};
-use warpwright_poly::{Aff, Constraint};
+use warpwright_poly::Aff;
 
 use crate::Input;
 
@@ -21,17 +21,4 @@ pub(crate) fn unbounded(input: &Input, name: Name) -> Diagnostic {
             .help(format!("compute `{bound}` before the loop, and outside it")),
         None => Diagnostic::error(format!("the loop `{name}` is unbounded")).help("give it a lower and an upper bound in its domain"),
     }
-}
-
-/// The same constraint without its floor, if it has one that is simply added or subtracted.
-pub(crate) fn without_floor(constraint: &Constraint) -> Constraint {
-    let mut floors = constraint.aff.floors();
-    let (Some((floor, sign @ (-1 | 1))), None, false) =
-        (floors.next(), floors.next(), constraint.equality)
-    else {
-        return constraint.clone();
-    };
-    let rest = &constraint.aff - &(floor.numerator.floor_div(floor.denominator) * sign);
-    let slack = if sign < 0 { floor.denominator - 1 } else { 0 };
-    Constraint::ge(rest * floor.denominator + floor.numerator.clone() * sign + slack, 0)
 }

@@ -60,9 +60,7 @@ impl Cube {
 
     /// The terms of `form` that depend on its loops, and the rest.
     pub fn separate(&self, form: &Aff) -> (Aff, Aff) {
-        let terms =
-            form.terms().iter().filter(|(atom, _)| atom.any_var(&|name| self.contains(name)));
-        let own = Aff::from_terms(terms.cloned(), 0);
+        let own = form.terms_where(|atom, _| atom.any_var(&|name| self.contains(name)));
         let rest = form - &own;
         (own, rest)
     }

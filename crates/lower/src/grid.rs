@@ -6,7 +6,7 @@ use warpwright_ir::{Diagnostic, Expr, LoopTag, Name, NameSet, Result};
 use warpwright_poly::{Aff, Conj, Constraint};
 
 use crate::Input;
-use crate::bounds::{extreme, without_floor};
+use crate::bounds::extreme;
 use crate::outline::Shape;
 
 /// Devices have three axes of each kind.
@@ -76,32 +76,19 @@ impl Grid {
                 .map_err(|error| error.note(format!("`{name}` is tagged {tag}")))
         };
         let extents = names.iter().map(extent).collect::<Result<Vec<_>>>()?;
-        // A group's size is compiled in, so there a constant is better than a tighter bound.
-        let lengths: Vec<&[Aff]> = extents
-            .iter()
-            .map(|extent| {
-                if matches!(tag, LoopTag::Lane(_)) {
-                    std::slice::from_ref(&extent.length)
-                } else {
-                    &extent.limits
-                }
-            })
-            .collect();
-        let constant =
-            |limits: &&[Aff]| if let [only] = limits { only.as_constant() } else { None };
-        let longest =
-            lengths.iter().map(constant).try_fold(0, |longest, length| Some(length?.max(longest)));
-        // The axis is as long as the least of these, if one list does for all of its loops.
-        let limits = match (fixed, longest) {
+        let lengths: Vec<&[Aff]> = extents.iter().map(|extent| extent.limits_along(tag)).collect();
+        let limits = match (fixed, longest(&lengths)) {
             (Some(&size), Some(longest)) if longest <= size.into() => {
                 Some(vec![Aff::constant(size.into())])
             }
             (Some(size), _) => {
-                return Err(Diagnostic::error(format!(
+                let message = format!(
                     "the loops {names} do not fit the {size} lanes that `local_sizes` gives {tag}"
-                )));
+                );
+                return Err(Diagnostic::error(message));
             }
             (None, Some(longest)) => Some(vec![Aff::constant(longest)]),
+            // The axis is as long as the least of these, if one list does for all of its loops.
             (None, None) => {
                 lengths.iter().all(|limits| *limits == lengths[0]).then(|| lengths[0].to_vec())
             }
@@ -114,14 +101,16 @@ impl Grid {
         sizes.push(size);
         for (name, extent) in names.iter().zip(extents) {
             facts.add(Constraint::ge(name, &extent.first));
-            facts.extend(
-                limits
-                    .iter()
-                    .flatten()
-                    .map(|limit| without_floor(&Constraint::lt(name, &extent.first + limit))),
-            );
+            let below = |limit| Constraint::lt(name, &extent.first + limit).without_floor();
+            facts.extend(limits.iter().flatten().map(below));
             self.loops.push((name, tag, extent.first.clone()));
         }
         Ok(())
     }
+}
+
+/// The greatest of the loops' lengths, if all are constants.
+fn longest(lengths: &[&[Aff]]) -> Option<i64> {
+    let constant = |limits: &&[Aff]| if let [only] = limits { only.as_constant() } else { None };
+    lengths.iter().map(constant).try_fold(0, |longest, length| Some(length?.max(longest)))
 }

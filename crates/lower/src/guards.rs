@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use warpwright_ir::{LoopTag, Name, Result, Target};
+use warpwright_ir::{Name, Result, Target};
 use warpwright_poly::{Conj, Constraint};
 
 use crate::Stmt;
@@ -159,10 +159,8 @@ impl Lowerer<'_> {
     /// On CUDA, a whole group may skip it.
     fn may_guard_barrier(&self, constraint: &Constraint) -> bool {
         let kernel = self.input.kernel;
-        let is_of_group = |name| {
-            matches!(kernel.loop_tag(name), Some(LoopTag::Group(_)))
-                || kernel.args.get(name).is_some_and(|arg| arg.is_value())
-        };
+        let is_of_group =
+            |name| kernel.is_group(name) || kernel.args.get(name).is_some_and(|arg| arg.is_value());
         self.input.on_cpu()
             || self.input.target == Target::Cuda && !mentions_any(constraint, |it| !is_of_group(it))
     }

@@ -9,7 +9,6 @@ use warpwright_ir::{
 use warpwright_poly::{Aff, Atom, Constraint, Set};
 
 use crate::access::At;
-use crate::bounds::without_floor;
 
 /// Whether arithmetic on `ty` is that of the integers, short of overflow.
 pub(crate) fn is_index_type(ty: Option<Type>) -> bool {
@@ -202,16 +201,9 @@ impl At<'_> {
 
     /// A comparison without subtractions, and with the loops on the left where that is possible.
     fn comparison(&self, constraint: &Constraint) -> Result<Value> {
-        let form = &without_floor(constraint).aff;
-        let side = |sign: i64| {
-            Aff::from_terms(
-                form.terms()
-                    .iter()
-                    .filter(|(_, c)| c.signum() == sign)
-                    .map(|(atom, c)| (atom.clone(), c * sign)),
-                0,
-            )
-        };
+        let form = &constraint.without_floor().aff;
+        let side =
+            |sign: i64| form.terms_where(|_, coefficient| coefficient.signum() == sign) * sign;
         let (more, less, constant) = (side(1), side(-1), form.constant_term());
         let (left, comparison, right) = match () {
             () if constraint.equality && form.has_floor() => {

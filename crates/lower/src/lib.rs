@@ -15,6 +15,7 @@ mod grid;
 mod guards;
 mod host;
 mod index;
+mod initializers;
 mod instruction;
 mod legality;
 mod loops;

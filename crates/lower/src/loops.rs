@@ -4,7 +4,7 @@ use warpwright_ir::typed::Builtin;
 use warpwright_ir::{Diagnostic, ErrorKind, LoopTag, Name, NameSet, Result};
 use warpwright_poly::{Aff, Bounds, Conj, Constraint};
 
-use crate::bounds::{unbounded, without_floor};
+use crate::bounds::unbounded;
 use crate::guards::{Needs, is_false, mentions_any, unproved};
 use crate::outline::{self, Nest, Node};
 use crate::routine::{Lowerer, Place};
@@ -82,7 +82,7 @@ impl Lowerer<'_> {
         }
         let (mut range, is_whole) = common_constraints(&shadows, nest.name, &place.known)?;
         if !is_whole && is_lane(nest.name) && shapes().any(|shape| shape.is_on_all_lanes) {
-            range = range.intersect(&outline::whole_axis(self.input, nest.name)?);
+            range = range.intersect(&self.input.space.extent(nest.name)?.bounds(nest.name));
         } else if !is_whole {
             range = range.intersect(&seen(&self.own_range(nest, place)?)?);
         }
@@ -151,7 +151,8 @@ impl Lowerer<'_> {
         }
         let mut code = Vec::new();
         for piece in pieces {
-            let piece: Vec<Constraint> = piece.constraints().iter().map(without_floor).collect();
+            let piece: Vec<Constraint> =
+                piece.constraints().iter().map(Constraint::without_floor).collect();
             let piece = unproved(piece.iter(), &place.known)?;
             if !is_false(&piece) {
                 code.extend(self.counted(

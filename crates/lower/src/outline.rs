@@ -6,8 +6,8 @@ use warpwright_ir::{
     Action, BarrierItem, Diagnostic, Expr, Item, Loop, LoopTag, Name, NameMap, NameSet, Result,
     Statement,
 };
-use warpwright_poly::{Conj, Constraint, Set};
-use warpwright_prepare::access::{LaneBounds, lane_loops, written_memories};
+use warpwright_poly::{Conj, Set};
+use warpwright_prepare::access::{LaneBounds, lane_loops, positions_in_order, written_memories};
 
 use crate::Input;
 use crate::unguarded::widened_points;
@@ -147,9 +147,7 @@ impl<'k> Outline<'k> {
         }
         let is_lane = |entry: &Loop| matches!(entry.tag, Some(LoopTag::Lane(_)));
         if !builder.bounds.is_empty() && input.kernel.loops.values().any(is_lane) {
-            let run = |item: &Item| if let Item::Run(id) = item { positions.get(id) } else { None };
-            let order: Vec<usize> = items.iter().filter_map(run).copied().collect();
-            let memories = written_memories(&input.space, &order)?;
+            let memories = written_memories(&input.space, &positions_in_order(items, positions))?;
             builder.lane_bounds = LaneBounds::new(&input.space, &memories)?;
         }
         let body = builder.block()?;
@@ -182,9 +180,7 @@ impl<'k> Builder<'_, 'k> {
                     })?;
                     self.add(&kernel.statements[*position], &mut nodes)?;
                 }
-                Item::Enter(name) if kernel.loop_tag(*name).is_some_and(LoopTag::is_hardware) => {
-                    nodes.extend(self.block()?)
-                }
+                Item::Enter(name) if kernel.is_on_hardware(*name) => nodes.extend(self.block()?),
                 Item::Enter(name) => {
                     let body = self.block()?;
                     nodes.extend((!body.is_empty()).then(|| Node::Loop(Nest::new(*name, body))));
@@ -276,15 +272,8 @@ impl<'k> Builder<'_, 'k> {
         let lanes = lane_loops(self.input.kernel, statement);
         let mut points = points.project_out(&lanes)?;
         for name in lanes.iter().filter(|_| self.input.on_cpu()) {
-            points = points.intersect_conj(&whole_axis(self.input, name)?);
+            points = points.intersect_conj(&self.input.space.extent(name)?.bounds(name));
         }
         Ok(points)
     }
-}
-
-/// All values of the lane loop `name`, those of idle lanes among them.
-pub(crate) fn whole_axis(input: &Input, name: Name) -> Result<Conj> {
-    let extent = input.space.extent(name)?;
-    let end = &extent.first + &extent.length;
-    Ok([Constraint::ge(name, &extent.first), Constraint::lt(name, end)].into_iter().collect())
 }

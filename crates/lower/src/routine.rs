@@ -9,7 +9,6 @@ use warpwright_poly::{Aff, Conj, Constraint};
 use crate::access::Layouts;
 use crate::additions::Additions;
 use crate::aligned::mark_aligned;
-use crate::bounds::without_floor;
 use crate::cpu::{self, LaneCopies};
 use crate::grid::Grid;
 use crate::guards::Needs;
@@ -106,18 +105,9 @@ pub(crate) fn lower<'k>(
     };
     let body = lowerer.body(&body, &place)?;
     let locals = storage::Locals::new(&lowerer, globals, &body, launch.known)?;
-    let index_type = input.kernel.settings.index_type.into();
-    let host_loop =
-        |&name| Parameter { name, ty: index_type, array: None, image_rank: 0, is_written: false };
-    let parameters = globals
-        .arguments
-        .iter()
-        .cloned()
-        .chain(locals.global_temporaries)
-        .chain(launch.host_loops.iter().map(host_loop));
     let mut routine = Routine {
         name: launch.name,
-        parameters: parameters.collect(),
+        parameters: parameters(input, globals, locals.global_temporaries, launch.host_loops),
         groups: grid.groups.clone(),
         lanes: if on_cpu { Vec::new() } else { grid.lanes.clone() },
         work,
@@ -126,25 +116,51 @@ pub(crate) fn lower<'k>(
         declarations: locals.declarations,
         body,
     };
-    let mut additions = lowerer.additions.take();
-    additions.add_to(&mut routine);
-    if input.target == Target::C {
-        cpu::gather_atomic_sums(&lowerer.at(&place), &mut routine)?;
-    }
-    if !on_cpu && input.kernel.loops.values().any(|entry| entry.tag == Some(LoopTag::Vector)) {
-        mark_aligned(input.kernel, &mut routine);
-    }
-    if input.compute_capability() >= Some(80) {
-        pipeline::copy_asynchronously(input.kernel, &mut routine, &additions.staged);
-        instruction::publish_stores(&mut routine.body);
-    }
-    if input.target == Target::Cuda {
-        dynamic_local::move_to_launch(&mut routine);
-    }
+    lowerer.finish(&mut routine, &place)?;
     Ok(routine)
 }
 
+/// The arguments, then the global temporaries, then the host's loops.
+fn parameters(
+    input: &Input,
+    globals: &Globals,
+    temporaries: Vec<Parameter>,
+    host_loops: &[Name],
+) -> Vec<Parameter> {
+    let ty = input.kernel.settings.index_type.into();
+    let host_loop = |&name| Parameter { name, ty, array: None, image_rank: 0, is_written: false };
+    globals
+        .arguments
+        .iter()
+        .cloned()
+        .chain(temporaries)
+        .chain(host_loops.iter().map(host_loop))
+        .collect()
+}
+
 impl Lowerer<'_> {
+    /// The passes over the whole code of a routine, which starts at `place`.
+    fn finish(&self, routine: &mut Routine, place: &Place) -> Result<()> {
+        let (input, mut additions) = (self.input, self.additions.take());
+        additions.add_to(routine);
+        if input.target == Target::C {
+            cpu::gather_atomic_sums(&self.at(place), routine)?;
+        }
+        if !input.on_cpu()
+            && input.kernel.loops.values().any(|entry| entry.tag == Some(LoopTag::Vector))
+        {
+            mark_aligned(input.kernel, routine);
+        }
+        if input.compute_capability() >= Some(80) {
+            pipeline::copy_asynchronously(input.kernel, routine, &additions.staged);
+            instruction::publish_stores(&mut routine.body);
+        }
+        if input.target == Target::Cuda {
+            dynamic_local::move_to_launch(routine);
+        }
+        Ok(())
+    }
+
     /// Names the hardware loops that the code uses, and then runs it.
     fn body(&self, nodes: &[Node], place: &Place) -> Result<Vec<Stmt>> {
         let needs = Needs::of(self.shapes);
@@ -219,7 +235,7 @@ impl Lowerer<'_> {
             .iter()
             .filter(|_| last > 0)
             .map(|bound| Constraint::le(name, bound - i64::from(last)));
-        after_first.chain(before_last).map(|c| without_floor(&c)).collect()
+        after_first.chain(before_last).map(|c| c.without_floor()).collect()
     }
 
     pub fn slabs(&self, name: Name) -> (u32, u32) {

@@ -5,6 +5,7 @@ use warpwright_ir::{
     Action, Atomicity, Code, Diagnostic, ErrorKind, Expr, Name, Result, Statement, Tag, Target,
     Type,
 };
+use warpwright_prepare::access::storage_of;
 
 use crate::access::At;
 use crate::index::connected;
@@ -19,9 +20,15 @@ impl Lowerer<'_> {
         let shape = &self.shapes[run.shape];
         let at = At { loops: shape.loops, ..self.at(place) };
         let mut code = Vec::with_capacity(run.statements.len());
+        let storage = |name| storage_of(self.input.kernel, name);
+        let reads = |test: &Expr, name| {
+            test.any(&mut |part| part.own_name().is_some_and(|own| storage(own) == storage(name)))
+        };
         let can_share_test = |before: &&Statement, after: &&Statement| {
             before.predicates == after.predicates
-                && !before.written().any(|name| before.predicates.iter().any(|p| p.mentions(name)))
+                && !before
+                    .written()
+                    .any(|name| before.predicates.iter().any(|test| reads(test, name)))
         };
         for group in run.statements.chunk_by(can_share_test) {
             let start = code.len();

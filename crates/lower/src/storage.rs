@@ -2,11 +2,12 @@
 
 use rustc_hash::FxHashSet;
 use warpwright_ir::{
-    AddressSpace, ArrayKind, AxisLayout, Diagnostic, ErrorKind, Expr, HostArray, Kernel, LoopTag,
-    Name, NameMap, Op, Result, Role, Shared, Target, Type, Variable,
+    AddressSpace, ArrayKind, Diagnostic, ErrorKind, Expr, Kernel, LoopTag, Name, NameMap, Op,
+    Result, Role, Target, Type, Variable,
 };
 use warpwright_poly::Conj;
 
+use crate::initializers::{initial_values, repeated};
 use crate::routine::Lowerer;
 use crate::{Declaration, GlobalTemporary, Input, Parameter, Stmt, Storage};
 
@@ -43,7 +44,7 @@ impl Globals {
         let through_alias =
             kernel.temporaries.iter().filter(|variable| written.contains(&variable.name));
         let through_alias: Vec<Name> =
-            through_alias.filter_map(|variable| base_storage(variable)).collect();
+            through_alias.filter_map(|variable| variable.base_storage()).collect();
         written.extend(through_alias);
         let parameter = |variable: &Variable| {
             parameter(variable, input.target, written.contains(&variable.name))
@@ -53,11 +54,11 @@ impl Globals {
         let (mut temporaries, mut tables) = (Vec::new(), Vec::new());
         for variable in kernel.temporaries.iter().map(|variable| &**variable).chain(blocks.values())
         {
-            let is_global = base_storage(variable).is_none()
+            let is_global = variable.base_storage().is_none()
                 && (variable.space == Some(AddressSpace::Global) || is_spilled(input, variable)?);
             match initial_values(variable)? {
                 Some(values) if !written.contains(&variable.name) => {
-                    let length = Some(variable.storage_size()?);
+                    let length = Some(length_with_offset(variable)?);
                     tables.push(Declaration {
                         length,
                         space: AddressSpace::Global,
@@ -88,8 +89,8 @@ fn is_spilled(input: &Input, variable: &Variable) -> Result<bool> {
         return Ok(false);
     }
     let length = length_with_offset(variable)?;
-    Ok(!kernel.loops.values().any(|entry| entry.tag.is_some_and(LoopTag::is_hardware))
-        && !kernel.temporaries.iter().any(|other| base_storage(other) == Some(variable.name))
+    Ok(!kernel.has_tag(LoopTag::is_hardware)
+        && !kernel.temporaries.iter().any(|other| other.base_storage() == Some(variable.name))
         && length.names().iter().all(|name| kernel.args.contains(name))
         && greatest(&length, &kernel.assumptions.hull()?)?.is_none())
 }
@@ -161,13 +162,12 @@ impl Declarer<'_> {
             .map(|&axis| self.lowerer.grid.lanes[usize::from(axis)].clone());
         let copies = copies.fold(Expr::Int(1), |all, lanes| all * lanes);
         // Lanes interleave their copies, which two variables of different types cannot share.
-        if let Some(base) = base_storage(variable).filter(|_| copies == Expr::Int(1)) {
-            self.declare(
-                self.globals
-                    .blocks
-                    .get(&base)
-                    .map_or_else(|| self.lowerer.input.kernel.find_variable(base), Ok)?,
-            )?;
+        if let Some(base) = variable.base_storage().filter(|_| copies == Expr::Int(1)) {
+            let kernel = self.lowerer.input.kernel;
+            let owner =
+                self.globals.blocks.get(&base).map_or_else(|| kernel.find_variable(base), Ok)?;
+            check_room(variable, owner)?;
+            self.declare(owner)?;
             declaration.storage = Storage::Alias(base);
             declaration.length = Some(variable.storage_size()?);
         } else if !self.lowerer.is_scalar(variable) {
@@ -217,10 +217,6 @@ impl Declarer<'_> {
     }
 }
 
-fn base_storage(variable: &Variable) -> Option<Name> {
-    variable.as_temporary()?.base_storage
-}
-
 fn parameter(variable: &Variable, target: Target, is_written: bool) -> Result<Parameter> {
     let array = match variable.role {
         Role::Value { .. } => None,
@@ -253,7 +249,7 @@ fn scalar(variable: &Variable) -> Result<Declaration> {
     })
 }
 
-fn element_size(variable: &Variable) -> Result<i64> {
+pub(crate) fn element_size(variable: &Variable) -> Result<i64> {
     let size = variable.require_type()?.size().map(|size| size as i64);
     size.ok_or_else(|| {
         Diagnostic::error(format!(
@@ -263,7 +259,7 @@ fn element_size(variable: &Variable) -> Result<i64> {
     })
 }
 
-fn length_with_offset(variable: &Variable) -> Result<Expr> {
+pub(crate) fn length_with_offset(variable: &Variable) -> Result<Expr> {
     let size = variable.storage_size()?;
     Ok(if let warpwright_ir::Offset::At(offset) = &variable.offset {
         size + offset.clone()
@@ -291,10 +287,28 @@ fn greatest(size: &Expr, known: &Conj) -> Result<Option<i64>> {
         .and_then(|op| Expr::node(op.clone(), parts?).as_int()))
 }
 
+/// Refuses a temporary that is plainly larger than the variable whose storage it shares.
+fn check_room(sharer: &Variable, owner: &Variable) -> Result<()> {
+    let bytes =
+        |it: &Variable| length_with_offset(it).ok()?.as_int()?.checked_mul(element_size(it).ok()?);
+    let Some((needed, room)) =
+        bytes(sharer).zip(bytes(owner)).filter(|(needed, room)| needed > room)
+    else {
+        return Ok(());
+    };
+    let message = format!(
+        "`{}` takes {needed} bytes, but its storage `{}` has only {room}",
+        sharer.name, owner.name
+    );
+    Err(Diagnostic::new(ErrorKind::Index, message)
+        .help("give `base_storage` a name that no variable has, and it gets the right size"))
+}
+
 fn shared_blocks(kernel: &Kernel) -> Result<NameMap<Variable>> {
     let mut sharers = NameMap::<Vec<&Variable>>::default();
     for variable in kernel.temporaries.iter() {
-        if let Some(base) = base_storage(variable).filter(|&base| kernel.variable(base).is_none()) {
+        if let Some(base) = variable.base_storage().filter(|&base| kernel.variable(base).is_none())
+        {
             sharers.entry(base).or_default().push(variable);
         }
     }
@@ -331,69 +345,6 @@ fn shared_block(name: Name, sharers: &[&Variable]) -> Result<Variable> {
     );
     block.alignment = sharers.iter().filter_map(|sharer| sharer.alignment).max();
     Ok(block)
-}
-
-/// A temporary's initial values, in memory order.
-fn initial_values(variable: &Variable) -> Result<Option<Shared<HostArray>>> {
-    let Some(values) = variable.as_temporary().and_then(|temporary| temporary.initializer.as_ref())
-    else {
-        return Ok(None);
-    };
-    let unfit = || {
-        Diagnostic::error(format!(
-            "the initializer of `{}` does not fit its type, shape or strides",
-            variable.name
-        ))
-    };
-    let stride = |step: &AxisLayout| match step {
-        AxisLayout::Stride(stride) => usize::try_from(stride.as_int()?).ok(),
-        AxisLayout::Vector(_) => Some(1),
-        AxisLayout::Auto | AxisLayout::Separate => None,
-    };
-    let strides: Vec<usize> =
-        variable.layout()?.iter().map(stride).collect::<Option<_>>().ok_or_else(unfit)?;
-    let length = variable
-        .storage_size()?
-        .as_int()
-        .and_then(|length| usize::try_from(length).ok())
-        .ok_or_else(unfit)?;
-    if Some(values.dtype) != variable.dtype || strides.len() != values.shape.len() {
-        return Err(unfit());
-    }
-    let size = element_size(variable)? as usize;
-    let mut bytes = vec![0; length * size];
-    for (mut number, element) in values.bytes.chunks_exact(size).enumerate() {
-        let mut position = 0;
-        for (length, stride) in values.shape.iter().zip(&strides).rev() {
-            position += number % length * stride;
-            number /= length;
-        }
-        bytes
-            .get_mut(position * size..(position + 1) * size)
-            .ok_or_else(unfit)?
-            .copy_from_slice(element);
-    }
-    Ok(Some(HostArray { dtype: values.dtype, shape: vec![length], bytes }.into()))
-}
-
-/// The initial values of a written temporary, with each one repeated for the lanes' copies.
-fn repeated(variable: &Variable, values: &HostArray, copies: &Expr) -> Result<Shared<HostArray>> {
-    let copies = copies
-        .as_int()
-        .filter(|_| variable.space != Some(AddressSpace::Local))
-        .ok_or_else(|| {
-            Diagnostic::error(format!(
-                "`{}` is written, so it cannot have an initializer here",
-                variable.name
-            ))
-            .help("set its first values with a statement")
-        })? as usize;
-    let bytes = values
-        .bytes
-        .chunks_exact(element_size(variable)? as usize)
-        .flat_map(|element| element.repeat(copies))
-        .collect();
-    Ok(HostArray { dtype: values.dtype, shape: vec![values.shape[0] * copies], bytes }.into())
 }
 
 /// How much of the stack may be taken once an array of `bytes` lies on it.

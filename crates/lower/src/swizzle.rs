@@ -11,8 +11,8 @@ impl At<'_> {
     /// lanes of a vector are still seen to be adjacent.
     pub fn swizzled(&self, mut position: Position, swizzle: Swizzle) -> Result<Position> {
         let Swizzle { unit, phases, period } = swizzle;
-        let terms = position.affine.terms().iter().filter(|(_, factor)| factor % unit != 0);
-        let low = Aff::from_terms(terms.cloned(), position.affine.constant_term().rem_euclid(unit));
+        let low = position.affine.terms_where(|_, factor| factor % unit != 0)
+            + position.affine.constant_term().rem_euclid(unit);
         let stays = position.others.is_empty()
             && matches!(self.place.known.range(&low)?, (Some(0..), Some(most)) if most < unit);
         let low = if stays { low } else { Aff::constant(0) };

@@ -137,7 +137,7 @@ impl Lowerer<'_> {
     }
 
     pub fn is_lane(&self, name: Name) -> bool {
-        matches!(self.input.kernel.loop_tag(name), Some(LoopTag::Lane(_)))
+        self.input.kernel.is_lane(name)
     }
 }
 
@@ -155,8 +155,7 @@ fn narrow(
         on_inner.partition(|constraint| mentions_any(constraint, is_outer));
     let tile: Conj = tile.into_iter().cloned().collect();
     for constraint in coupled.into_iter().filter(|constraint| !constraint.equality) {
-        let terms = constraint.aff.terms().iter().filter(|(atom, _)| atom.any_var(is_inner));
-        let inner = Aff::from_terms(terms.cloned(), 0);
+        let inner = constraint.aff.terms_where(|atom, _| atom.any_var(is_inner));
         if let (false, (Some(least), _)) = (inner.any_var(&is_outer), tile.range(&inner)?) {
             let narrowed =
                 condition.clone().with(Constraint::ge(&constraint.aff - &inner + least, 0));

@@ -9,6 +9,7 @@ use warpwright_ir::{
     Result, Space, Statement, Variable,
 };
 use warpwright_poly::{Aff, Conj, Constraint};
+use warpwright_prepare::access::positions_in_order;
 
 /// The statements among `items` that may run on more points than their own, and those points.
 /// The kernel must call no function of the user's.
@@ -21,9 +22,11 @@ pub(crate) fn widened_points(
     if !kernel.loops.values().any(|entry| entry.tag == Some(LoopTag::Ilp)) {
         return Ok(widened);
     }
-    let run = |item: &Item| if let Item::Run(id) = item { positions.get(id) } else { None };
+
     let mut accumulators = NameMap::<Option<Accumulator>>::default();
-    for statement in items.iter().filter_map(run).map(|&position| &*kernel.statements[position]) {
+    for statement in
+        positions_in_order(items, positions).into_iter().map(|at| &*kernel.statements[at])
+    {
         statement.for_each_access(&mut |access| {
             let found = accumulators.entry(access.name).or_insert_with(|| {
                 Accumulator::new(kernel, kernel.temporaries.get(access.name)?, access.indices?)
@@ -55,7 +58,7 @@ impl<'k> Accumulator<'k> {
         let loops: Option<NameSet> =
             indices.iter().map(|index| index.as_variable().filter(is_copied)).collect();
         let is_plain = variable.space == Some(AddressSpace::Private)
-            && variable.as_temporary()?.base_storage.is_none()
+            && variable.base_storage().is_none()
             && variable.dtype?.element()?.precision().is_some();
         let (name, indices) = (variable.name, indices.to_vec());
         is_plain.then_some(Accumulator {
@@ -96,12 +99,10 @@ impl<'k> Accumulator<'k> {
         }
         let mut points: Conj =
             own.constraints().iter().filter(|it| !edges.contains(it)).cloned().collect();
-        let is_lane = |name| matches!(kernel.loop_tag(name), Some(LoopTag::Lane(_)));
+        let is_lane = |name| kernel.is_lane(name);
         for name in writer.within.iter().filter(|&name| self.loops.contains(name) || is_lane(name))
         {
-            let extent = space.extent(name)?;
-            let end = &extent.first + &extent.length;
-            points.extend([Constraint::ge(name, &extent.first), Constraint::lt(name, end)]);
+            points.extend(space.extent(name)?.bounds(name));
         }
         Ok(is_harmless(kernel, writer, &points)?.then_some(points))
     }
@@ -112,7 +113,7 @@ impl<'k> Accumulator<'k> {
         let is_steady = |name| {
             is_own(name)
                 || kernel.args.get(name).is_some_and(|argument| argument.is_value())
-                || kernel.loop_tag(name).is_some_and(LoopTag::is_hardware)
+                || kernel.is_on_hardware(name)
         };
         let form = &constraint.aff;
         form.any_var(&is_own)

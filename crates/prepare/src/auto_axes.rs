@@ -227,7 +227,7 @@ fn lane_sizes(space: &Space) -> Result<BTreeMap<Option<NameSet>, LaneSizes>> {
 }
 
 fn group_loops(kernel: &Kernel, statement: &Statement) -> NameSet {
-    let is_group = |&name: &Name| matches!(kernel.loop_tag(name), Some(LoopTag::Group(_)));
+    let is_group = |&name: &Name| kernel.is_group(name);
     statement.within.iter().filter(is_group).collect()
 }
 

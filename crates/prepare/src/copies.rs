@@ -4,10 +4,10 @@ use warpwright_ir::{
     AddressSpace, Diagnostic, Expr, Kernel, Name, NameSet, Result, Space, Statement, Variable,
     WrittenLoop,
 };
-use warpwright_poly::{Aff, Conj, Constraint, Set};
+use warpwright_poly::{Conj, Constraint, Set};
 
 use crate::Mark;
-use crate::access::{Memory, Pair, Use, primed, written_memories};
+use crate::access::{Memory, Pair, Use, order_id, primed, with_primed_loops, written_memories};
 use crate::helpers::sharing;
 
 /// [`check_carried_copies`] for the copies that parallel iterations have.
@@ -88,7 +88,7 @@ fn copying_block(
     // A use that lies in the loop, but not in the blocks around it, makes it the outer one.
     let mut users = memory.uses.iter().map(|access| access.statement);
     let is_alike = |user: &Statement| lies_in(user, &nest[..=depth]);
-    let is_waived = kernel.is_silenced(&format!("loop_order({})", write.name));
+    let is_waived = kernel.is_silenced(&order_id(write.name));
     (!is_waived && users.all(|user| is_alike(user) || !user.within.contains(name)))
         .then_some((depth, name))
 }
@@ -102,7 +102,6 @@ fn is_carried<'a>(
     depth: usize,
 ) -> Result<bool> {
     let outer = &write.statement.written_nest[..depth];
-    let prime = |name| space.kernel().is_loop(name).then(|| Aff::var(primed(name)));
     if !lies_in(read.statement, outer) {
         return Ok(false);
     }
@@ -112,7 +111,7 @@ fn is_carried<'a>(
             .map(|(own, other)| {
                 Some(Constraint::equal(
                     own.iteration.to_aff()?,
-                    other.iteration.to_aff()?.substitute(&prime),
+                    with_primed_loops(space.kernel(), &other.iteration.to_aff()?),
                 ))
             })
             .collect()
@@ -167,6 +166,6 @@ fn refusal(read: &Use, write: &Use, parallel: Name) -> Diagnostic {
         write.statement.id
     );
     read.statement.blame(Diagnostic::error(message)).note(note).help(format!(
-        "write `{parallel}` as the outer block; if each iteration is to keep its own, add `loop_order({name})` to `silenced_warnings`"
+        "write `{parallel}` as the outer block; if each iteration is to keep its own, add `{}` to `silenced_warnings`", order_id(name)
     ))
 }

@@ -1,16 +1,6 @@
 //! Small questions and edits that several passes share.
 
-use warpwright_ir::{AddressSpace, Kernel, LoopTag, Name, NameMap, Shared, Statement};
-
-/// Whether the iterations of the loop `name` have no order.
-pub(crate) fn is_concurrent(kernel: &Kernel, name: Name) -> bool {
-    kernel.loop_tag(name).is_some_and(LoopTag::is_concurrent)
-}
-
-/// Whether groups run the loop `name`.
-pub(crate) fn is_group(kernel: &Kernel, name: Name) -> bool {
-    matches!(kernel.loop_tag(name), Some(LoopTag::Group(_)))
-}
+use warpwright_ir::{AddressSpace, Expr, Kernel, LoopTag, Name, NameMap, Op, Shared, Statement};
 
 /// The memory in which the iterations of a concurrent loop meet.
 pub(crate) fn sharing(kernel: &Kernel, name: Name) -> Option<AddressSpace> {
@@ -25,21 +15,14 @@ pub(crate) fn sharing(kernel: &Kernel, name: Name) -> Option<AddressSpace> {
 pub(crate) fn outermost_first(kernel: &Kernel, loops: impl Iterator<Item = Name>) -> Vec<Name> {
     let mut loops: Vec<Name> = loops.collect();
     loops.sort_by_key(|&name| {
-        let home = kernel.domains.home(name);
-        let place =
-            home.and_then(|home| kernel.domains[home].dims.iter().position(|&dim| dim == name));
-        (kernel.loop_tag(name) == Some(LoopTag::Vector), home, place)
+        (kernel.loop_tag(name) == Some(LoopTag::Vector), kernel.domains.place(name))
     });
     loops
 }
 
 /// The storage that the temporary `name` shares with others, or else `name`.
 pub fn storage_of(kernel: &Kernel, name: Name) -> Name {
-    kernel
-        .temporaries
-        .get(name)
-        .and_then(|variable| variable.as_temporary()?.base_storage)
-        .unwrap_or(name)
+    kernel.temporaries.get(name).and_then(|variable| variable.base_storage()).unwrap_or(name)
 }
 
 /// Makes each `nosync` that names a statement cover the `relatives` that replace it.
@@ -52,5 +35,13 @@ pub(crate) fn extend_waivers(statements: &mut [Shared<Statement>], relatives: &N
             None => vec![(id, scope)],
         };
         statement.no_sync_with = statement.no_sync_with.iter().flat_map(covered).collect();
+    }
+}
+
+/// `assignee` with `change` of each index that chooses its element.
+pub(crate) fn map_indices(assignee: &Expr, change: &mut impl FnMut(&Expr) -> Expr) -> Expr {
+    match assignee.op() {
+        Some(Op::Field(_)) => assignee.map_args(|whole| map_indices(whole, change)),
+        _ => assignee.map_args(change),
     }
 }

@@ -64,13 +64,16 @@ pub fn outliving<'k>(
     let memory_of = |name| {
         let variable =
             kernel.temporaries.get(name).filter(|v| v.space != Some(AddressSpace::Global))?;
-        Some(variable.as_temporary()?.base_storage.unwrap_or(name))
+        Some(variable.base_storage().unwrap_or(name))
     };
     let mut users = NameMap::<BTreeMap<usize, Vec<&Statement>>>::default();
     for (position, subkernel) in subkernels.iter().enumerate() {
         for &statement in &subkernel.statements {
-            let used: NameSet =
-                statement.written().chain(&statement.read()).filter_map(memory_of).collect();
+            let used: NameSet = statement
+                .written()
+                .chain(&needed_by(space, statement))
+                .filter_map(memory_of)
+                .collect();
             used.iter().for_each(|memory| {
                 users.entry(memory).or_default().entry(position).or_default().push(statement)
             });
@@ -96,6 +99,15 @@ pub fn outliving<'k>(
     Ok(outliving)
 }
 
+/// The names that `statement` reads, and those that bound its loops.
+fn needed_by(space: &Space, statement: &Statement) -> NameSet {
+    let mut names = statement.read();
+    for bounds in statement.within.iter().filter_map(|name| space.bounding_names(name).ok()) {
+        names.extend(&bounds);
+    }
+    names
+}
+
 /// The life of one temporary.
 struct Life<'a> {
     space: &'a Space<'a>,
@@ -114,7 +126,11 @@ impl Life<'_> {
         let writes: Vec<bool> =
             stays.iter().map(|stay| stay.users.iter().any(|user| (self.writes)(user))).collect();
         let reads = |at: usize| {
-            !sets_anew[at] && stays[at].users.iter().any(|user| user.read().contains(self.name))
+            !sets_anew[at]
+                && stays[at]
+                    .users
+                    .iter()
+                    .any(|user| needed_by(self.space, user).contains(self.name))
         };
         let outermost = |at: usize| self.subkernels[stays[at].subkernel].host_loops.first();
         // Each stay can follow those up to this one: the last in the same outermost loop.
@@ -148,9 +164,7 @@ impl Life<'_> {
         if !first.written().any(|name| name == self.name) || first.read().contains(self.name) {
             return Ok(false);
         }
-        let is_launched = |name| {
-            host_loops.contains(&name) || kernel.loop_tag(name).is_some_and(|tag| tag.is_hardware())
-        };
+        let is_launched = |name| host_loops.contains(&name) || kernel.is_on_hardware(name);
         let is_whole = first.assignees().contains(&self.name.into()) && first.predicates.is_empty();
         if is_whole
             && stay.users.iter().all(|user| first.within.is_subset(&user.within))

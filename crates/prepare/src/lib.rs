@@ -16,6 +16,7 @@ mod marks;
 mod privatize;
 mod reduce;
 mod repeat;
+mod separate;
 mod spelled_calls;
 mod tuples;
 
@@ -54,7 +55,7 @@ const SIMPLIFYING: &[Pass] = &[
     }),
     ("split-tuples", tuples::split_tuples),
     ("add-layout-arguments", |kernel, _| Ok(arguments::add_layout_arguments(kernel))),
-    ("separate-arrays", |kernel, _| arguments::separate_arrays(kernel)),
+    ("separate-arrays", |kernel, _| separate::separate_arrays(kernel)),
     ("infer-address-spaces", |kernel, _| address_spaces::infer_address_spaces(kernel)),
     ("check-carried-copies", |kernel, _| {
         copies::check_parallel_copies(kernel).map(|()| kernel.clone())

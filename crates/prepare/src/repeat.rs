@@ -2,8 +2,7 @@
 
 use rustc_hash::FxHashSet;
 use warpwright_ir::{
-    Action, AddressSpace, Diagnostic, Kernel, LoopTag, Name, NameSet, Result, Space, Statement,
-    expand_rules,
+    Action, AddressSpace, Diagnostic, Kernel, Name, NameSet, Result, Space, Statement, expand_rules,
 };
 use warpwright_poly::{Aff, Conj, Constraint, Set};
 
@@ -76,7 +75,7 @@ impl Skips {
     fn new(space: &Space, before: &Statement, after: &Statement) -> Result<Skips> {
         let added = after.within.difference(&before.within);
         let mut sequential = before.within.clone();
-        sequential.retain(|name| !space.kernel().loop_tag(name).is_some_and(LoopTag::is_hardware));
+        sequential.retain(|name| !space.kernel().is_on_hardware(name));
         if added.is_empty() || sequential.is_empty() {
             return Ok(Skips { added, sequential, points: Set::empty() });
         }

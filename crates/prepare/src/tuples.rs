@@ -5,18 +5,7 @@ use warpwright_ir::{
     NameMap, NameSet, Op, Result, Shape, Shared, Statement, Type, Variable,
 };
 
-use crate::helpers::extend_waivers;
-
-const MAKE_TUPLE: &str = "make_tuple";
-
-/// The tuple of `members`.
-pub(crate) fn tuple(members: Vec<Expr>) -> Expr {
-    Expr::call(MAKE_TUPLE, members)
-}
-
-fn members(value: &Expr) -> Option<&[Expr]> {
-    matches!(value.op(), Some(Op::Call(name)) if name.as_str() == MAKE_TUPLE).then(|| value.args())
-}
+use crate::helpers::{extend_waivers, map_indices};
 
 /// Where new temporaries and statement ids come from.
 pub(crate) struct Supply<'a> {
@@ -50,9 +39,9 @@ pub(crate) fn split_tuples(kernel: &Kernel, callables: &Callables) -> Result<Ker
         }
         let (mut statement, mut parts) = (Statement::clone(original), Vec::new());
         if let Action::Call { value, .. } = &mut statement.action
-            && members(value).is_none()
+            && value.members().is_none()
         {
-            *value = tuple(vec![value.clone()]);
+            *value = Expr::tuple([value.clone()]);
         }
         split(statement, &mut supply, &mut parts).map_err(|error| original.blame(error))?;
         relatives.insert(original.id, parts.iter().map(|part| part.id).collect());
@@ -71,7 +60,7 @@ pub(crate) fn split(
 ) -> Result<()> {
     let Some(values) = statement
         .value()
-        .and_then(members)
+        .and_then(Expr::members)
         .filter(|_| matches!(statement.action, Action::Call { .. }))
     else {
         chain.push(statement);
@@ -85,25 +74,8 @@ pub(crate) fn split(
     }
     let mut stores: Vec<(Expr, Expr)> =
         assignees.iter().cloned().zip(values.iter().cloned()).collect();
-    let mut early = Vec::new();
-    let mut overwritten = NameSet::new();
-    for (assignee, value) in &mut stores {
-        let ty = assignee.own_name().and_then(|name| supply.kernel.variable(name)?.dtype);
-        let index_type = supply.kernel.settings.index_type.into();
-        let mut save = |expr: &Expr, ty: Option<Type>| {
-            if !overwritten.iter().any(|name| expr.mentions(name)) {
-                return expr.clone();
-            }
-            let saved = supply.declare("next", ty);
-            early.push((saved.clone(), expr.clone()));
-            saved
-        };
-        *value = save(value, ty);
-        if matches!(assignee.op(), Some(Op::Subscript(_))) {
-            *assignee = assignee.map_args(|index| save(index, Some(index_type)));
-        }
-        overwritten.extend(assignee.accessed_name());
-    }
+    let early = supply.read_first(&mut stores);
+    let overwritten: NameSet = statement.written().collect();
     let mut before = std::mem::take(&mut statement.depends_on);
     let mut append = |template: &Statement, id: Name, (assignee, value): (Expr, Expr)| {
         let depends_on = before.clone();
@@ -142,6 +114,28 @@ pub(crate) fn split(
 }
 
 impl Supply<'_> {
+    /// Makes `stores` use copies of the values and indices that earlier ones among them would change.
+    /// Returns the stores that make those copies.
+    fn read_first(&mut self, stores: &mut [(Expr, Expr)]) -> Vec<(Expr, Expr)> {
+        let (mut early, mut overwritten) = (Vec::new(), NameSet::new());
+        let index_type = self.kernel.settings.index_type.into();
+        for (assignee, value) in stores {
+            let ty = assignee.own_name().and_then(|name| self.kernel.variable(name)?.dtype);
+            let mut save = |expr: &Expr, ty: Option<Type>| {
+                if !overwritten.iter().any(|name| expr.mentions(name)) {
+                    return expr.clone();
+                }
+                let saved = self.declare("next", ty);
+                early.push((saved.clone(), expr.clone()));
+                saved
+            };
+            *value = save(value, ty);
+            *assignee = map_indices(assignee, &mut |index| save(index, Some(index_type)));
+            overwritten.extend(assignee.accessed_name());
+        }
+        early
+    }
+
     fn declare(&mut self, base: &str, ty: Option<Type>) -> Expr {
         let name = self.names.fresh(base);
         self.kernel.temporaries.insert(Variable::temporary(

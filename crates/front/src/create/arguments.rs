@@ -2,10 +2,10 @@
 
 use warpwright_ir::typed::named_constant;
 use warpwright_ir::{
-    AxisTag, Diagnostic, Kernel, Name, Origin, Result, Shape, Variable, Variables,
+    AxisTag, Diagnostic, Kernel, Name, Origin, Result, Rule, Shape, Variable, Variables,
 };
 
-use crate::infer::{Uses, size_names};
+use crate::infer::Uses;
 use crate::parse::{Body, is_identifier};
 use crate::{DataItem, KernelSpec};
 
@@ -32,6 +32,7 @@ pub(super) fn declare(kernel: &mut Kernel, spec: &KernelSpec, body: &Body) -> Re
     }
     for (name, rule, origin) in &body.rules {
         check_unused(kernel, *name, origin)?;
+        check_parameters(*name, rule, origin)?;
         kernel.rules.insert(*name, rule.clone());
     }
     Ok(())
@@ -54,6 +55,19 @@ fn add(kernel: &mut Kernel, variable: Variable, origin: &Origin) -> Result<()> {
         None => kernel.args.insert(variable),
     }
     Ok(())
+}
+
+/// Refuses a rule that reduces over a parameter: a use would replace it in the terms alone.
+fn check_parameters(name: Name, rule: &Rule, origin: &Origin) -> Result<()> {
+    let mut reduced = None;
+    rule.body.for_each_reduction(&mut |reduction, _| {
+        reduced = reduced.or(reduction.loops.iter().find(|name| rule.parameters.contains(name)));
+    });
+    let Some(reduced) = reduced else { return Ok(()) };
+    let message = format!(
+        "`{reduced}` is a parameter of the rule `{name}`, and also a loop that it reduces over"
+    );
+    Err(Diagnostic::error(message).within(origin, "").help("give the parameter another name"))
 }
 
 fn check_unused(kernel: &Kernel, name: Name, origin: &Origin) -> Result<()> {
@@ -87,7 +101,8 @@ pub(super) fn infer(
     if !spec.data.iter().any(|item| matches!(item, DataItem::Rest)) {
         return Ok(());
     }
-    let mut names: Vec<Name> = size_names(kernel)
+    let mut names: Vec<Name> = kernel
+        .size_names()
         .into_iter()
         .chain(parameters)
         .filter(|&name| !kernel.declares(name))

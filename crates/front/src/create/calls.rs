@@ -1,12 +1,12 @@
 //! Calls whose meaning depends on the kernel around them: `min`, `max` and `cse`.
 
 use warpwright_ir::{
-    Action, Expr, FreshNames, Kernel, Name, NameSet, Op, Reduction, ReductionOp, Shape, Shared,
-    Statement, Variable,
+    Action, Expr, FreshNames, Kernel, Name, NameMap, NameSet, Op, Reduction, ReductionOp, Shape,
+    Shared, Statement, Variable,
 };
 
 fn called(expr: &Expr) -> &'static str {
-    if let Some(Op::Call(name)) = expr.op() { name.as_str() } else { "" }
+    expr.callee().map_or("", Name::as_str)
 }
 
 /// Makes `min(i, x)` and `max(i, x)` reductions, where `i` is a loop that has no value there.
@@ -42,22 +42,13 @@ fn as_extremum(expr: &Expr) -> Option<(ReductionOp, Name)> {
     }
 }
 
-/// The loops that this very node runs over.
-fn own_loops(expr: &Expr) -> &[Name] {
-    match expr.op() {
-        Some(Op::Reduce(reduction)) => &reduction.loops,
-        Some(Op::SubArray(swept)) => swept,
-        _ => &[],
-    }
-}
-
 /// Adds the names that are used outside everything that could reduce over them.
 fn note_values(expr: &Expr, bound: &mut Vec<Name>, valued: &mut NameSet) {
     if let Some(name) = expr.as_variable().filter(|name| !bound.contains(name)) {
         valued.insert(name);
     }
     let outer = bound.len();
-    bound.extend(own_loops(expr).iter().copied().chain(as_extremum(expr).map(|(_, name)| name)));
+    bound.extend(expr.own_loops().iter().copied().chain(as_extremum(expr).map(|(_, name)| name)));
     expr.args().iter().for_each(|arg| note_values(arg, bound, valued));
     bound.truncate(outer);
 }
@@ -70,7 +61,7 @@ fn with_reductions(expr: &Expr, is_loop: &impl Fn(Name) -> bool, valued: &NameSe
         }
         _ => expr.clone(),
     };
-    match own_loops(&expr) {
+    match expr.own_loops() {
         [] => expr.map_args(|arg| with_reductions(arg, is_loop, valued)),
         loops => {
             let valued = valued.iter().chain(loops.iter().copied()).collect();
@@ -96,7 +87,12 @@ fn without_marks(expr: &Expr) -> Expr {
 
 /// Computes each distinct `cse(…)` of a statement in a temporary, just before the statement.
 /// One that is evaluated conditionally or inside a reduction stays where it is.
-pub(super) fn store_shared_values(kernel: &mut Kernel) {
+/// So do those of an atomic statement, and of the `duplicated` ones, which leave their loops.
+/// Returns the position of each new statement, with the id of the one that it serves.
+pub(super) fn store_shared_values(
+    kernel: &mut Kernel,
+    duplicated: &NameMap<NameSet>,
+) -> Vec<(usize, Name)> {
     let mut names = kernel.fresh_names();
     for statement in kernel.statements.iter() {
         for expr in statement.exprs() {
@@ -105,17 +101,24 @@ pub(super) fn store_shared_values(kernel: &mut Kernel) {
     }
     let mut hoist =
         Hoist { names, ids: kernel.fresh_ids(), statements: Vec::new(), stored: Vec::new() };
+    let mut served = Vec::new();
     for mut statement in std::mem::take(&mut *kernel.statements) {
         statement.predicates = statement.predicates.iter().map(without_marks).collect();
-        let user = statement.clone();
-        statement.exprs_mut().for_each(|expr| *expr = hoist.expr(expr, &user));
+        let (user, start) = (statement.clone(), hoist.statements.len());
+        let stays = duplicated.contains_key(&user.id)
+            || matches!(user.action, Action::Assign { atomicity: Some(_), .. });
+        for expr in statement.exprs_mut() {
+            *expr = if stays { without_marks(expr) } else { hoist.expr(expr, &user) };
+        }
         for (_, name, id) in hoist.stored.drain(..) {
             kernel.temporaries.insert(Variable::temporary(name, None, Shape::of([]), None));
             statement.depends_on.insert(id);
         }
+        served.extend((start..hoist.statements.len()).map(|position| (position, user.id)));
         hoist.statements.push(statement);
     }
     kernel.statements = hoist.statements.into();
+    served
 }
 
 struct Hoist {

@@ -5,8 +5,8 @@
 
 use rustc_hash::FxHashSet;
 use warpwright_ir::{
-    Action, Expr, FreshNames, Kernel, Name, NameMap, NameSet, Op, Result, Scalar, Shape, Statement,
-    Variable,
+    Action, Diagnostic, Expr, FreshNames, Kernel, Name, NameMap, NameSet, Result, Scalar, Shape,
+    Statement, Variable,
 };
 
 use crate::infer::Uses;
@@ -17,6 +17,7 @@ pub(super) fn evaluate_once(
     kernel: &mut Kernel,
     blocks: &[Conditional],
     uses: &Uses,
+    duplicated: &NameMap<NameSet>,
 ) -> Result<()> {
     let mut hoist = None;
     for block in blocks {
@@ -25,6 +26,7 @@ pub(super) fn evaluate_once(
             read.extend(&kernel.expand(condition)?.names());
         }
         if is_unstable(kernel, block, &read, uses) {
+            check_none_leaves(kernel, block, &read, duplicated)?;
             hoist.get_or_insert_with(|| Hoist::new(kernel, uses)).block(kernel, block, &read, uses);
         }
     }
@@ -58,6 +60,26 @@ fn is_unstable(kernel: &Kernel, block: &Conditional, read: &NameSet, uses: &Uses
         |statement: &Statement| statement.written_nest.len() > block.outside.written_nest.len();
     read.iter().any(is_written_inside)
         && (extent.len() > 1 || has_own_loop(&kernel.statements[extent.start]))
+}
+
+/// Refuses `dup=` of a loop in which the conditions are stored: the copy would see only the last ones.
+fn check_none_leaves(
+    kernel: &Kernel,
+    block: &Conditional,
+    read: &NameSet,
+    duplicated: &NameMap<NameSet>,
+) -> Result<()> {
+    let is_around = |&name: &Name| block.outside.within.contains(name) || read.contains(name);
+    for statement in &kernel.statements[extent(block)] {
+        if let Some(name) = duplicated.get(&statement.id).into_iter().flatten().find(is_around) {
+            let message = format!(
+                "`dup={name}` takes this statement away from an `if` whose block changes the condition"
+            );
+            return Err(statement
+                .blame(Diagnostic::error(message).help("store the condition in an array first")));
+        }
+    }
+    Ok(())
 }
 
 struct Hoist {
@@ -103,7 +125,7 @@ impl Hoist {
                 Action::Assign { assignee: flag.into(), value: truth(condition), atomicity: None };
             self.tests.push((extent.start, test.clone()));
             test.depends_on.insert(test.id);
-            test.predicates.push(Expr::node(Op::Not, [flag.into()]));
+            test.predicates.push(Expr::Var(flag).negation());
             flags.push(flag);
             ids.push(test.id);
         }

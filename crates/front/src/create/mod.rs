@@ -51,10 +51,13 @@ pub(crate) fn make_kernel_with_body(mut spec: KernelSpec, mut body: Body) -> Res
     references::resolve(&mut kernel, &requests, spec.check_dep_resolution)?;
 
     let written = kernel.statements.len();
-    conditions::evaluate_once(&mut kernel, &body.conditionals, &uses)?;
-    if has_shared_values {
-        calls::store_shared_values(&mut kernel);
-    }
+    let duplicated = references::duplicated_loops(&requests);
+    conditions::evaluate_once(&mut kernel, &body.conditionals, &uses, &duplicated)?;
+    let served = if has_shared_values {
+        calls::store_shared_values(&mut kernel, &duplicated)
+    } else {
+        Vec::new()
+    };
     if kernel.statements.len() != written {
         uses = Uses::of(&kernel)?;
         infer::add_mentioned_loops(&mut kernel, &uses);
@@ -68,6 +71,10 @@ pub(crate) fn make_kernel_with_body(mut spec: KernelSpec, mut body: Body) -> Res
     checks::check_statements(&kernel, &uses)?;
     infer::add_implied_loops(&mut kernel, &uses)?;
     infer::depend_on_sole_writers(&mut kernel, &uses)?;
+    // A shared value comes before its statement, even if that is the sole writer of what it reads.
+    served
+        .into_iter()
+        .for_each(|(position, user)| _ = kernel.statements[position].depends_on.remove(user));
     infer::mark_directions(&mut kernel, &uses);
     duplicate_loops(&mut kernel, &requests)?;
     forget_regrouping(&mut kernel);

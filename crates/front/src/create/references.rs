@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use warpwright_ir::matching::{Glob, Match};
 use warpwright_ir::{
-    Diagnostic, FreshNames, Kernel, Name, NameMap, Origin, Result, Statement, SyncScope,
+    Diagnostic, FreshNames, Kernel, Name, NameMap, NameSet, Origin, Result, Statement, SyncScope,
 };
 
 use crate::Draft;
@@ -60,6 +60,14 @@ pub(super) fn add_statements(kernel: &mut Kernel, drafts: Vec<Draft>) -> Result<
     });
     kernel.statements = statements.collect();
     Ok(requests)
+}
+
+/// For each statement with `dup=`, the loops that it is to leave.
+pub(super) fn duplicated_loops(requests: &[Requests]) -> NameMap<NameSet> {
+    let asking = requests.iter().filter(|request| !request.duplicates.is_empty());
+    asking
+        .map(|request| (request.id, request.duplicates.iter().map(|&(old, _)| old).collect()))
+        .collect()
 }
 
 /// Replaces globs and queries by the ids that they match. No statement depends on itself.

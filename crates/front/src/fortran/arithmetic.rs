@@ -3,7 +3,7 @@
 use warpwright_ir::{
     BinaryOp, Comparison, Constant, Diagnostic, ErrorKind, Expr, Op, Result, Scalar,
 };
-use warpwright_poly::Constraint;
+use warpwright_poly::{Conj, Constraint};
 
 use super::symbols::Symbols;
 
@@ -121,6 +121,14 @@ impl Symbols {
                 }
                 self.truncated(BinaryOp::FloorDivide, left.clone(), right.clone())
             }
+            // The kernel language would make a float of `10**(-3)`, since it has only literals.
+            (Op::Binary(BinaryOp::Power), [base, exponent])
+                if let Some(whole) = ty.filter(|ty| ty.is_integer())
+                    && exponent.expr.as_int().is_some_and(|exponent| exponent < 0) =>
+            {
+                let base = Typed::node(Op::Cast(whole.into()), vec![base.clone()], ty)?;
+                Typed::node(op.clone(), vec![base, exponent.clone()], ty)
+            }
             // In `m*n*x`, the integers meet each other before they meet the real.
             (Op::Sum | Op::Product, _) => {
                 let integers =
@@ -154,10 +162,30 @@ impl Symbols {
         Typed::select(same_signs, rounded_down, rounded_up)
     }
 
+    /// Whether `facts` imply `goal`, if need be by assuming that lengths are not negative.
+    fn follows(&self, facts: &Conj, goal: &Constraint) -> Result<bool> {
+        if facts.implies(goal)? {
+            return Ok(true);
+        }
+        let mut needed = self.lengths.clone();
+        if !facts.intersect(&needed).implies(goal)? {
+            return Ok(false);
+        }
+        for length in self.lengths.constraints() {
+            let others: Conj =
+                needed.constraints().iter().filter(|it| *it != length).cloned().collect();
+            if facts.intersect(&others).implies(goal)? {
+                needed = others;
+            }
+        }
+        self.assumed.borrow_mut().extend(needed);
+        Ok(true)
+    }
+
     fn is_surely_not_negative(&self, value: &Typed) -> Result<bool> {
         let aff = value.expr.to_aff_over(&|name| !self.written.contains(&name));
         Ok(match (&self.facts, aff) {
-            (Some(facts), Some(aff)) => facts.implies(&Constraint::ge(aff, 0))?,
+            (Some(facts), Some(aff)) => self.follows(facts, &Constraint::ge(aff, 0))?,
             (None, Some(aff)) => aff.as_constant().is_none_or(|value| value >= 0),
             (facts, None) => facts.is_none(),
         })

@@ -4,7 +4,7 @@
 //! Such conditions become the kernel's assumptions, which every call checks.
 
 use rustc_hash::FxHashSet;
-use warpwright_ir::{Access, Action, Expr, Kernel, Name, NameMap, Op, Result, Space, Statement};
+use warpwright_ir::{Access, Action, Expr, Kernel, Name, NameMap, Result, Space, Statement};
 use warpwright_poly::{Constraint, Set};
 
 use super::key;
@@ -18,10 +18,9 @@ const MOST_ALTERNATIVES: usize = 16;
 pub(super) fn in_bounds(kernel: &Kernel, made: &Made) -> Result<Set> {
     let space = Space::new(kernel);
     let is_affine = |name| space.is_affine_name(name);
-    let (mut assumed, mut seen) = (Set::universe(), FxHashSet::default());
+    let (mut assumed, mut seen) = (Set::clone(&kernel.assumptions), FxHashSet::default());
     for statement in kernel.statements.iter() {
-        if statement.predicates.iter().any(|predicate| predicate.to_set_over(&is_affine).is_none())
-        {
+        if statement.predicates.iter().any(|predicate| space.condition(predicate).is_none()) {
             continue;
         }
         for (inner_loops, limit) in
@@ -57,7 +56,7 @@ pub(super) fn in_bounds(kernel: &Kernel, made: &Made) -> Result<Set> {
 
 /// What must hold of the statement's indices, each with the loops of the sub-array around it.
 fn limits(space: &Space, statement: &Statement) -> Vec<(Vec<Name>, Set)> {
-    let affine = |expr: &Expr| expr.to_aff_over(&|name| space.is_affine_name(name));
+    let affine = |expr: &Expr| space.affine(expr);
     let mut limits = Vec::new();
     statement.for_each_access(&mut |Access {
                                         name, indices, inner_loops, is_conditional, ..
@@ -80,14 +79,11 @@ fn limits(space: &Space, statement: &Statement) -> Vec<(Vec<Name>, Set)> {
 /// What the callee of `statement` assumes, in terms of the values passed to it.
 fn callee_limit(space: &Space, statement: &Statement, made: &Made) -> Option<(Vec<Name>, Set)> {
     let Action::Call { value, .. } = &statement.action else { return None };
-    let Some(Op::Call(callee)) = value.op() else { return None };
-    let (_, callee) = made.get(&key(*callee))?;
+    let (_, callee) = made.get(&key(value.callee()?))?;
     let inputs = callee.args.iter().filter(|dummy| dummy.is_input()).zip(value.args());
     let passed = inputs.filter(|(dummy, _)| callee.assumptions.mentions(dummy.name));
     let values: NameMap<_> = passed
-        .map(|(dummy, actual)| {
-            Some((dummy.name, actual.to_aff_over(&|name| space.is_affine_name(name))?))
-        })
+        .map(|(dummy, actual)| Some((dummy.name, space.affine(actual)?)))
         .collect::<Option<_>>()?;
     Some((Vec::new(), callee.assumptions.substitute(&|name| values.get(&name).cloned())))
 }

@@ -29,7 +29,7 @@ impl Cursor<'_> {
                 () if self.eat(".neqv.") => Comparison::NotEqual,
                 () => return Ok(left),
             };
-            let sides = [left, self.connected(Op::Or)?].map(|side| Expr::node(Op::Not, [side]));
+            let sides = [left, self.connected(Op::Or)?].map(|side| side.negation());
             left = Expr::node(Op::Compare(comparison), sides).within_depth_limit()?;
         }
     }
@@ -40,11 +40,11 @@ impl Cursor<'_> {
         while operands.is_empty() || self.eat(if op == Op::Or { ".or." } else { ".and." }) {
             operands.push(match op {
                 Op::Or => self.connected(Op::And)?,
-                _ if self.eat(".not.") => Expr::node(Op::Not, [self.comparison()?]),
+                _ if self.eat(".not.") => self.comparison()?.negation(),
                 _ => self.comparison()?,
             });
         }
-        Ok(joined(op, operands))
+        Ok(Expr::joined(op, operands))
     }
 
     fn comparison(&mut self) -> Result<Expr> {
@@ -60,7 +60,7 @@ impl Cursor<'_> {
         while terms.is_empty() || self.sees("+") || self.sees("-") {
             terms.push(self.signed(Self::product)?);
         }
-        Ok(joined(Op::Sum, terms))
+        Ok(Expr::joined(Op::Sum, terms))
     }
 
     fn signed(&mut self, operand: fn(&mut Self) -> Result<Expr>) -> Result<Expr> {
@@ -77,11 +77,11 @@ impl Cursor<'_> {
             if self.eat("*") {
                 factors.push(self.signed(Self::power)?);
             } else if !self.sees("/=") && self.eat("/") {
-                let operands = [joined(Op::Product, factors), self.signed(Self::power)?];
+                let operands = [Expr::joined(Op::Product, factors), self.signed(Self::power)?];
                 factors =
                     vec![Expr::node(Op::Binary(BinaryOp::Divide), operands).within_depth_limit()?];
             } else {
-                return Ok(joined(Op::Product, factors));
+                return Ok(Expr::joined(Op::Product, factors));
             }
         }
     }
@@ -189,8 +189,4 @@ fn number_length(text: &str) -> usize {
         [b'e' | b'E' | b'd' | b'D', b'+' | b'-', b'0'..=b'9', ..] => digits(end + 2),
         _ => end,
     }
-}
-
-fn joined(op: Op, mut operands: Vec<Expr>) -> Expr {
-    if operands.len() == 1 { operands.swap_remove(0) } else { Expr::node(op, operands) }
 }

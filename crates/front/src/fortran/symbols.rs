@@ -1,5 +1,7 @@
 //! What the names in a subroutine stand for, and its expressions in the kernel language.
 
+use std::cell::RefCell;
+
 use rustc_hash::FxHashSet;
 use warpwright_ir::{Diagnostic, ErrorKind, Expr, Name, NameMap, Op, Result, Scalar};
 use warpwright_poly::Conj;
@@ -29,6 +31,10 @@ pub(super) struct Symbols {
     pub written: FxHashSet<Name>,
     /// What is known to hold here; `None` while shapes are read, whose operands are not negative.
     pub facts: Option<Conj>,
+    /// That no argument has a negative length, which Fortran allows but hardly any caller does.
+    pub lengths: Conj,
+    /// Those of `lengths` that the translation has relied on, and that calls must therefore check.
+    pub assumed: RefCell<Conj>,
 }
 
 impl Symbols {
@@ -43,6 +49,8 @@ impl Symbols {
             values: NameMap::default(),
             written,
             facts: Some(Conj::universe()),
+            lengths: Conj::universe(),
+            assumed: RefCell::default(),
         };
         let declarations = &subroutine.declarations;
         for (first, last, ty) in &declarations.implicit {
@@ -225,7 +233,7 @@ impl Symbols {
 }
 
 pub(super) fn is_section(index: &Expr) -> bool {
-    matches!(index.op(), Some(Op::Call(name)) if name.as_str() == SLICE)
+    index.callee().is_some_and(|name| name.as_str() == SLICE)
 }
 
 fn not_scalar(array: Name) -> Diagnostic {

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpwright_ir::{
-    Action, Diagnostic, Expr, FreshNames, Kernel, Name, NameSet, Op, Order, Origin, Result, Role,
+    Action, Diagnostic, Expr, FreshNames, Kernel, Name, NameSet, Order, Origin, Result, Role,
     Scalar, Shape, Statement, Tag, Variable,
 };
 use warpwright_poly::{Constraint, Domain};
@@ -56,6 +56,7 @@ pub(super) fn kernel(
     let mut spec = KernelSpec {
         name: subroutine.name,
         data: translator.data(subroutine).map_err(|error| error.within(&subroutine.origin, ""))?,
+        assumptions: Some(TextOr::Value(translator.symbols.assumed.take().into())),
         domains: translator.domains.into_iter().map(TextOr::Value).collect(),
         settings: options.settings.clone(),
         seq_dependencies: options.seq_dependencies,
@@ -88,7 +89,7 @@ fn body(lines: Vec<Line>) -> Result<Body> {
 
 /// The variable that a name, an element or a section is part of.
 pub(super) fn base_name(expr: &Expr) -> Option<Name> {
-    if let Some(Op::Call(name)) = expr.op() { Some(*name) } else { expr.as_variable() }
+    expr.callee().or_else(|| expr.as_variable())
 }
 
 /// Adds the names that `items` use outside the loops that those names count.
@@ -138,13 +139,13 @@ impl<'a> Translator<'a> {
         }
         written.retain(|name| !counters.contains(name));
         let mut symbols = Symbols::of(subroutine, written)?;
-        // A call refuses arrays whose shapes do not fit, so no argument's length is negative.
+
         let lengths = subroutine
             .dummies
             .iter()
             .flat_map(|&dummy| symbols.axes(dummy))
             .filter_map(|axis| axis.1.as_ref()?.to_aff());
-        symbols.facts = Some(lengths.map(|length| Constraint::ge(length, 0)).collect());
+        symbols.lengths = lengths.map(|length| Constraint::ge(length, 0)).collect();
         for symbol in symbols.declared.values() {
             let bounds =
                 symbol.axes.iter().flat_map(|(lowest, length)| length.iter().chain([lowest]));

@@ -13,20 +13,12 @@ pub(crate) use self::dependencies::depend_on_sole_writers;
 pub(crate) use self::directions::mark_directions;
 pub(crate) use self::loops::{add_implied_loops, add_mentioned_loops};
 pub use self::shapes::infer_shapes;
-pub(crate) use self::uses::{Uses, size_names};
+pub(crate) use self::uses::Uses;
 
 /// Makes each statement depend on the sole writer of each variable that it reads or that bounds
 /// its loops, unless its dependencies are final.
 pub fn infer_dependencies(kernel: &mut Kernel) -> Result<()> {
     depend_on_sole_writers(kernel, &Uses::of(kernel)?)
-}
-
-/// Puts each statement in the loops that it mentions. Unless its loops are final, it also joins
-/// those in which the values that it reads are made, and those that bound its own.
-pub fn add_inferred_loops(kernel: &mut Kernel) -> Result<()> {
-    let uses = Uses::of(kernel)?;
-    add_mentioned_loops(kernel, &uses);
-    add_implied_loops(kernel, &uses)
 }
 
 /// Says of each array argument, where that is open, whether it is an input and an output.

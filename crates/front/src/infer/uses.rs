@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use warpwright_ir::{Kernel, Name, NameMap, NameSet, Result, Space, expand_rules};
 
@@ -101,19 +100,4 @@ impl Uses {
         }
         Ok(bounds)
     }
-}
-
-/// The names other than loops that the domains, and the shapes and strides of variables, mention.
-pub(crate) fn size_names(kernel: &Kernel) -> FxHashSet<Name> {
-    let mut names = FxHashSet::default();
-    let mut note = |name| {
-        if !kernel.is_loop(name) {
-            names.insert(name);
-        }
-    };
-    kernel.domains.iter().for_each(|domain| domain.set.for_each_var(&mut note));
-    for expr in kernel.variables().flat_map(|variable| variable.exprs()) {
-        expr.for_each(&mut |part| part.own_name().into_iter().for_each(&mut note));
-    }
-    names
 }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use warpwright_ir::{
-    Action, Diagnostic, ErrorKind, Expr, MAX_DEPTH, Name, Op, Origin, Result, Rule, Source,
-    Statement, WrittenLoop,
+    Action, Diagnostic, ErrorKind, Expr, MAX_DEPTH, Name, Origin, Result, Rule, Source, Statement,
+    WrittenLoop,
 };
 
 use super::Parser;
@@ -249,7 +249,7 @@ impl BodyReader {
         boundaries.push(self.body.drafts.len());
         conditions.extend(condition.clone());
         let predicates = &mut self.context.statement.predicates;
-        let failed = predicates.pop().map(|last| Expr::node(Op::Not, [last]).within_depth_limit());
+        let failed = predicates.pop().map(|last| last.negation().within_depth_limit());
         predicates.extend(failed.transpose()?.into_iter().chain(condition));
         Ok(())
     }

@@ -20,13 +20,9 @@ pub(crate) use self::lexer::is_identifier;
 use self::lexer::{Lexer, Token};
 pub use self::operands::set_reduction_lookup;
 use self::operators::Operands;
-use crate::BodyItem;
 
 /// As a name, a whole axis or an omitted bound; as a function of three bounds, any other slice.
 pub const SLICE: &str = ":";
-
-/// The function that `(a, b)` calls.
-pub(crate) const TUPLE: &str = "make_tuple";
 
 /// Reads one expression. As an index, `:` or `*` gives the name `:`.
 ///
@@ -41,15 +37,6 @@ pub fn parse_exprs(text: &str) -> Result<Vec<Expr>> {
     let source = Source::new("expressions", text);
     let exprs = Parser::whole(&source, 0..text.len(), Parser::exprs)?;
     Ok(operands::untupled(exprs).into_vec())
-}
-
-/// Reads rules and statements. Each statement has what its blocks give it, and nothing inferred.
-pub fn parse_statements(text: &str) -> Result<Vec<BodyItem>> {
-    let mut reader = BodyReader::default();
-    reader.read(&Source::new("instructions", text))?;
-    let Body { drafts, rules, .. } = reader.finish()?;
-    let rules = rules.into_iter().map(|(name, rule, _)| BodyItem::Rule(name, rule));
-    Ok(rules.chain(drafts.into_iter().map(BodyItem::from)).collect())
 }
 
 /// Reads a domain such as `{[i, j]: 0 <= j <= i < n}`.

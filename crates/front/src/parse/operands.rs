@@ -7,7 +7,7 @@ use warpwright_ir::{
 
 use super::lexer::Token;
 use super::operators::Operands;
-use super::{Parser, SLICE, TUPLE};
+use super::{Parser, SLICE};
 
 type ReductionLookup = fn(&str) -> Result<Option<ReductionOp>>;
 
@@ -66,7 +66,7 @@ impl Parser<'_> {
         match members.len() {
             0 => Err(self.error_since(start, "these parentheses hold nothing")),
             1 => Ok(members.swap_remove(0)),
-            _ => self.node(start, Op::Call(Name::new(TUPLE)), members),
+            _ => self.limited(start, Expr::tuple(members)),
         }
     }
 
@@ -249,9 +249,7 @@ impl Parser<'_> {
 /// The members of the only item, if that is a tuple.
 pub(super) fn untupled(items: Operands) -> Operands {
     match &items[..] {
-        [only] if matches!(only.op(), Some(Op::Call(name)) if name.as_str() == TUPLE) => {
-            only.args().iter().cloned().collect()
-        }
+        [only] if let Some(members) = only.members() => members.iter().cloned().collect(),
         _ => items,
     }
 }

@@ -1,9 +1,7 @@
 //! Operators, which bind as they do in Python.
 
 use smallvec::SmallVec;
-use warpwright_ir::{
-    BinaryOp, Binding, Constant, Diagnostic, ErrorKind, Expr, MAX_DEPTH, Op, Result,
-};
+use warpwright_ir::{BinaryOp, Binding, Constant, Diagnostic, Expr, MAX_DEPTH, Op, Result};
 
 use super::Parser;
 use super::lexer::Token;
@@ -18,7 +16,12 @@ impl Parser<'_> {
 
     /// `op` on `args`, which were read since `start`.
     pub fn node(&self, start: usize, op: Op, args: impl IntoIterator<Item = Expr>) -> Result<Expr> {
-        Expr::node(op, args).within_depth_limit().map_err(|error| error.at(&self.since(start), ""))
+        self.limited(start, Expr::node(op, args))
+    }
+
+    /// Refuses `expr`, which was read since `start`, if it is too deep.
+    pub fn limited(&self, start: usize, expr: Expr) -> Result<Expr> {
+        expr.within_depth_limit().map_err(|error| error.at(&self.since(start), ""))
     }
 
     fn tighter_than(&mut self, floor: Binding) -> Result<Expr> {
@@ -132,9 +135,7 @@ impl Parser<'_> {
 
     #[cold]
     fn too_deep(&self) -> Diagnostic {
-        self.error_here(format!("an expression is nested more than {MAX_DEPTH} deep"))
-            .with_kind(ErrorKind::Limit)
-            .help("store part of it in a temporary")
+        Expr::too_deep().at(&self.here(), "")
     }
 
     /// C and Python disagree on which of the two goes first.

@@ -5,7 +5,7 @@ use warpwright_ir::{Action, Comparison, Expr, Name, Op, Result, Rule, Scope, Typ
 use super::lexer::Token;
 use super::operands::untupled;
 use super::operators::Operands;
-use super::{Parser, TUPLE, parse_type};
+use super::{Parser, parse_type};
 
 /// What a line says, up to its attributes.
 pub(super) enum Line {
@@ -101,7 +101,7 @@ impl Parser<'_> {
         let mut value = self.expr()?;
         if assignees.len() > 1 && self.eat(',') {
             let members = [value].into_iter().chain(self.exprs()?);
-            value = self.node(value_start, Op::Call(Name::new(TUPLE)), members)?;
+            value = self.limited(value_start, Expr::tuple(members))?;
         }
         let is_sub_array = |expr: &Expr| matches!(expr.op(), Some(Op::SubArray(_)));
         if assignees.len() == 1 && !assignees.iter().chain(value.args()).any(is_sub_array) {

@@ -1,10 +1,10 @@
 //! What `make_kernel` works out.
 
 use warpwright_front::{
-    BodyItem, DataItem, KernelSpec, TextOr, access_ranges, add_inferred_loops, infer_dependencies,
-    kernel, make_kernel, parse_shape, parse_statements,
+    DataItem, KernelSpec, TextOr, access_ranges, infer_dependencies, kernel, make_kernel,
+    parse_shape,
 };
-use warpwright_ir::{Expr, Kernel, Listing, Name, Section, Source, Variable, verify};
+use warpwright_ir::{Expr, Kernel, Listing, Name, Section, Source, Statement, Variable, verify};
 
 const SQUARE: &[&str] = &["{[i, j]: 0 <= i, j < n}"];
 
@@ -242,15 +242,11 @@ fn a_listed_parameter_is_an_argument_even_if_unused() {
 }
 
 #[test]
-fn the_passes_run_again_on_an_edited_kernel() {
-    let mut edited = kernel(SQUARE, "<> t = x[i] {id=load}\ny = 0 {id=store}").unwrap();
-    let [BodyItem::Statement(draft)] = &parse_statements("y = t {id=store}").unwrap()[..] else {
-        panic!("one line is one statement");
-    };
-    edited.statements[1] = draft.statement.clone().into();
-    add_inferred_loops(&mut edited).unwrap();
+fn dependencies_are_inferred_again_on_an_edited_kernel() {
+    let mut edited = kernel(SQUARE, "<> t = x {id=load}\ny = 0 {id=store}").unwrap();
+    edited.statements[1] = Statement::assign("store".into(), Expr::var("y"), Expr::var("t")).into();
     infer_dependencies(&mut edited).unwrap();
-    assert_eq!(statements(&edited)[1], "y = t  {id=store, inames=i, dep=load}");
+    assert_eq!(statements(&edited)[1], "y = t  {id=store, dep=load}");
 }
 
 #[test]

@@ -53,3 +53,13 @@ fn an_extent_covers_every_outer_iteration() {
     let extent = Space::new(&kernel).extent("j".into()).unwrap();
     assert_eq!((extent.first.as_constant(), extent.length.as_constant()), (Some(2), Some(8)));
 }
+
+#[test]
+fn a_value_without_a_type_may_lie_between_integers_unless_it_is_a_size() {
+    let made =
+        kernel(&["{[i]: 0 <= i < n}"], "y[i] = 1 {if=0 < p < 1}\nz[i] = 1 {if=0 < n < 1}").unwrap();
+    let space = Space::new(&made);
+    let is_empty =
+        |at: usize| space.instances(&made.statements[at], &[]).unwrap().is_empty().unwrap();
+    assert_eq!([is_empty(0), is_empty(1)], [false, true]);
+}

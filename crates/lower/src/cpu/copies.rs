@@ -31,11 +31,7 @@ impl LaneCopies {
             copies: &mut copies,
             in_text: Vec::new(),
         };
-        if body
-            .iter()
-            .flat_map(Node::changes)
-            .any(|&name| matches!(input.kernel.loop_tag(name), Some(LoopTag::Lane(_))))
-        {
+        if body.iter().flat_map(Node::changes).any(|&name| input.kernel.is_lane(name)) {
             lives.block(body)?;
         }
         let in_text = lives.in_text;

@@ -23,9 +23,7 @@ pub(crate) fn forward_indices(kernel: &Kernel, items: &[Item]) -> Option<Kernel>
         .domains
         .iter()
         .for_each(|domain| domain.set.for_each_var(&mut |name| _ = definitions.remove(&name)));
-    let run = |(step, item): (usize, &Item)| {
-        if let Item::Run(id) = item { Some((*id, step)) } else { None }
-    };
+    let run = |(step, item): (usize, &Item)| Some((item.statement()?, step));
     let steps: NameMap<usize> = items.iter().enumerate().filter_map(run).collect();
     for statement in kernel.statements.iter() {
         statement.for_each_access(&mut |access| {

@@ -102,7 +102,7 @@ impl Placer<'_> {
 
     fn goes_outside(&self, nest: &Nest, lane: Name) -> Result<bool> {
         let kernel = self.input.kernel;
-        if matches!(kernel.loop_tag(nest.name), Some(LoopTag::Lane(_))) {
+        if kernel.is_lane(nest.name) {
             return Ok(false);
         }
         // Each lane has bounds of its own.

@@ -103,8 +103,7 @@ fn only_added_to(kernel: &Kernel, body: &[Stmt]) -> Vec<(Name, Scalar, i64)> {
     let small = |(&array, _): (&Name, &i64)| {
         let variable = kernel.variable(array)?;
         let is_plain = variable.axes.is_none() && variable.offset == Offset::At(Expr::Int(0));
-        let is_aliased =
-            variable.as_temporary().is_some_and(|temporary| temporary.base_storage.is_some());
+        let is_aliased = variable.base_storage().is_some();
         let ty = variable.dtype?.as_scalar().filter(|ty| ty.is_integer() || ty.is_float())?;
         let length = variable
             .storage_size()

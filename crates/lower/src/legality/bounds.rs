@@ -4,10 +4,10 @@ use std::collections::hash_map::Entry;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpwright_ir::{
-    Diagnostic, ErrorKind, Expr, Kernel, Name, NameSet, Offset, Op, Result, Shared, Space,
-    Statement, Variable,
+    Comparison, Diagnostic, ErrorKind, Expr, Kernel, Name, NameSet, Offset, Op, Result, Shared,
+    Space, Statement, Variable,
 };
-use warpwright_poly::{Aff, Conj, Constraint, Set};
+use warpwright_poly::{Conj, Constraint, Set};
 
 use super::evidence::{Witness, with_step};
 
@@ -44,18 +44,18 @@ pub struct OpenBound {
     array: Name,
     /// The iterations that make the access.
     points: Set,
-    limit: Constraint,
+    /// What must hold in them. It is affine once the sizes are known.
+    limit: Expr,
 }
 
 impl OpenBound {
     /// The arguments of `kernel` that decide it.
     pub fn arguments(&self, kernel: &Kernel) -> Vec<Name> {
-        let mut names = self.points.intersect(&self.limit.clone().into()).names();
-        names.retain(|&name| kernel.args.contains(name));
-        names
+        let names = self.limit.names().union(&self.points.names().into());
+        names.iter().filter(|&name| kernel.args.contains(name)).collect()
     }
 
-    /// Refuses sizes that break it. The size of an array without a shape is its length.
+    /// Refuses sizes that break it. The size of an array is its number of elements.
     pub fn check(&self, kernel: &Kernel, size_of: &impl Fn(Name) -> Option<i64>) -> Result<()> {
         let arguments = self.arguments(kernel);
         let given = |&name: &Name| Some(Constraint::equal(name, size_of(name)?));
@@ -63,14 +63,17 @@ impl OpenBound {
             return Ok(());
         };
         let points = self.points.intersect_conj(&given);
-        if points.implies(&self.limit)? {
-            return Ok(());
+        let size = |name| size_of(name).filter(|_| arguments.contains(&name)).map(Expr::Int);
+        match self.limit.substitute(&size).to_set_over(&|_| true) {
+            Some(within) if !points.is_subset(&within)? => {
+                self.refusal(kernel, &points.subtract(&within)?).and_then(Err)
+            }
+            _ => Ok(()),
         }
-        self.refusal(kernel, &points).and_then(Err)
     }
 
-    /// The error for those of `points` at which it does not hold.
-    fn refusal(&self, kernel: &Kernel, points: &Set) -> Result<Diagnostic> {
+    /// The error for the points at which it does not hold.
+    fn refusal(&self, kernel: &Kernel, outside: &Set) -> Result<Diagnostic> {
         let OpenBound { statement, access, array, .. } = self;
         let lengths = kernel.find_variable(*array)?.shape.axes().unwrap_or_default().iter();
         let shape: Vec<String> =
@@ -81,7 +84,7 @@ impl OpenBound {
         };
         let message = format!("`{array}` {fault}, so `{access}` can be out of bounds");
         let mut error = statement.blame(Diagnostic::new(ErrorKind::Index, message));
-        if let Some(witness) = Witness::find(&points.subtract(&self.limit.clone().into())?)? {
+        if let Some(witness) = Witness::find(outside)? {
             error = error.note(format!(
                 "{} uses `{}`{}",
                 witness.first(statement),
@@ -115,7 +118,7 @@ impl<'k> Region<'k> {
     /// The part in which `condition` is `truth`.
     fn narrowed(&self, space: &Space, condition: &Expr, truth: bool) -> Region<'k> {
         let part = |points: &Set| {
-            let holds = condition.to_set_over(&|name| space.is_affine_name(name))?;
+            let holds = space.condition(condition)?;
             let narrowed =
                 if truth { points.intersect(&holds) } else { points.subtract(&holds).ok()? };
             (narrowed.parts().len() <= MOST_PARTS).then_some(narrowed)
@@ -134,8 +137,9 @@ impl<'k> Checker<'_, 'k> {
     fn expr(&mut self, expr: &'k Expr, region: &mut Region<'k>) -> Result<()> {
         let Some(op) = expr.op().filter(|_| region.points.is_some()) else { return Ok(()) };
         let args = expr.args();
-        let has_access =
-            |expr: &Expr| expr.any(&mut |part| matches!(part.op(), Some(Op::Subscript(_))));
+        let has_access = |expr: &Expr| {
+            expr.any(&mut |part| matches!(part.op(), Some(Op::Subscript(_) | Op::FlatSubscript(_))))
+        };
         match op {
             Op::If | Op::And | Op::Or if !has_access(expr) => Ok(()),
             Op::If => {
@@ -158,8 +162,8 @@ impl<'k> Checker<'_, 'k> {
                 self.expr(&args[0], &mut swept)
             }
             // These only compute a position.
-            Op::Call(name) if name.starts_with("indexof") => Ok(()),
-            Op::Subscript(name) => {
+            Op::Call(name) if matches!(name.as_str(), "indexof" | "indexof_vec") => Ok(()),
+            Op::Subscript(name) | Op::FlatSubscript(name) => {
                 self.space
                     .kernel()
                     .variable(*name)
@@ -177,64 +181,103 @@ impl<'k> Checker<'_, 'k> {
         region: &mut Region<'k>,
     ) -> Result<()> {
         let Some(points) = &region.points else { return Ok(()) };
-        let Some(lengths) = array.shape.axes() else {
-            if let Some(limit) = self.within_memory(access, array)
-                && region.checked.insert((array.name, 0, access))
-            {
-                self.defer(access, array, points, limit)?;
-            }
-            return Ok(());
-        };
-        let space = self.space;
-        let affine = |expr: &Expr| expr.to_aff_over(&|name| space.is_affine_name(name));
+        let is_flat = matches!(access.op(), Some(Op::FlatSubscript(_)));
+        let lengths = array.shape.axes().filter(|_| !is_flat).unwrap_or_default();
+        if (lengths.is_empty() || lengths.contains(&None))
+            && region.checked.insert((array.name, usize::MAX, access))
+        {
+            self.open.extend(self.within_memory(access, array, points));
+        }
         for (axis, (index, length)) in access.args().iter().zip(lengths).enumerate() {
-            let Some(length) =
+            if let Some(length) =
                 length.as_ref().filter(|_| region.checked.insert((array.name, axis, index)))
-            else {
-                continue;
-            };
-            let base = array.base_index(axis).map_or(Some(Aff::constant(0)), affine);
-            let Some(offset) = affine(index).zip(base).map(|(index, base)| index - base) else {
-                continue;
-            };
-            let limits = [
-                Some(Constraint::ge(&offset, 0)),
-                affine(length).map(|length| Constraint::lt(&offset, length)),
-            ];
-            for limit in limits.into_iter().flatten() {
-                if limit.as_truth() != Some(true) && !points.implies(&limit)? {
-                    self.defer(access, array, points, limit)?;
-                }
+            {
+                let offset = array
+                    .base_index(axis)
+                    .map_or_else(|| index.clone(), |base| index.clone() - base.clone());
+                self.within_axis(access, array, points, &offset, length)?;
             }
         }
         Ok(())
     }
 
-    /// That an affine `access` ends before a plain argument without a shape does.
-    fn within_memory(&self, access: &Expr, array: &Variable) -> Option<Constraint> {
-        let [index] = access.args() else { return None };
-        let index = index.to_aff_over(&|name| self.space.is_affine_name(name))?;
-        let is_plain = array.axes.is_none() && array.offset == Offset::At(Expr::Int(0));
-        (is_plain && array.as_temporary().is_none()).then(|| Constraint::lt(index, array.name))
-    }
-
-    /// Leaves `limit` to the calls, unless the kernel itself relates all that it depends on.
-    fn defer(
+    /// Checks that `offset` lies in `0..length`, if it is affine.
+    fn within_axis(
         &mut self,
         access: &Expr,
         array: &Variable,
         points: &Set,
-        limit: Constraint,
+        offset: &Expr,
+        length: &Expr,
     ) -> Result<()> {
+        let space = self.space;
+        let Some(form) = space.affine(offset) else { return Ok(()) };
+        let holds = |limit: &Constraint| {
+            Ok::<_, Diagnostic>(limit.as_truth() == Some(true) || points.implies(limit)?)
+        };
+        let below =
+            |length: &Expr| space.affine(length).map(|length| Constraint::lt(&form, length));
+        let end = below(length);
+        // An inferred length may be the `max` of several, one of which is this access's own.
+        let is_greatest = length.callee().is_some_and(|name| name.as_str() == "max");
+        let mut ends = length.args().iter().filter(|_| is_greatest).filter_map(below);
+        if end.is_none() && self.is_sized(length) && !ends.any(|end| holds(&end).unwrap_or(false)) {
+            let limit = offset.clone().compare(Comparison::Less, length.clone());
+            self.open.push(self.bound(access, array, points, limit));
+        }
+        for limit in [Constraint::ge(&form, 0)].into_iter().chain(end) {
+            if !holds(&limit)? {
+                self.defer(access, array, points, limit.into())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// That an affine `access` lies in the memory of a dense array, whose axes do not tell.
+    fn within_memory(&self, access: &Expr, array: &Variable, points: &Set) -> Option<OpenBound> {
+        let is_dense = array.axes.is_none() && array.offset == Offset::At(Expr::Int(0));
+        if !is_dense || !access.args().iter().all(|index| self.space.affine(index).is_some()) {
+            return None;
+        }
+        let position = match access.op()? {
+            Op::FlatSubscript(_) => access.args()[0].clone(),
+            _ => array.position(access.args(), false).ok()?,
+        };
+        let size = match array.as_temporary() {
+            Some(_) => array.storage_size().ok().filter(|size| self.is_sized(size))?,
+            None => Expr::Var(array.name),
+        };
+        let is_known = self.is_sized(&position);
+        let sides = [
+            position.clone().compare(Comparison::GreaterEqual, Expr::Int(0)),
+            position.compare(Comparison::Less, size),
+        ];
+        is_known.then(|| self.bound(access, array, points, Expr::node(Op::And, sides)))
+    }
+
+    /// Whether the statement's loops and a call's sizes decide `expr`.
+    fn is_sized(&self, expr: &Expr) -> bool {
+        expr.names().iter().all(|name| self.space.is_affine_name(name))
+    }
+
+    fn bound(&self, access: &Expr, array: &Variable, points: &Set, limit: Expr) -> OpenBound {
         let (statement, access) = (self.statement.clone(), access.clone());
-        let bound =
-            OpenBound { statement, access, array: array.name, points: points.clone(), limit };
+        OpenBound { statement, access, array: array.name, points: points.clone(), limit }
+    }
+
+    /// Leaves `limit` to the calls, unless the kernel itself relates all that it depends on.
+    fn defer(&mut self, access: &Expr, array: &Variable, points: &Set, limit: Set) -> Result<()> {
+        let bound = self.bound(access, array, points, Expr::from_set(&limit));
         let kernel = self.space.kernel();
         if bound.arguments(kernel).into_iter().any(|name| !bound.points.mentions(name)) {
             self.open.push(bound);
             return Ok(());
         }
-        Err(with_step(bound.refusal(kernel, &bound.points)?, kernel, &bound.access.names())
-            .help("correct the index or the shape, or rule these sizes out with `assumptions`"))
+        Err(with_step(
+            bound.refusal(kernel, &points.subtract(&limit)?)?,
+            kernel,
+            &bound.access.names(),
+        )
+        .help("correct the index or the shape, or rule these sizes out with `assumptions`"))
     }
 }

@@ -1,8 +1,8 @@
 //! The evidence in a refusal: concrete iterations, and the step at fault.
 
-use warpwright_ir::{Diagnostic, ErrorKind, Expr, Kernel, LoopTag, Name, Result, Statement};
+use warpwright_ir::{Diagnostic, ErrorKind, Expr, Kernel, Name, Result, Statement};
 use warpwright_poly::Set;
-use warpwright_prepare::access::{Use, primed};
+use warpwright_prepare::access::primed;
 
 use super::chunks::is_term;
 
@@ -46,7 +46,7 @@ impl Witness {
 
     /// The kind of a conflict between the two iterations: across groups, it lacks a global barrier.
     pub fn kind(&self, kernel: &Kernel, first: &Statement, second: &Statement) -> ErrorKind {
-        let is_group = |name| matches!(kernel.loop_tag(name), Some(LoopTag::Group(_)));
+        let is_group = |name| kernel.is_group(name);
         let shared = first.within.intersection(&second.within);
         let is_across = shared
             .iter()
@@ -67,11 +67,6 @@ impl Witness {
         let values: Vec<String> = given.map(|(name, value)| format!("{name}={value}")).collect();
         if values.is_empty() { String::new() } else { format!(", when {}", values.join(", ")) }
     }
-}
-
-/// What `access` does, as a verb.
-pub(super) fn verb(access: &Use) -> &'static str {
-    if access.is_write() { "writes" } else { "reads" }
 }
 
 /// Adds the latest step that concerns one of `names`, if there is one.

@@ -6,11 +6,13 @@
 mod bounds;
 mod chunks;
 mod evidence;
+mod excuses;
 mod liveness;
 mod races;
 mod regrouping;
 mod reordering;
 mod saves;
+mod settled;
 mod timeline;
 mod unwritten;
 mod values;

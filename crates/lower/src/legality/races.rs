@@ -5,20 +5,20 @@ use std::cell::OnceCell;
 use rustc_hash::FxHashSet;
 use warpwright_ir::{
     Action, AddressSpace, Comparison, Diagnostic, Expr, Kernel, LoopTag, Name, NameSet, Result,
-    Scope, Space,
+    Space,
 };
-use warpwright_poly::{Conj, Set};
+use warpwright_poly::Set;
 use warpwright_prepare::access::{
     Memory, Pair, Use, UseKind, parallel_loops, pinned_loops, primed, race_id,
 };
 
-use super::evidence::{Witness, verb, with_step};
+use super::evidence::{Witness, with_step};
 use super::timeline::Timeline;
 use super::values::Values;
 
 /// Whether the kernel has parallel iterations at all.
 pub(super) fn is_possible(kernel: &Kernel) -> bool {
-    kernel.loops.values().any(|entry| entry.tag.is_some_and(LoopTag::is_concurrent))
+    kernel.has_tag(LoopTag::is_concurrent)
 }
 
 /// Refuses a store that another iteration of its statement reads, or overwrites with another value.
@@ -30,8 +30,7 @@ pub(super) fn check<'a>(
 ) -> Result<()> {
     let checker = Checker { space, timeline, values };
     let mut cleared = FxHashSet::default();
-    let has_ilp =
-        space.kernel().loops.values().any(|entry| entry.tag.is_some_and(LoopTag::is_per_statement));
+    let has_ilp = space.kernel().has_tag(LoopTag::is_per_statement);
     for memory in memories.iter().filter(|memory| has_ilp || memory.space != AddressSpace::Private)
     {
         for uses in memory.uses.chunk_by(|a, b| a.position == b.position) {
@@ -80,7 +79,7 @@ impl<'a> Checker<'a, '_> {
         };
         let is_mute = |index: &Expr| !index.mentions(parallel);
         let points = self.space.points(&write.statement.within)?;
-        let mut constraints = points.parts().iter().flat_map(Conj::constraints);
+        let mut constraints = points.constraints();
         Ok(write.indices.iter().all(is_mute)
             && constraints.any(|c| c.mentions(parallel) && c.aff.any_var(&picks)))
     }
@@ -98,15 +97,17 @@ impl<'a> Checker<'a, '_> {
         if pair.is_exact {
             return Ok(Some(pair));
         }
-        let is_affine = |name| space.is_affine_name(name);
+
         let is_unconditional = !other.is_conditional
-            && statement.predicates.iter().all(|test| test.to_set_over(&is_affine).is_some());
+            && statement.predicates.iter().all(|test| space.condition(test).is_some());
         if memory.is_argument || !pair.has_affine_indices || !is_unconditional {
             return Ok(None);
         }
         let (mut bounds, mut bounded) = (Vec::new(), Vec::new());
         for name in &statement.within {
-            for bound in space.bounding_names(name)?.iter().filter(|&bound| !is_affine(bound)) {
+            for bound in
+                space.bounding_names(name)?.iter().filter(|&bound| !space.is_affine_name(bound))
+            {
                 bounds.extend([bound, primed(bound)]);
                 bounded.extend([name, primed(name)]);
             }
@@ -126,18 +127,19 @@ impl<'a> Checker<'a, '_> {
         other: &Use<'a>,
     ) -> Result<()> {
         let (kernel, statement) = (self.space.kernel(), write.statement);
-        let scope = if memory.space == AddressSpace::Global { Scope::Global } else { Scope::Local };
+
         if matches!(statement.action, Action::Code(_))
-            || statement.waives_sync(statement.id, scope)
+            || statement.waives_sync(statement.id, memory.scope())
             || kernel.is_silenced(&race_id(statement))
         {
             return Ok(());
         }
         let Some(pair) = self.sure_pairs(memory, write, other)? else { return Ok(()) };
-        let is_group = |name: Name| matches!(kernel.loop_tag(name), Some(LoopTag::Group(_)));
-        let unshared = statement.within.iter().filter(|&name| {
-            kernel.loop_tag(name).is_some_and(LoopTag::is_hardware) && !loops.contains(name)
-        });
+        let is_group = |name: Name| kernel.is_group(name);
+        let unshared = statement
+            .within
+            .iter()
+            .filter(|&name| kernel.is_on_hardware(name) && !loops.contains(name));
         let pair =
             pair.in_same(unshared.chain(self.timeline.host_loops(write.position).iter().copied()));
         // Groups keep no pace with each other. Lanes do, because barriers part their iterations.
@@ -180,7 +182,7 @@ fn refusal(
             witness.first(statement),
             witness.element(&write.expr()),
             witness.second(statement),
-            verb(other),
+            other.verb(),
             witness.arguments(kernel)
         ));
     with_step(error, kernel, &[parallel]).help(format!(

@@ -3,14 +3,15 @@
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use warpwright_ir::{
-    AddressSpace, Comparison, Diagnostic, Kernel, LoopTag, Name, NameSet, Result, Space, Statement,
-    WrittenLoop,
+    Comparison, Diagnostic, Kernel, Name, NameSet, Result, Space, Statement, WrittenLoop,
 };
 use warpwright_poly::{Aff, Conj, Constraint, Set};
-use warpwright_prepare::access::{Footprint, FootprintIndex, Memory, Pair, Use, primed};
+use warpwright_prepare::access::{
+    Footprint, FootprintIndex, Memory, Pair, Use, order_id, primed, with_primed_loops,
+};
 
-use super::evidence::{Witness, verb, with_step};
-use super::reordering::{commute, is_waived, order_id};
+use super::evidence::{Witness, with_step};
+use super::excuses::{commute, is_waived};
 use super::timeline::Timeline;
 use super::values::Values;
 
@@ -74,7 +75,10 @@ impl<'a> Checker<'a, '_> {
                     continue;
                 }
                 self.check_fused(write, access)?;
-                if !access.is_write() && !self.memory.is_argument && !commute(write, access) {
+                if !access.is_write()
+                    && !self.memory.is_argument
+                    && !commute(self.space.kernel(), write, access)
+                {
                     self.check_parted(access, write, &writes)?;
                 }
             }
@@ -85,7 +89,7 @@ impl<'a> Checker<'a, '_> {
     /// Refuses an iteration of `first` that runs after one of `second`, whose loop came later.
     fn check_fused(&self, first: &Use<'a>, second: &Use<'a>) -> Result<()> {
         let fused = fused_loops(first.statement, second.statement);
-        if fused.is_empty() || commute(first, second) {
+        if fused.is_empty() || commute(self.space.kernel(), first, second) {
             return Ok(());
         }
         let shared = self.shared_loops(first, second).difference(&fused);
@@ -101,10 +105,10 @@ impl<'a> Checker<'a, '_> {
         let note = format!(
             "{} {} `{}` before {} {} it; now it comes after{}",
             witness.first(first.statement),
-            verb(first),
+            first.verb(),
             witness.element(&first.expr()),
             witness.second(second.statement),
-            verb(second),
+            second.verb(),
             witness.arguments(self.space.kernel())
         );
         Err(self.refusal(message, note, second, &fused, "keep the loops apart"))
@@ -160,8 +164,18 @@ impl<'a> Checker<'a, '_> {
                 lost = served.intersect(&self.in_one_copy(&pair)?).intersect(&differ);
             }
         }
-        let Some(witness) = Witness::find(&lost)? else { return Ok(()) };
-        let (name, parted) = (read.name, NameSet::from(parted));
+        Witness::find(&lost)?
+            .map_or(Ok(()), |witness| Err(self.lost_value(read, write, &parted.into(), &witness)))
+    }
+
+    fn lost_value(
+        &self,
+        read: &Use,
+        write: &Use,
+        parted: &NameSet,
+        witness: &Witness,
+    ) -> Diagnostic {
+        let name = read.name;
         let message = format!(
             "`{name}` cannot carry a value for each iteration of {parted} from one copy of the loop to another"
         );
@@ -174,30 +188,25 @@ impl<'a> Checker<'a, '_> {
         );
         let fix =
             "keep both statements in one loop, or call `privatize_temporaries_with_inames` first";
-        Err(self.refusal(
+        self.refusal(
             message,
             note,
             read,
             &read.statement.within.union(&write.statement.within),
             fix,
-        ))
+        )
     }
 
     /// The loops in whose iterations both lie side by side. Lanes may also serve each other.
     fn shared_loops(&self, first: &Use, second: &Use) -> NameSet {
         let mut shared = first.statement.within.intersection(&second.statement.within);
-        shared.retain(|name| !matches!(self.space.kernel().loop_tag(name), Some(LoopTag::Lane(_))));
+        shared.retain(|name| !self.space.kernel().is_lane(name));
         shared
     }
 
     /// The pairs that see the same copy of the memory.
     fn in_one_copy(&self, pair: &Pair) -> Result<Set> {
-        let has_own_copy = |tag| match self.memory.space {
-            AddressSpace::Private => true,
-            AddressSpace::Local => matches!(tag, LoopTag::Group(_)),
-            AddressSpace::Global => false,
-        };
-        Ok(pair.on_same(has_own_copy)?.set)
+        Ok(pair.on_same(|tag| tag.has_copies_of(self.memory.space))?.set)
     }
 
     /// The values that each of the former `loops` has in a pair, where they are affine.
@@ -208,11 +217,10 @@ impl<'a> Checker<'a, '_> {
                 access.statement.within.contains(name) || kernel.args.contains(name)
             })
         };
-        let prime = |name| kernel.is_loop(name).then(|| primed(name).into());
         common_loops(first.statement, second.statement)
             .filter(|(own, _)| loops.contains(&own.name))
             .filter_map(|(own, other)| {
-                Some((value(own, first)?, value(other, second)?.substitute(&prime)))
+                Some((value(own, first)?, with_primed_loops(kernel, &value(other, second)?)))
             })
             .collect()
     }

@@ -5,17 +5,20 @@ use std::cell::OnceCell;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use warpwright_ir::{
-    AddressSpace, Diagnostic, Expr, Kernel, LoopTag, Name, NameMap, NameSet, Op, Result, Scope,
-    Space, Statement, WrittenLoop,
+    Diagnostic, Expr, Kernel, LoopTag, Name, NameMap, NameSet, Result, Space, Statement,
+    WrittenLoop,
 };
 use warpwright_poly::{Aff, Atom, Constraint, Set};
 use warpwright_prepare::access::{
-    Footprint, FootprintIndex, Memory, Pair, Use, UseKind, pinned_loops, primed, race_id,
+    Footprint, FootprintIndex, Memory, Pair, Use, UseKind, order_id, pinned_loops,
+    with_primed_loops,
 };
 
 use super::chunks::is_term;
-use super::evidence::{Witness, verb, with_step};
+use super::evidence::{Witness, with_step};
+use super::excuses::{commute, is_waived, update_of};
 use super::regrouping::fused_loops;
+use super::settled::settled_loops;
 use super::timeline::{Timeline, lexically_less};
 use super::values::Values;
 
@@ -72,28 +75,10 @@ pub(super) fn check<'a>(
     values: &Values<'a>,
 ) -> Result<()> {
     for memory in memories {
-        let first = &memory.uses[0];
-        let in_one_nest = memory.uses.iter().all(|other| {
-            other.statement.within == first.statement.within
-                && other.statement.written_nest == first.statement.written_nest
-        });
-        let is_scratch = !memory.is_argument && is_defined_first(memory);
-        if (in_one_nest && is_scratch && first.indices.is_empty())
-            || memory.uses.iter().all(|access| access.statement.written_nest.is_empty())
-        {
+        if memory.uses.iter().all(|access| access.statement.written_nest.is_empty()) {
             continue;
         }
-        let mut settled = owning_loops(space, memory);
-        if is_scratch {
-            let starts_afresh = |&name: &Name| {
-                memory.uses.iter().all(|access| {
-                    access.statement.within.contains(name)
-                        && !access.indices.iter().any(|index| index.mentions(name))
-                })
-            };
-            let amid = loops_amid_a_window(timeline, memory);
-            settled.extend(first.statement.within.difference(&amid).iter().filter(starts_afresh));
-        }
+        let Some(settled) = settled_loops(space, timeline, memory) else { continue };
         let is_settled = |written: &WrittenLoop| {
             written
                 .iteration
@@ -107,62 +92,6 @@ pub(super) fn check<'a>(
         }
     }
     Ok(())
-}
-
-/// The loops that lie inside a block, as written or now, whose iterations use each other's elements.
-/// Those loops do not start afresh, although a store comes first in them.
-fn loops_amid_a_window(timeline: &Timeline, memory: &Memory) -> NameSet {
-    let (first, mut amid) = (&memory.uses[0], NameSet::new());
-    if memory.uses.iter().all(|other| other.indices == first.indices) {
-        return amid;
-    }
-    let is_window = |&(depth, block): &(usize, &WrittenLoop)| {
-        let is_common = |other: &Use| {
-            other.statement.written_nest.get(depth).is_some_and(|own| own.name == block.name)
-        };
-        let picks = |name| first.indices.iter().any(|index| index.mentions(name));
-        memory.uses.iter().all(is_common) && block.iteration.names().iter().any(picks)
-    };
-    if let Some((depth, _)) = first.statement.written_nest.iter().enumerate().find(is_window) {
-        for access in &memory.uses {
-            let nest = &access.statement.written_nest;
-            let inside = timeline
-                .loops(access.position)
-                .iter()
-                .skip_while(|&&name| !nest[depth].iteration.mentions(name));
-            amid.extend(inside.copied());
-            nest[depth + 1..].iter().for_each(|block| amid.extend(&block.iteration.names()));
-        }
-    }
-    amid
-}
-
-/// The loops that have equal values whenever two uses touch the same element, judged by the indices
-/// that all uses share.
-fn owning_loops(space: &Space, memory: &Memory) -> NameSet {
-    let first = &memory.uses[0];
-    let is_shared = |&(axis, index): &(usize, &Expr)| {
-        memory
-            .uses
-            .iter()
-            .all(|other| other.name == first.name && other.indices.get(axis) == Some(index))
-    };
-    pinned_loops(space, first.indices.iter().enumerate().filter(is_shared).map(|(_, index)| index))
-}
-
-/// Whether a store comes before every read, so that no value is carried in from an earlier iteration.
-fn is_defined_first(memory: &Memory) -> bool {
-    let leading = memory.uses.iter().take_while(|access| access.kind == UseKind::Write);
-    let covers_all =
-        |write: &Use| {
-            write.statement.predicates.iter().all(|test| {
-                memory.uses.iter().all(|other| other.statement.predicates.contains(test))
-            })
-        };
-    let is_else = |write: &Use| {
-        write.statement.predicates.last().is_some_and(|test| test.op() == Some(&Op::Not))
-    };
-    leading.enumerate().any(|(number, write)| covers_all(write) || (number > 0 && is_else(write)))
 }
 
 struct Checker<'a, 'b> {
@@ -206,7 +135,7 @@ impl<'a> Checker<'a, '_> {
         let mut classes = IndexMap::<_, (&Use, &Use, &Footprint), FxBuildHasher>::default();
         for &(access, footprint) in uses {
             classes
-                .entry((access.class(), update_of(access)))
+                .entry((access.class(), update_of(self.space.kernel(), access)))
                 .or_insert((access, access, footprint))
                 .1 = access;
         }
@@ -233,7 +162,7 @@ impl<'a> Checker<'a, '_> {
     fn check_pair(&self, source: &Use<'a>, sink: &Use<'a>) -> Result<()> {
         let kernel = self.space.kernel();
         if !source.conflicts_with(sink)
-            || commute(source, sink)
+            || commute(kernel, source, sink)
             || is_waived(kernel, self.memory, source, sink)
         {
             return Ok(());
@@ -257,19 +186,11 @@ impl<'a> Checker<'a, '_> {
                 }
             }
         }
-        let has_no_order = |name| {
-            !ordered.contains(name) && !kernel.loop_tag(name).is_some_and(LoopTag::is_concurrent)
-        };
+        let has_no_order = |name| !ordered.contains(name) && !kernel.is_concurrent(name);
         let pair = pair.in_same(shared.iter().filter(|&name| {
-            has_no_order(name)
-                || (self.settled.contains(name)
-                    && !kernel.loop_tag(name).is_some_and(LoopTag::is_hardware))
+            has_no_order(name) || (self.settled.contains(name) && !kernel.is_on_hardware(name))
         }));
-        let space = self.memory.space;
-        let pair = pair.on_same(|tag| {
-            space == AddressSpace::Private
-                || (space == AddressSpace::Local && matches!(tag, LoopTag::Group(_)))
-        })?;
+        let pair = pair.on_same(|tag| tag.has_copies_of(self.memory.space))?;
         let mut reversed = pair
             .set
             .intersect(&written)
@@ -308,10 +229,7 @@ impl<'a> Checker<'a, '_> {
                     |aff: Aff| aff.substitute(&|name| (!is_shared(name)).then(Aff::default));
                 (first, second) = (outer(first), outer(second));
             }
-            levels.push((
-                first,
-                second.substitute(&|name| kernel.is_loop(name).then(|| primed(name).into())),
-            ));
+            levels.push((first, with_primed_loops(kernel, &second)));
         }
         // Separate blocks run one after the other.
         let is_apart = |nest: &[WrittenLoop], other: &[WrittenLoop]| {
@@ -351,7 +269,6 @@ impl<'a> Checker<'a, '_> {
         let distinct = self.memory.uses.iter().filter(|access| classes.insert(access.class()));
         let (writes, reads): (Vec<&Use>, Vec<&Use>) =
             distinct.partition(|access| access.is_write());
-        let prime = |name| self.space.kernel().is_loop(name).then(|| primed(name).into());
         let mut blocks = NameSet::new();
         for (read, write) in
             reads.iter().flat_map(|read| writes.iter().map(move |write| (read, write)))
@@ -361,7 +278,7 @@ impl<'a> Checker<'a, '_> {
                 let is_never_ahead = || {
                     let ahead = Constraint::lt(
                         own.iteration.to_aff()?,
-                        other.iteration.to_aff()?.substitute(&prime),
+                        with_primed_loops(self.space.kernel(), &other.iteration.to_aff()?),
                     );
                     Pair::new(self.space, read, write)
                         .ok()?
@@ -377,42 +294,6 @@ impl<'a> Checker<'a, '_> {
         }
         blocks
     }
-}
-
-/// Whether the user has said that the order of the two uses does not matter.
-pub(super) fn is_waived(kernel: &Kernel, memory: &Memory, source: &Use, sink: &Use) -> bool {
-    let scope = if memory.space == AddressSpace::Global { Scope::Global } else { Scope::Local };
-    let waives = |a: &Statement, b: &Statement| {
-        a.waives_sync(b.id, scope) || kernel.is_silenced(&race_id(a))
-    };
-    waives(source.statement, sink.statement)
-        || waives(sink.statement, source.statement)
-        || kernel.is_silenced(&order_id(source.name))
-}
-
-/// Whether the two belong to updates that give the same result in either order.
-pub(super) fn commute(first: &Use, second: &Use) -> bool {
-    update_of(first).is_some() && update_of(first) == update_of(second)
-}
-
-/// The operation, if `access` is the `x` of `x = x + …`, `x*…`, `min` or `max`. Such updates commute.
-fn update_of<'k>(access: &Use<'k>) -> Option<&'k Op> {
-    let ([assignee], Some(value)) = (access.statement.assignees(), access.statement.value()) else {
-        return None;
-    };
-    let commutes = |op: &&Op| {
-        matches!(op, Op::Sum | Op::Product)
-            || matches!(op, Op::Call(name) if matches!(name.as_str(), "min" | "max"))
-    };
-    let mut uses = value.args().iter().filter(|arg| arg.mentions(access.name));
-    let is_update =
-        uses.next() == Some(assignee) && uses.next().is_none() && *assignee == access.expr();
-    value.op().filter(commutes).filter(|_| is_update)
-}
-
-/// The id with which `silenced_warnings` waives the order of the uses of `array`.
-pub(super) fn order_id(array: Name) -> String {
-    format!("loop_order({array})")
 }
 
 fn refusal(kernel: &Kernel, source: &Use, sink: &Use, witness: &Witness) -> Diagnostic {
@@ -431,10 +312,10 @@ fn refusal(kernel: &Kernel, source: &Use, sink: &Use, witness: &Witness) -> Diag
         second.blame(Diagnostic::new(witness.kind(kernel, first, second), message)).note(format!(
             "as written, {} {} `{}` before {} {} it; now it comes after{}",
             witness.first(first),
-            verb(source),
+            source.verb(),
             witness.element(&source.expr()),
             witness.second(second),
-            verb(sink),
+            sink.verb(),
             witness.arguments(kernel)
         ));
     with_step(error, kernel, &first.within.union(&second.within)).help(format!(

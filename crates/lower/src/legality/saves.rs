@@ -10,7 +10,6 @@ use warpwright_prepare::Mark;
 use warpwright_prepare::launches::{Stay, outliving, subkernels};
 
 use super::evidence::with_step;
-use super::unwritten::has_copies;
 
 /// The temporaries that are saved and reloaded. Refuses a launch that needs a copy which it lacks.
 pub(super) fn check(space: &Space, items: &[Item]) -> Result<NameSet> {
@@ -53,7 +52,7 @@ fn check_is_whole(kernel: &Kernel, copy: &Statement, kept: &NameSet) -> Result<(
         let variable = kernel.variable(access.name).filter(|_| kept.contains(access.name));
         let Some(space) = variable.and_then(|variable| variable.space) else { return };
         let shares_out = |&name: &Name| {
-            kernel.loop_tag(name).is_some_and(|tag| has_copies(space, tag))
+            kernel.loop_tag(name).is_some_and(|tag| tag.has_copies_of(space))
                 && access.indices.into_iter().flatten().any(|index| index.mentions(name))
         };
         found = found.or(copy.within.iter().find(shares_out).map(|by| (access.name, by)));

@@ -1,6 +1,6 @@
 //! When each statement of a linearized kernel runs.
 
-use warpwright_ir::{Item, Kernel, LoopTag, Name, Scope};
+use warpwright_ir::{Item, Kernel, Name, Scope};
 use warpwright_poly::{Aff, Conj, Constraint, Set};
 use warpwright_prepare::Mark;
 use warpwright_prepare::access::primed;
@@ -44,8 +44,7 @@ impl Timeline {
             places,
             nests: Vec::new(),
         };
-        let is_sequential =
-            |name: &Name| !kernel.loop_tag(*name).is_some_and(LoopTag::is_concurrent);
+        let is_sequential = |name: &Name| !kernel.is_concurrent(*name);
         let mut nest = Nest::default();
         for item in items {
             match item {

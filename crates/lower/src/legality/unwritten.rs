@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 use warpwright_ir::{
-    AddressSpace, Diagnostic, ErrorKind, Expr, Kernel, LoopTag, Name, NameSet, Op, Result, Space,
+    AddressSpace, Diagnostic, ErrorKind, Expr, Kernel, Name, NameSet, Op, Result, Space,
 };
 use warpwright_poly::Set;
 use warpwright_prepare::access::{Memory, Pair, Use, primed, storage_of};
@@ -84,18 +84,13 @@ fn is_waived(kernel: &Kernel, name: Name) -> bool {
     kernel.is_silenced(&format!("read_no_write({name})"))
 }
 
-/// Whether the iterations of a loop with `tag` each have their own copy of a temporary in `space`.
-pub(super) fn has_copies(space: AddressSpace, tag: LoopTag) -> bool {
-    matches!(tag, LoopTag::Group(_)) || (tag.is_hardware() && space == AddressSpace::Private)
-}
-
 /// Whether the copies start blank, and an index or a predicate writes different parts of each.
 fn copies_differ(kernel: &Kernel, timeline: &Timeline, memory: &Memory) -> bool {
     let tells_apart = |expr: &Expr| {
         expr.any(&mut |part| {
             part.as_variable()
                 .and_then(|name| kernel.loop_tag(name))
-                .is_some_and(|tag| has_copies(memory.space, tag))
+                .is_some_and(|tag| tag.has_copies_of(memory.space))
         })
     };
     let is_blank = |name| {
@@ -139,7 +134,7 @@ fn is_served_nearby<'a>(
         let shared = read.statement.within.intersection(&write.statement.within);
         let pair = Pair::new(space, read, write)?.in_same(&shared).narrowed(order);
         let loops: Vec<Name> = write.statement.within.iter().map(primed).collect();
-        Ok(pair.on_same(|tag| has_copies(memory.space, tag))?.set.project_out(&loops)?)
+        Ok(pair.on_same(|tag| tag.has_copies_of(memory.space))?.set.project_out(&loops)?)
     };
     let mut rest = served(read, &Set::universe())?;
     for write in writes.iter().filter(is_near) {
@@ -159,7 +154,7 @@ fn is_served_nearby<'a>(
 /// Whether loops of its own share out the elements of `write`, so that every lane's store is meant to count.
 fn is_shared_out(kernel: &Kernel, memory: &Memory, write: &Use, read: &Use) -> bool {
     write.statement.within.difference(&read.statement.within).iter().any(|name| {
-        kernel.loop_tag(name).is_some_and(|tag| has_copies(memory.space, tag))
+        kernel.loop_tag(name).is_some_and(|tag| tag.has_copies_of(memory.space))
             && write.indices.iter().any(|index| index.mentions(name))
     })
 }
@@ -184,13 +179,15 @@ fn written_only_elsewhere<'a>(
         }
         let loops: Vec<Name> = write.statement.within.iter().map(primed).collect();
         let reached = pair.set.project_out(&loops)?;
-        let side_by_side = at_any_time.on_different(|tag| has_copies(memory.space, tag))?.set;
+        let side_by_side = at_any_time.on_different(|tag| tag.has_copies_of(memory.space))?.set;
         anywhere = anywhere.union(&reached).union(&side_by_side.project_out(&loops)?);
         if is_kept || timeline.subkernel(write.position) == timeline.subkernel(read.position) {
             let apart = if is_kept { &[] } else { timeline.host_loops(read.position) };
             let in_launch = pair.in_same(apart.iter().copied());
-            let own =
-                in_launch.on_same(|tag| has_copies(memory.space, tag))?.set.project_out(&loops)?;
+            let own = in_launch
+                .on_same(|tag| tag.has_copies_of(memory.space))?
+                .set
+                .project_out(&loops)?;
             here = here.union(&own);
             if !may_be_skipped(space, write, read) {
                 renewed = renewed.union(&own);
@@ -207,7 +204,7 @@ fn written_only_elsewhere<'a>(
 
 /// Whether data decides if `write` happens, with no `else` to it, while `read` happens regardless.
 fn may_be_skipped(space: &Space, write: &Use, read: &Use) -> bool {
-    let is_known = |test: &Expr| test.to_set_over(&|name| space.is_affine_name(name)).is_some();
+    let is_known = |test: &Expr| space.condition(test).is_some();
     let tests = &write.statement.predicates;
     !tests.iter().all(is_known)
         && tests.last().is_some_and(|test| test.op() != Some(&Op::Not))

@@ -6,8 +6,8 @@ use rustc_hash::FxHashSet;
 use warpwright_ir::{
     AddressSpace, Comparison, Expr, LoopTag, Name, NameMap, NameSet, Result, Space, Statement,
 };
-use warpwright_poly::{Aff, Conj, Set};
-use warpwright_prepare::access::{Memory, primed};
+use warpwright_poly::{Aff, Set};
+use warpwright_prepare::access::{Memory, with_primed_loops};
 
 /// Finds what the values that statements store depend on.
 pub(super) struct Values<'a> {
@@ -48,15 +48,14 @@ impl<'a> Values<'a> {
             .chain(behind.iter().map(Aff::var))
             .filter(|input| input.any_var(&|name| kernel.is_loop(name)));
         let differs = |input: Aff| {
-            let second =
-                input.substitute(&|name| kernel.is_loop(name).then(|| primed(name).into()));
+            let second = with_primed_loops(kernel, &input);
             Comparison::NotEqual.set(input, second).into_parts()
         };
         Ok(Set::from_parts(varying.flat_map(differs)))
     }
 
     fn collect(&self, expr: &Expr, inputs: &mut Inputs) {
-        if let Some(input) = expr.to_aff_over(&|name| self.space.is_affine_name(name)) {
+        if let Some(input) = self.space.affine(expr) {
             return inputs.affine.push(input);
         }
         inputs.variables.extend(expr.own_name());
@@ -88,9 +87,9 @@ impl<'a> Values<'a> {
     fn copy_axes(&self, memory: &Memory) -> Vec<usize> {
         let first = &memory.uses[0];
         let is_copy_axis = |&axis: &usize| {
-            let own = first.indices[axis].as_variable().filter(|&name| {
-                self.space.kernel().loop_tag(name).is_some_and(LoopTag::is_concurrent)
-            });
+            let own = first.indices[axis]
+                .as_variable()
+                .filter(|&name| self.space.kernel().is_concurrent(name));
             let is_twin = |index: &Expr| {
                 own.zip(index.as_variable()).is_some_and(|(own, other)| self.are_twins(own, other))
             };
@@ -159,21 +158,12 @@ impl<'a> Values<'a> {
         let mut names = inputs.variables;
         inputs.affine.iter().for_each(|input| input.for_each_var(&mut |name| names.push(name)));
         if !writer.predicates.is_empty() || writer.read().contains(variable) {
-            names.extend(
-                writer
-                    .within
-                    .iter()
-                    .filter(|&name| !kernel.loop_tag(name).is_some_and(LoopTag::is_concurrent)),
-            );
+            names.extend(writer.within.iter().filter(|&name| !kernel.is_concurrent(name)));
         }
         // The bounds of the loops that have ended by the time of the read.
         let inner = writer.within.difference(&reader.within);
-        let is_ended = |name: Name| {
-            inner.contains(name) && !kernel.loop_tag(name).is_some_and(LoopTag::is_hardware)
-        };
-        for constraint in
-            self.space.points(&writer.within)?.parts().iter().flat_map(Conj::constraints)
-        {
+        let is_ended = |name: Name| inner.contains(name) && !kernel.is_on_hardware(name);
+        for constraint in self.space.points(&writer.within)?.constraints() {
             if constraint.aff.any_var(&is_ended) {
                 constraint
                     .for_each_var(&mut |name| names.extend((!is_ended(name)).then_some(name)));

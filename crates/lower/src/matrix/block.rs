@@ -168,7 +168,7 @@ impl<'a> Form<'a> {
 fn type_in(kernel: &Kernel, element: &Expr, space: AddressSpace) -> Option<Scalar> {
     let Some(Op::Subscript(name)) = element.op() else { return None };
     let array = kernel.temporaries.get(*name).filter(|array| array.space == Some(space))?;
-    let is_own = array.as_temporary()?.base_storage.is_none();
+    let is_own = array.base_storage().is_none();
     array.dtype?.as_scalar().filter(|_| is_own && array.offset == Offset::At(Expr::Int(0)))
 }
 

@@ -1,6 +1,6 @@
 //! Whether fetching ahead keeps the kernel's meaning.
 
-use warpwright_ir::{Diagnostic, Expr, LoopTag, Name, NameSet, Offset, Result, Space, Statement};
+use warpwright_ir::{Diagnostic, Expr, Name, NameSet, Offset, Result, Space, Statement};
 use warpwright_poly::{Conj, Constraint, Set};
 use warpwright_prepare::access::storage_of;
 
@@ -93,7 +93,7 @@ fn is_fetched_anew(
     }
     let mut fetched = Set::empty();
     for writer in writers {
-        let is_affine = |it: &Expr| it.to_set_over(&|name| space.is_affine_name(name)).is_some();
+        let is_affine = |it: &Expr| space.condition(it).is_some();
         if writer.predicates.iter().all(is_affine) {
             fetched =
                 fetched.union(&elements(space, nest, tile, writer)?.unwrap_or_else(Set::empty));
@@ -116,8 +116,7 @@ fn fills_alike(space: &Space, nest: &Nest, writer: &Statement) -> bool {
 
 /// Whether the iterations of the loop `name` share one stage.
 fn is_shared(space: &Space, nest: &Nest, name: Name) -> bool {
-    name != nest.name && nest.inner.contains(name)
-        || matches!(space.kernel().loop_tag(name), Some(LoopTag::Lane(_)))
+    name != nest.name && nest.inner.contains(name) || space.kernel().is_lane(name)
 }
 
 /// The elements of `tile` that `statement` touches in each iteration, if its indices are affine.
@@ -125,7 +124,7 @@ fn elements(space: &Space, nest: &Nest, tile: Name, statement: &Statement) -> Re
     let mut accesses = Vec::new();
     statement.for_each_access(&mut |access| {
         let axis = |(axis, index): (usize, &Expr)| {
-            let index = index.to_aff_over(&|name| space.is_affine_name(name))?;
+            let index = space.affine(index)?;
             Some(Constraint::equal(Name::from(format!("axis'{axis}")), index))
         };
         let indices = access.indices.into_iter().flatten().enumerate();

@@ -32,7 +32,7 @@ impl Footprint {
         if uses.len() <= FEW_USES || uses.iter().any(|other| other.name != uses[0].name) {
             return vec![Footprint::default(); uses.len()];
         }
-        let affine = |index: &Expr| index.to_aff_over(&|name| space.is_affine_name(name));
+        let affine = |index: &Expr| space.affine(index);
         let indices: Vec<SmallVec<[Option<Aff>; 2]>> =
             uses.iter().map(|access| access.indices.iter().map(affine).collect()).collect();
         let sizes =
@@ -72,9 +72,11 @@ impl Footprint {
 impl Axis {
     fn of(space: &Space, index: Option<&Aff>) -> Axis {
         let Some(index) = index else { return Axis { modulus: 1, constant: 0, range: None } };
-        let modulus =
-            index.terms().iter().fold(0, |divisor, (_, weight)| gcd(divisor, weight.abs()));
-        Axis { modulus, constant: index.constant_term(), range: interval(space, index) }
+        Axis {
+            modulus: index.content(),
+            constant: index.constant_term(),
+            range: interval(space, index),
+        }
     }
 }
 
@@ -107,10 +109,6 @@ fn interval(space: &Space, aff: &Aff) -> Option<(i64, i64)> {
             Some((least.checked_add(low.min(high))?, most.checked_add(low.max(high))?))
         },
     )
-}
-
-fn gcd(a: i64, b: i64) -> i64 {
-    if b == 0 { a } else { gcd(b, a % b) }
 }
 
 /// Numbered footprints.

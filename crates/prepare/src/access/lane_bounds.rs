@@ -1,10 +1,7 @@
 //! Which computed loop bounds differ between the lanes of a group.
 
 use rustc_hash::FxHashSet;
-use warpwright_ir::{
-    AddressSpace, Kernel, LoopTag, Name, NameMap, NameSet, Result, Space, Statement,
-};
-use warpwright_poly::Conj;
+use warpwright_ir::{AddressSpace, Kernel, Name, NameMap, NameSet, Result, Space, Statement};
 
 use super::{Memory, UseKind};
 
@@ -40,11 +37,7 @@ impl LaneBounds {
 
 /// The loops of `statement` that run over lanes.
 pub fn lane_loops(kernel: &Kernel, statement: &Statement) -> NameSet {
-    statement.within.iter().filter(|&name| is_lane(kernel, name)).collect()
-}
-
-fn is_lane(kernel: &Kernel, name: Name) -> bool {
-    matches!(kernel.loop_tag(name), Some(LoopTag::Lane(_)))
+    statement.within.iter().filter(|&name| kernel.is_lane(name)).collect()
 }
 
 /// `name` and the private temporaries that it is computed from, unless lanes may disagree on one.
@@ -56,7 +49,7 @@ fn uniform_sources(
     let kernel = space.kernel();
     let (mut pending, mut sources) = (vec![name], FxHashSet::default());
     while let Some(name) = pending.pop() {
-        if is_lane(kernel, name) {
+        if kernel.is_lane(name) {
             return Ok(None);
         }
         let Some(memory) = private.get(&name).filter(|_| sources.insert(name)) else { continue };
@@ -80,10 +73,10 @@ fn outlives_uneven_loop(space: &Space, memory: &Memory, writer: &Statement) -> R
     let kernel = space.kernel();
     let is_outlived = |name| {
         kernel.is_loop(name)
-            && !kernel.loop_tag(name).is_some_and(LoopTag::is_hardware)
+            && !kernel.is_on_hardware(name)
             && memory.uses.iter().any(|access| !access.statement.within.contains(name))
     };
     let points = space.points(&writer.within)?;
-    let mut forms = points.parts().iter().flat_map(Conj::constraints).map(|limit| &limit.aff);
-    Ok(forms.any(|form| form.any_var(&|name| is_lane(kernel, name)) && form.any_var(&is_outlived)))
+    let mut forms = points.constraints().map(|limit| &limit.aff);
+    Ok(forms.any(|form| form.any_var(&|name| kernel.is_lane(name)) && form.any_var(&is_outlived)))
 }

@@ -8,12 +8,14 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 use warpwright_ir::{
-    Action, AddressSpace, Atomicity, Expr, Kernel, Name, NameSet, Result, Space, Statement,
+    Action, AddressSpace, Atomicity, Expr, Item, Kernel, Name, NameMap, NameSet, Result, Scope,
+    Space, Statement,
 };
 
 pub use self::footprint::{Footprint, FootprintIndex};
 pub use self::lane_bounds::{LaneBounds, lane_loops};
-pub use self::pair::{Pair, pinned_loops, primed};
+pub(crate) use self::pair::Instances;
+pub use self::pair::{Pair, pinned_loops, primed, with_primed_loops};
 use crate::helpers::sharing;
 pub use crate::helpers::storage_of;
 
@@ -51,6 +53,11 @@ impl Use<'_> {
     /// Whether it stores.
     pub fn is_write(&self) -> bool {
         matches!(self.kind, UseKind::Write | UseKind::Update)
+    }
+
+    /// What it does, for messages.
+    pub fn verb(&self) -> &'static str {
+        if self.is_write() { "writes" } else { "reads" }
     }
 
     /// Whether the order of the two matters when they touch one element.
@@ -91,13 +98,22 @@ pub struct Memory<'k> {
     pub uses: Vec<Use<'k>>,
 }
 
+impl Memory<'_> {
+    /// The scope of the `nosync` that waives the order of its uses.
+    pub fn scope(&self) -> Scope {
+        if self.space == AddressSpace::Global { Scope::Global } else { Scope::Local }
+    }
+}
+
+/// The positions of the statements that `items` run, in order.
+pub fn positions_in_order(items: &[Item], positions: &NameMap<usize>) -> Vec<usize> {
+    items.iter().filter_map(|item| positions.get(&item.statement()?).copied()).collect()
+}
+
 /// The uses of each memory that the statements at the positions `order` store to.
 pub fn written_memories<'k>(space: &Space<'k>, order: &[usize]) -> Result<Vec<Memory<'k>>> {
     let kernel = space.kernel();
-    let has_aliases = kernel
-        .temporaries
-        .iter()
-        .any(|variable| variable.as_temporary().is_some_and(|t| t.base_storage.is_some()));
+    let has_aliases = kernel.temporaries.iter().any(|variable| variable.base_storage().is_some());
     let storage = |name| if has_aliases { storage_of(kernel, name) } else { name };
     let mut memories = IndexMap::<Name, Memory, FxBuildHasher>::default();
     for name in order.iter().flat_map(|&position| kernel.statements[position].written()) {
@@ -132,32 +148,33 @@ pub fn written_memories<'k>(space: &Space<'k>, order: &[usize]) -> Result<Vec<Me
                 .into_iter()
                 .for_each(|name| record(name, &[], UseKind::Bound, false));
         }
-        let updated = match &statement.action {
-            Action::Assign { assignee, atomicity: Some(Atomicity::Update), .. } => Some(assignee),
-            _ => None,
-        };
-        let mut stores = SmallVec::<[(Name, SmallVec<[Expr; 2]>); 1]>::new();
-        statement.for_each_access(&mut |access| {
-            let indices =
-                access.indices.filter(|_| access.inner_loops.is_empty()).unwrap_or_default();
-            if access.is_write {
-                stores.push((access.name, indices.iter().cloned().collect()));
-            } else if !updated.is_some_and(|updated| {
-                updated.own_name() == Some(access.name) && updated.args() == indices
-            }) {
-                record(access.name, indices, UseKind::Read, access.is_conditional);
-            }
-        });
-        for (name, indices) in stores {
-            record(
-                name,
-                &indices,
-                if updated.is_some() { UseKind::Update } else { UseKind::Write },
-                false,
-            );
-        }
+        for_each_use(statement, record);
     }
     Ok(memories.into_values().collect())
+}
+
+/// Visits the name, the indices and the kind of each use, and whether it is conditional. Reads come first.
+pub(crate) fn for_each_use(
+    statement: &Statement,
+    mut visit: impl FnMut(Name, &[Expr], UseKind, bool),
+) {
+    let updated = match &statement.action {
+        Action::Assign { assignee, atomicity: Some(Atomicity::Update), .. } => Some(assignee),
+        _ => None,
+    };
+    let mut stores = SmallVec::<[(Name, SmallVec<[Expr; 2]>); 1]>::new();
+    statement.for_each_access(&mut |access| {
+        let indices = access.indices.filter(|_| access.inner_loops.is_empty()).unwrap_or_default();
+        let is_it =
+            |updated: &Expr| updated.own_name() == Some(access.name) && updated.args() == indices;
+        if access.is_write {
+            stores.push((access.name, indices.iter().cloned().collect()));
+        } else if !updated.is_some_and(is_it) {
+            visit(access.name, indices, UseKind::Read, access.is_conditional);
+        }
+    });
+    let kind = if updated.is_some() { UseKind::Update } else { UseKind::Write };
+    stores.into_iter().for_each(|(name, indices)| visit(name, &indices, kind, false));
 }
 
 /// The loops of `statement` whose iterations run side by side and share memory in `space`.
@@ -169,6 +186,11 @@ pub fn parallel_loops(kernel: &Kernel, statement: &Statement, space: AddressSpac
 /// The id with which `silenced_warnings` waives the races of `statement`.
 pub fn race_id(statement: &Statement) -> String {
     format!("write_race({})", statement.id)
+}
+
+/// The id with which `silenced_warnings` waives the order of the uses of `array`.
+pub fn order_id(array: Name) -> String {
+    format!("loop_order({array})")
 }
 
 /// Whether some loop's bound is a temporary.

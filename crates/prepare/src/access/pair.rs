@@ -1,6 +1,8 @@
 //! The pairs of iterations in which two uses touch the same element.
 
-use warpwright_ir::{Comparison, Expr, LoopTag, Name, NameSet, Op, Result, Space, Statement};
+use warpwright_ir::{
+    Comparison, Expr, Kernel, LoopTag, Name, NameSet, Op, Result, Space, Statement,
+};
 use warpwright_poly::{Aff, Atom, Constraint, Set};
 
 use super::Use;
@@ -8,6 +10,11 @@ use super::Use;
 /// The name that a loop or temporary has in the second iteration of a [`Pair`].
 pub fn primed(name: Name) -> Name {
     format!("{name}'").into()
+}
+
+/// `form` as it is in the second iteration of a [`Pair`], as far as loops go.
+pub fn with_primed_loops(kernel: &Kernel, form: &Aff) -> Aff {
+    form.substitute(&|name| kernel.is_loop(name).then(|| primed(name).into()))
 }
 
 /// Pairs of iterations. The first has its loops' own names, and the second their [`primed`] names.
@@ -134,25 +141,23 @@ impl<'a> Pair<'a> {
 }
 
 /// The iterations in which a use may happen.
-struct Instances {
-    points: Set,
-    has_known_bounds: bool,
-    has_known_conditions: bool,
+pub(crate) struct Instances {
+    pub points: Set,
+    pub has_known_bounds: bool,
+    pub has_known_conditions: bool,
 }
 
 impl Instances {
-    fn of(space: &Space, access: &Use) -> Result<Instances> {
+    pub fn of(space: &Space, access: &Use) -> Result<Instances> {
         let (statement, is_affine) = (access.statement, |name| space.is_affine_name(name));
         let mut points = space.instances(statement, &[])?;
         let has_known_bounds = points.names().into_iter().all(is_affine);
-        let mut has_known_conditions = statement
-            .predicates
-            .iter()
-            .all(|predicate| predicate.to_set_over(&is_affine).is_some());
+        let mut has_known_conditions =
+            statement.predicates.iter().all(|predicate| space.condition(predicate).is_some());
         if access.is_conditional {
             let reached =
                 any_of(statement.exprs().filter_map(|expr| reached_when(expr, access)).collect());
-            match reached.and_then(|condition| condition.to_set_over(&is_affine)) {
+            match reached.and_then(|condition| space.condition(&condition)) {
                 Some(reached) => points = points.intersect(&reached),
                 None => has_known_conditions = false,
             }
@@ -164,15 +169,15 @@ impl Instances {
 /// The condition under which evaluating `expr` reaches `access` through a branch, if it can.
 fn reached_when(expr: &Expr, access: &Use) -> Option<Expr> {
     let args = expr.args();
-    let not = |condition: &Expr| Expr::node(Op::Not, [condition.clone()]);
+
     let through = |(position, arg): (usize, &Expr)| {
         let is_it = arg.own_name() == Some(access.name)
             && (access.indices.is_empty() || *arg.args() == *access.indices);
         let inside = if is_it { Expr::Int(1) } else { reached_when(arg, access)? };
         let guards = match (expr.op(), position) {
             (Some(Op::If), 1) | (Some(Op::And), _) => args[..position].to_vec(),
-            (Some(Op::If), 2) => vec![not(&args[0])],
-            (Some(Op::Or), _) => args[..position].iter().map(not).collect(),
+            (Some(Op::If), 2) => vec![args[0].negation()],
+            (Some(Op::Or), _) => args[..position].iter().map(Expr::negation).collect(),
             _ => return Some(inside),
         };
         Some(Expr::node(Op::And, guards.into_iter().chain([inside])))
@@ -188,10 +193,7 @@ fn any_of(conditions: Vec<Expr>) -> Option<Expr> {
 pub fn pinned_loops<'e>(space: &Space, indices: impl IntoIterator<Item = &'e Expr>) -> NameSet {
     let kernel = space.kernel();
     let mut pinned = NameSet::new();
-    for index in indices
-        .into_iter()
-        .filter_map(|index| index.to_aff_over(&|name| space.is_affine_name(name)))
-    {
+    for index in indices.into_iter().filter_map(|index| space.affine(index)) {
         let open = index.terms().iter().filter(|(atom, _)| {
             atom.any_var(&|name| kernel.is_loop(name) && !pinned.contains(name))
         });

@@ -7,6 +7,7 @@ use warpwright_ir::{
 use warpwright_poly::{Aff, Conj, Constraint, Set};
 
 use super::Target;
+use crate::helpers::map_indices;
 
 /// The caller's terms for the callee's arguments, loops and temporaries.
 pub(super) struct Bindings {
@@ -44,37 +45,36 @@ impl Bindings {
             paired(callee, Variable::is_input, call.value().map_or(&[], Expr::args), "arguments")?;
         let outputs = paired(callee, Variable::is_output, call.assignees(), "results")?;
         for (_, given) in inputs.iter().chain(&outputs) {
-            site.within.retain(|name| !swept_loops(given).contains(&name));
+            site.within.retain(|name| !given.own_loops().contains(&name));
         }
         let mut bindings = Bindings { renamed: NameMap::default(), arguments: NameMap::default() };
         for &(parameter, given) in &outputs {
-            if let Some((_, input)) = inputs.iter().find(|(other, input)| {
-                other.name == parameter.name && input.accessed_name() != given.accessed_name()
-            }) {
+            let mut view = View::new(target, space, site, parameter, given)?;
+            if let Some((_, input)) = inputs.iter().find(|(other, _)| other.name == parameter.name)
+                && !(input.accessed_name() == given.accessed_name()
+                    && view.is_like(&View::new(target, space, site, parameter, input)?))
+            {
                 return Err(Diagnostic::error(format!(
                     "`{}` updates `{}` in place, but gets `{input}` and stores to `{given}`",
                     callee.name, parameter.name
                 ))
                 .help("pass the same sub-array on both sides"));
             }
-            bindings.arguments.insert(
-                parameter.name,
-                Argument::Array(View::new(target, space, site, parameter, given)?),
-            );
+            view.fix_indices(target, site, call);
+            bindings.arguments.insert(parameter.name, Argument::Array(view));
         }
         for &(parameter, given) in inputs.iter().filter(|(parameter, _)| !parameter.is_output()) {
             let argument = match given.op() {
                 Some(Op::SubArray(_)) => {
-                    Argument::Array(View::new(target, space, site, parameter, given)?)
+                    let mut view = View::new(target, space, site, parameter, given)?;
+                    view.fix_indices(target, site, call);
+                    Argument::Array(view)
                 }
                 _ => value(target, space, site, call, callee, parameter, given),
             };
             bindings.arguments.insert(parameter.name, argument);
         }
-        let storages = callee
-            .temporaries
-            .iter()
-            .filter_map(|temporary| temporary.as_temporary()?.base_storage);
+        let storages = callee.temporaries.iter().filter_map(|temporary| temporary.base_storage());
         for name in callee.domains.loops().chain(callee.temporaries.names()).chain(storages) {
             bindings.renamed.entry(name).or_insert_with(|| target.names.fresh(&name));
         }
@@ -124,7 +124,7 @@ impl Bindings {
             })),
             _ => return Ok(expr.as_variable().map_or(expr, |name| self.name(name).into())),
         };
-        Ok(expr.rebuilt(op, expr.args().iter().cloned()))
+        Ok(expr.with_op(op))
     }
 
     /// The caller's element for the callee's `indices`. If the ranks differ, both count in C order.
@@ -145,11 +145,7 @@ impl Bindings {
                 indices[axis] = position.modulo(length);
             }
         }
-        let value_of = |name: Name| {
-            let axis = view.swept.iter().position(|(swept, ..)| *swept == name)?;
-            Some(indices[axis].clone() + Expr::from_aff(&view.swept[axis].1))
-        };
-        Ok(view.element.map_args(|index| index.substitute(&value_of).simplified_index()))
+        Ok(view.at(&indices))
     }
 
     /// Refuses a sub-array that is always shorter than the callee declares.
@@ -197,8 +193,8 @@ impl View {
         parameter: &Variable,
         given: &Expr,
     ) -> Result<View> {
-        let loops = swept_loops(given);
-        let element = if let Some(Op::SubArray(_)) = given.op() { &given.args()[0] } else { given };
+        let loops = given.own_loops();
+        let element = given.element();
         if let (Some(variable), Some(wanted)) =
             (element.own_name().and_then(|name| target.kernel.variable_mut(name)), parameter.dtype)
         {
@@ -234,6 +230,34 @@ impl View {
             return Err(no_box());
         }
         Ok(View { element: element.clone(), swept, parameter: parameter.clone() })
+    }
+
+    /// Reads the variables in its indices beforehand, if `call` stores to them.
+    fn fix_indices(&mut self, target: &mut Target, site: &mut Statement, call: &Statement) {
+        let is_swept = |part: &Expr| self.swept.iter().any(|(name, ..)| part.mentions(*name));
+        let is_stored = |part: &Expr| call.written().any(|name| part.own_name() == Some(name));
+        let mut fixed = |part: Expr| match is_stored(&part) && !is_swept(&part) {
+            true => target.evaluate_once(site, "index", None, part).into(),
+            false => part,
+        };
+        self.element = map_indices(&self.element, &mut |index| index.rewrite(&mut fixed));
+    }
+
+    /// The element that is so far along each swept loop.
+    fn at(&self, indices: &[Expr]) -> Expr {
+        let value_of = |name: Name| {
+            let axis = self.swept.iter().position(|(swept, ..)| *swept == name)?;
+            Some(indices[axis].clone() + Expr::from_aff(&self.swept[axis].1))
+        };
+        self.element.map_args(|index| index.substitute(&value_of).simplified_index())
+    }
+
+    /// Whether another part of the same array starts at the same element, and steps in the same way.
+    fn is_like(&self, other: &View) -> bool {
+        let indices: Vec<Expr> =
+            (0..self.swept.len()).map(|axis| Expr::var(&format!("#{axis}"))).collect();
+        self.swept.len() == other.swept.len()
+            && self.at(&indices).args() == other.at(&indices).args()
     }
 
     fn misfit(&self) -> Diagnostic {
@@ -282,8 +306,7 @@ fn value(
         );
     }
     // A copy would have no loop on the callee's hardware axes.
-    let is_parallel =
-        callee.loops.values().any(|entry| entry.tag.is_some_and(LoopTag::is_hardware));
+    let is_parallel = callee.has_tag(LoopTag::is_hardware);
     let written: NameSet = call.written().collect();
     if is_parallel
         && !is_bound
@@ -316,8 +339,4 @@ fn paired<'a>(
         )));
     }
     Ok(parameters.into_iter().zip(given).collect())
-}
-
-fn swept_loops(given: &Expr) -> &[Name] {
-    if let Some(Op::SubArray(swept)) = given.op() { swept } else { &[] }
 }

@@ -5,7 +5,7 @@ mod binding;
 use warpwright_ir::{
     Action, AddressSpace, Callable, Callables, Diagnostic, ErrorKind, Expr, FreshNames, Kernel,
     Name, NameMap, NameSet, Op, Result, Shape, Shared, Space, Statement, Type, Variable,
-    expand_rules,
+    check_call_depth, expand_rules,
 };
 use warpwright_poly::{Aff, Domain};
 
@@ -15,20 +15,17 @@ use crate::helpers::extend_waivers;
 /// The most statements that inlining may leave in one kernel.
 const MOST_STATEMENTS: usize = 1_000_000;
 
-/// The longest chain of kernels that call each other.
-const MOST_CALL_DEPTH: usize = 64;
-
 /// The kernel with the statements of the callee `only`, or of every callee, in place of its calls.
 /// The call's id stays, on a statement that does nothing and follows them all.
 pub fn inline_calls(kernel: &Kernel, callables: &Callables, only: Option<Name>) -> Result<Kernel> {
-    Inliner { callables, only, callers: Vec::new(), finished: NameMap::default() }.kernel(kernel)
+    Inliner { callables, only, callers: 0, finished: NameMap::default() }.kernel(kernel)
 }
 
 struct Inliner<'c> {
     callables: &'c Callables,
     only: Option<Name>,
-    /// The kernels being inlined into, outermost first.
-    callers: Vec<Name>,
+    /// How many calls lead to the kernel at hand.
+    callers: usize,
     /// Callees whose own calls are inlined and whose rules are expanded.
     finished: NameMap<Kernel>,
 }
@@ -47,7 +44,7 @@ impl<'c> Inliner<'c> {
             statements: Vec::new(),
         };
         let mut relatives = NameMap::default();
-        self.callers.push(kernel.name);
+
         for call in kernel.statements.iter() {
             let Some(callee) = self.callee_of(call) else {
                 target.statements.push(call.clone());
@@ -62,15 +59,15 @@ impl<'c> Inliner<'c> {
                 target.statements[start..].iter().map(|statement| statement.id).collect(),
             );
         }
-        self.callers.pop();
+
         extend_waivers(&mut target.statements, &relatives);
         Ok(Kernel { statements: target.statements.into(), ..target.kernel })
     }
 
     fn callee_of(&self, statement: &Statement) -> Option<&'c Kernel> {
-        let Op::Call(name) = statement.value()?.op()? else { return None };
-        match self.callables.get(name) {
-            Some(Callable::Kernel(callee)) if self.only.is_none_or(|only| only == *name) => {
+        let name = statement.value()?.callee()?;
+        match self.callables.get(&name) {
+            Some(Callable::Kernel(callee)) if self.only.is_none_or(|only| only == name) => {
                 Some(callee)
             }
             _ => None,
@@ -78,15 +75,11 @@ impl<'c> Inliner<'c> {
     }
 
     fn finish(&mut self, callee: &Kernel) -> Result<Kernel> {
-        if self.callers.contains(&callee.name) || self.callers.len() > MOST_CALL_DEPTH {
-            let message = format!(
-                "`{}` calls itself, or kernels call each other more than {MOST_CALL_DEPTH} deep",
-                callee.name
-            );
-            return Err(Diagnostic::new(ErrorKind::Limit, message));
-        }
+        check_call_depth(callee.name, self.callers)?;
         if !self.finished.contains_key(&callee.name) {
+            self.callers += 1;
             let finished = self.kernel(&expand_rules(callee)?)?;
+            self.callers -= 1;
             self.finished.insert(callee.name, finished);
         }
         Ok(self.finished[&callee.name].clone())
@@ -126,6 +119,7 @@ impl Target {
                 vec![self.evaluate_once(&mut site, "taken", Some(Type::BOOL), tests).into()];
         }
         let bindings = Bindings::new(self, space, &mut site, call, callee)?;
+        check_initializers(space.kernel(), &site, callee)?;
         self.adopt_declarations(space, &site, callee, &bindings)?;
 
         let ids: NameMap<Name> = callee
@@ -222,6 +216,42 @@ impl Target {
     }
 }
 
+/// Refuses to repeat a callee that changes a temporary with an initializer, which would be set only once.
+fn check_initializers(caller: &Kernel, site: &Statement, callee: &Kernel) -> Result<()> {
+    let Some(repeating) = site.within.iter().find(|&name| !caller.is_on_hardware(name)) else {
+        return Ok(());
+    };
+    let is_initialized = |&name: &Name| {
+        callee
+            .temporaries
+            .get(name)
+            .and_then(|it| it.as_temporary())
+            .is_some_and(|it| it.initializer.is_some())
+    };
+    let mut written = callee.statements.iter().flat_map(|statement| statement.written());
+    let Some(name) = written.find(is_initialized) else { return Ok(()) };
+    let message = format!(
+        "`{}` changes `{name}`, whose initializer would not be set again in each iteration of `{repeating}`",
+        callee.name
+    );
+    Err(Diagnostic::error(message).help("set its first values with a statement"))
+}
+
+/// Refuses code in the target's language that uses a name which means something else in the caller.
+fn check_code(statement: &Statement, bindings: &Bindings) -> Result<()> {
+    let Action::Code(code) = &statement.action else { return Ok(()) };
+    let Some(name) =
+        code.reads.iter().chain(statement.written()).find(|&name| !bindings.keeps(name))
+    else {
+        return Ok(());
+    };
+    let message = format!(
+        "`{name}` changes when its kernel is inlined, but code in the target's language uses it"
+    );
+    Err(Diagnostic::error(message)
+        .help("copy it to a temporary with a name that the caller does not have"))
+}
+
 /// A statement of the callee, as a statement at `site`.
 fn adopted(
     original: &Statement,
@@ -229,16 +259,8 @@ fn adopted(
     bindings: &Bindings,
     ids: &NameMap<Name>,
 ) -> Result<Statement> {
+    check_code(original, bindings)?;
     let mut statement = original.clone();
-    if let Action::Code(code) = &original.action
-        && let Some(name) =
-            code.reads.iter().chain(original.written()).find(|&name| !bindings.keeps(name))
-    {
-        return Err(Diagnostic::error(format!(
-            "`{name}` changes when its kernel is inlined, but code in the target's language uses it"
-        ))
-        .help("copy it to a temporary with a name that the caller does not have"));
-    }
     for expr in statement.exprs_mut() {
         *expr = bindings.expr(expr)?.within_depth_limit()?;
     }

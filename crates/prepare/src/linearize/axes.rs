@@ -24,7 +24,7 @@ pub(super) fn complete(
     nodes: &[Node],
 ) -> Result<Option<Kernel>> {
     let kernel = space.kernel();
-    if !kernel.loops.values().any(|entry| entry.tag.is_some_and(LoopTag::is_hardware)) {
+    if !kernel.has_tag(LoopTag::is_hardware) {
         return Ok(None);
     }
     let mut completed: Option<(Kernel, FreshNames)> = None;
@@ -111,8 +111,6 @@ fn needed_everywhere(
     loops: &NameSet,
 ) -> Result<FxHashSet<usize>> {
     let lacking: FxHashSet<usize> = lacking.iter().copied().collect();
-    let shared_from =
-        if matches!(axis, LoopTag::Group(_)) { AddressSpace::Global } else { AddressSpace::Local };
     let is_spread =
         |statement: &Statement| loops.iter().any(|name| statement.within.contains(name));
     let is_exchange = |statement: &Statement| {
@@ -121,7 +119,7 @@ fn needed_everywhere(
     };
     let (mut pending, mut read_by) = (Vec::new(), BTreeMap::<usize, Vec<usize>>::new());
     for (number, memory) in
-        memories.iter().enumerate().filter(|(_, memory)| memory.space < shared_from)
+        memories.iter().enumerate().filter(|(_, memory)| axis.has_copies_of(memory.space))
     {
         let writers = || memory.uses.iter().filter(|it| it.is_write()).map(|it| it.statement);
         let has_copies = writers().any(is_spread) && !writers().any(is_exchange);

@@ -10,13 +10,13 @@ mod races;
 mod reach;
 mod tree;
 
-use warpwright_ir::{Callables, Item, Kernel, NameMap, Result, Space, State, nest};
+use warpwright_ir::{Callables, Item, Kernel, Result, Space, State, nest};
 
 pub use self::queries::{
     global_barrier_order, most_recent_global_barrier, statements_by_subkernel, subkernels,
 };
 use self::tree::Node;
-use crate::access::{Memory, written_memories};
+use crate::access::{Memory, positions_in_order, written_memories};
 
 /// The kernel with its order of execution. It is preprocessed first, if it has not been.
 pub fn linearize(kernel: &Kernel, callables: &Callables) -> Result<Kernel> {
@@ -68,14 +68,6 @@ fn linearize_in(space: &Space) -> Result<Kernel> {
     result.linearization = Some(tree::flatten(&result, &nodes).into());
     result.state = State::Linearized;
     Ok(result)
-}
-
-/// The positions of the statements that `items` run.
-pub(crate) fn positions_in_order(items: &[Item], positions: &NameMap<usize>) -> Vec<usize> {
-    items
-        .iter()
-        .filter_map(|item| if let Item::Run(id) = item { positions.get(id).copied() } else { None })
-        .collect()
 }
 
 /// Checks the global barriers and adds the local ones.

@@ -1,9 +1,7 @@
 //! Refusing accesses that conflict while nothing orders their statements.
 
 use rustc_hash::FxHashMap;
-use warpwright_ir::{
-    AddressSpace, Diagnostic, ErrorKind, Expr, Op, Result, Scope, Space, Statement,
-};
+use warpwright_ir::{Diagnostic, ErrorKind, Expr, Op, Result, Space, Statement};
 
 use super::reach::Reach;
 use crate::access::{Footprint, FootprintIndex, Memory, Pair, Use, UseKind};
@@ -115,7 +113,7 @@ impl<'a> Checker<'a> {
 /// Whether the user waived the order, or the statements exclude each other.
 fn is_excused(memory: &Memory, first: &Use, second: &Use) -> bool {
     let (a, b) = (first.statement, second.statement);
-    let scope = if memory.space == AddressSpace::Global { Scope::Global } else { Scope::Local };
+    let scope = memory.scope();
     let keeps_out = |a: &Statement, b: &Statement| {
         a.conflicts_with_groups.iter().any(|group| b.groups.contains(group))
     };
@@ -133,18 +131,17 @@ fn is_excused(memory: &Memory, first: &Use, second: &Use) -> bool {
 }
 
 fn unordered_error(memory: &Memory, first: &Use, second: &Use) -> Diagnostic {
-    let verb = |access: &Use| if access.is_write() { "writes" } else { "reads" };
     let (a, b) = (first.statement, second.statement);
     let message = format!(
         "`{}` {} `{}` and `{}` {} `{}`, but no dependency orders them",
         a.id,
-        verb(first),
+        first.verb(),
         first.expr(),
         b.id,
-        verb(second),
+        second.verb(),
         second.expr()
     );
-    let scope = if memory.space == AddressSpace::Global { "global" } else { "local" };
+    let scope = memory.scope();
     Diagnostic::new(ErrorKind::AccessNotOrdered, message)
         .at(&a.origin, format!("`{}`", a.id))
         .at(&b.origin, format!("`{}`", b.id))

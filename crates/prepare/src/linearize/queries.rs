@@ -3,6 +3,7 @@
 use warpwright_ir::{Action, Diagnostic, Item, Kernel, Name, NameSet, Result, Scope, Space, nest};
 
 use super::reach::Reach;
+use crate::access::positions_in_order;
 
 /// The names of a linearized kernel's sub-kernels, in order.
 pub fn subkernels(kernel: &Kernel) -> Result<Vec<Name>> {
@@ -47,8 +48,7 @@ fn ordered_barriers(kernel: &Kernel) -> Result<(Vec<usize>, Reach)> {
     // Only dependencies count, so the loops need not be able to nest yet.
     let mut flat = kernel.clone();
     flat.statements.iter_mut().for_each(|statement| statement.within = NameSet::new());
-    let order =
-        super::positions_in_order(&nest(&Space::new(&flat))?, &kernel.statement_positions());
+    let order = positions_in_order(&nest(&Space::new(&flat))?, &kernel.statement_positions());
     let mut reach = Reach::new(kernel, &order);
     let is_global = |&position: &usize| {
         matches!(kernel.statements[position].action, Action::Barrier { sync: Scope::Global, .. })

@@ -8,7 +8,6 @@ use warpwright_ir::{
 use warpwright_poly::{Aff, Conj, Constraint, Domain, Set};
 
 use crate::access::has_computed_bounds;
-use crate::helpers::{is_concurrent, is_group};
 use crate::{Mark, tuples};
 
 /// The kernel that is being built, without its statements.
@@ -28,7 +27,7 @@ impl Output {
         let is_staged = kernel.settings.options.insert_gbarriers
             || kernel.statements.iter().any(|statement| {
                 is_barrier(&statement.action)
-                    || statement.reduced_loops().iter().any(|name| is_group(&kernel, name))
+                    || statement.reduced_loops().iter().any(|name| kernel.is_group(name))
             })
             || has_computed_bounds(&kernel);
         Output {
@@ -96,11 +95,11 @@ impl<'a> Family<'a> {
         for expr in original.exprs() {
             expr.for_each_reduction(&mut |reduction, _| {
                 groups_ahead +=
-                    reduction.loops.iter().filter(|&&name| is_group(kernel, name)).count();
+                    reduction.loops.iter().filter(|&&name| kernel.is_group(name)).count();
             });
         }
         let mut sequential = original.within.union(&original.reduced_loops());
-        sequential.retain(|name| !is_concurrent(kernel, name));
+        sequential.retain(|name| !kernel.is_concurrent(name));
         Family {
             space,
             output,
@@ -129,7 +128,9 @@ impl<'a> Family<'a> {
 
     /// Adds a loop from zero to `length - 1`.
     pub fn add_counter(&mut self, base: &str, tag: Option<LoopTag>, length: &Aff) -> Name {
-        self.add_loop(base, tag, |name| range(name, &Aff::constant(0), length).into())
+        let points =
+            |name| Conj::from_iter([Constraint::ge(name, 0), Constraint::lt(name, length)]);
+        self.add_loop(base, tag, |name| points(name).into())
     }
 
     /// Adds a buffer for statements in `loops`, which holds `row` tuples if that is given.
@@ -143,12 +144,8 @@ impl<'a> Family<'a> {
     ) -> Result<Buffer> {
         let (mut part, mut lengths) = (Vec::new(), Vec::new());
         for name in loops {
-            let shares = match self.space.kernel().loop_tag(name) {
-                Some(LoopTag::Group(_)) => space == AddressSpace::Global,
-                Some(tag) => tag.is_hardware() && space != AddressSpace::Private,
-                None => false,
-            };
-            if shares {
+            let is_shared = |tag: LoopTag| tag.is_hardware() && !tag.has_copies_of(space);
+            if self.space.kernel().loop_tag(name).is_some_and(is_shared) {
                 let extent = self.space.extent(name)?;
                 part.push(Expr::from_aff(&(Aff::var(name) - &extent.first)));
                 lengths.push(Expr::from_aff(&extent.length));
@@ -184,7 +181,7 @@ impl<'a> Family<'a> {
         values: Vec<Expr>,
     ) -> Result<()> {
         let value =
-            if values.len() == assignees.len() { tuples::tuple(values) } else { values[0].clone() };
+            if values.len() == assignees.len() { Expr::tuple(values) } else { values[0].clone() };
         let mut statement = self.relative(role, Action::Call { assignees, value }, loops);
         statement.predicates = guards.to_vec();
         self.order(&mut statement);
@@ -194,7 +191,7 @@ impl<'a> Family<'a> {
     /// Makes all groups finish what was stored so far, before anything that follows.
     pub fn add_global_barrier(&mut self, role: &str, loops: &NameSet) {
         let mut loops = loops.clone();
-        loops.retain(|name| !is_concurrent(self.space.kernel(), name));
+        loops.retain(|name| !self.space.kernel().is_concurrent(name));
         let mut barrier = self.relative(
             role,
             Action::Barrier { sync: Scope::Global, memory: Scope::Global },
@@ -306,9 +303,4 @@ impl<'a> Family<'a> {
         }
         kept
     }
-}
-
-/// The points at which `name` has one of the `length` values from `first` on.
-pub(super) fn range(name: Name, first: &Aff, length: &Aff) -> Conj {
-    [Constraint::ge(name, first), Constraint::lt(name, first + length)].into_iter().collect()
 }

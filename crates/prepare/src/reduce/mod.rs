@@ -16,7 +16,6 @@ use warpwright_ir::{
 use self::family::{Family, Output};
 pub use self::shuffles::shuffled_lanes;
 use crate::helpers::extend_waivers;
-use crate::tuples;
 
 /// Which reductions [`realize_reduction`] takes, and what it may make of them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -151,7 +150,7 @@ impl Realizer<'_> {
         match &mut statement.action {
             Action::Assign { value, .. } => *value = self.lift(value, &value_place)?,
             Action::Call { value, .. } if matches!(value.op(), Some(Op::Reduce(_))) => {
-                *value = tuples::tuple(self.lift_members(value, &value_place)?);
+                *value = Expr::tuple(self.lift_members(value, &value_place)?);
             }
             Action::Call { value, .. } => *value = self.lift(value, &value_place)?,
             _ => {}
@@ -181,7 +180,7 @@ impl Realizer<'_> {
             Op::If => {
                 let condition = self.lift(&expr.args()[0], place)?;
                 let then = self.lift(&expr.args()[1], &place.under(condition.clone()))?;
-                let otherwise = self.lift(&expr.args()[2], &place.under(negated(&condition)))?;
+                let otherwise = self.lift(&expr.args()[2], &place.under(condition.negation()))?;
                 return Ok(expr.rebuilt(Op::If, [condition, then, otherwise]));
             }
             Op::Cast(ty) => place.with_literals(Literals::assigned_to(*ty)),
@@ -192,7 +191,7 @@ impl Realizer<'_> {
             let arg = self.lift(arg, &place)?;
             match op {
                 Op::And => place.guards.push(arg.clone()),
-                Op::Or => place.guards.push(negated(&arg)),
+                Op::Or => place.guards.push(arg.negation()),
                 _ => {}
             }
             Ok(arg)
@@ -263,8 +262,4 @@ impl Realizer<'_> {
         };
         Ok((terms, types))
     }
-}
-
-fn negated(condition: &Expr) -> Expr {
-    Expr::node(Op::Not, [condition.clone()])
 }

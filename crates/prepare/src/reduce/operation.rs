@@ -123,7 +123,7 @@ impl Operation {
             let is_nan = |value: &Expr| Expr::call("isnan", [value.clone()]);
             wins.push(all(vec![
                 is_nan(&right[0]),
-                any(vec![super::negated(&is_nan(&left[0])), comes_first]),
+                any(vec![is_nan(&left[0]).negation(), comes_first]),
             ]));
         }
         let wins = any(wins);

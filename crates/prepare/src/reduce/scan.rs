@@ -9,7 +9,6 @@ use super::rows::{run_length, square_side};
 use super::stages::{Partial, Spread};
 use super::{Place, Realizer};
 use crate::access::primed;
-use crate::helpers::{is_concurrent, is_group};
 
 /// The longest row that one lane scans alone.
 const LONGEST_PLAIN_SCAN: i64 = 64;
@@ -123,7 +122,7 @@ impl Realizer<'_> {
                 && writer.assignees() == std::slice::from_ref(&newest)
                 && newest.args().contains(&Expr::Var(sweep))
         };
-        let is_parallel = is_concurrent(kernel, sweep);
+        let is_parallel = kernel.is_concurrent(sweep);
         let is_private = read
             .own_name()
             .and_then(|name| kernel.variable(name))
@@ -147,7 +146,7 @@ impl Realizer<'_> {
     ) -> Result<Vec<Expr>> {
         let Scan { sweep, reduced, .. } = *scan;
         let kernel = self.family.space.kernel();
-        self.family.groups_ahead -= usize::from(is_group(kernel, reduced));
+        self.family.groups_ahead -= usize::from(kernel.is_group(reduced));
         let (value, loops) = self.added_loop(scan, place)?;
         let args: Vec<Expr> = args
             .iter()
@@ -156,7 +155,7 @@ impl Realizer<'_> {
         let (barrier, inside) = (self.family.barrier, place.inside(&loops));
         let mut added = self.term(reduction, &args, &inside)?;
         let outer = place.loops.difference(&[sweep].into());
-        let members = if is_concurrent(kernel, sweep) {
+        let members = if kernel.is_concurrent(sweep) {
             if !loops.is_empty() {
                 added = self.accumulate(&place.loops, &loops, added, barrier)?;
             }

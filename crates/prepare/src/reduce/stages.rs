@@ -6,16 +6,14 @@
 
 use std::cmp::Reverse;
 
-use warpwright_ir::{
-    AddressSpace, Diagnostic, Expr, Extent, LoopTag, Name, NameSet, Reduction, Result,
-};
+use warpwright_ir::{AddressSpace, Diagnostic, Expr, LoopTag, Name, NameSet, Reduction, Result};
 use warpwright_poly::{Aff, Domain};
 
-use super::family::{Buffer, range};
+use super::family::Buffer;
 use super::operation::{Operation, is_ordered};
 use super::rows::square_side;
 use super::{Place, Realizer};
-use crate::helpers::{is_group, sharing};
+use crate::helpers::sharing;
 
 /// The longest row that one lane folds alone.
 const LONGEST_PLAIN_FOLD: i64 = 32;
@@ -65,7 +63,7 @@ impl Realizer<'_> {
             let is_vector = |name| kernel.loop_tag(name) == Some(LoopTag::Vector);
             loops.sort_by_key(|&name| Reverse((sharing(kernel, name), is_vector(name))));
         }
-        self.family.groups_ahead -= loops.iter().filter(|&&name| is_group(kernel, name)).count();
+        self.family.groups_ahead -= loops.iter().filter(|&&name| kernel.is_group(name)).count();
         self.keep_within_extents(&place.loops, &loops)?;
         let result = self.stages(reduction, args, place, &loops)?;
         self.kept_across_barriers(&label(&loops), &place.loops, result)
@@ -82,8 +80,7 @@ impl Realizer<'_> {
         }
         let points = space.points(&outer.union(&spread))?.intersect(&space.kernel().assumptions);
         for name in &spread {
-            let extent = space.extent(name)?;
-            let bounds = range(name, &extent.first, &extent.length);
+            let bounds = space.extent(name)?.bounds(name);
             let domains = &mut self.family.output.kernel.domains;
             if let Some(home) = domains.home(name)
                 && !points.is_subset(&bounds.clone().into())?
@@ -262,13 +259,19 @@ impl Realizer<'_> {
             ))
             .help("give them different axes"));
         }
-        let Extent { first, length, .. } = Extent::clone(&*space.extent(name)?);
+        let extent = space.extent(name)?;
         let whole = space
             .points(outer)?
             .intersect(&kernel.assumptions)
-            .intersect_conj(&range(name, &first, &length));
+            .intersect_conj(&extent.bounds(name));
         let is_full = whole.is_subset(&*space.points(&outer.union(&[name].into()))?)?;
-        Ok(Spread { name, tag, first, length, is_full })
+        Ok(Spread {
+            name,
+            tag,
+            first: extent.first.clone(),
+            length: extent.length.clone(),
+            is_full,
+        })
     }
 
     /// The tag and length of a loop over lanes among `loops`.

@@ -7,6 +7,11 @@ use warpwright_runtime::{DeviceInfo, DeviceKind};
 
 use crate::{Options, Result};
 
+/// The products of `gemm_gpu.py`. Its matrices lie by rows, so `m` and `n` change places.
+const SHAPES: [[i64; 4]; 4] =
+    [[256, 256, 256, 1], [1024, 1024, 1024, 1], [4096, 4096, 4096, 1], [4097, 4095, 4093, 1]];
+const SKINNY: [[i64; 4]; 3] = [[32, 4096, 4096, 1], [32, 32, 1 << 20, 1], [16, 1 << 20, 16, 1]];
+
 /// A call without its memory.
 pub struct Case {
     pub call: Call,
@@ -24,13 +29,28 @@ pub fn select(options: &Options, device: &DeviceInfo, precision: Precision) -> R
         let has_size = routine.position(Argument::N).is_some();
         let sizes = options.size.iter().take(if has_size { usize::MAX } else { 1 });
         for size in sizes.filter(|_| is_wanted) {
-            let call = sized(Call::new(routine, precision), &numbers(size, routine, device)?);
-            let variants = variants(call, options.all_options).into_iter().map(without_gaps);
-            let allowed = variants.filter(|call| call.check().is_ok());
+            let calls = calls_of(Call::new(routine, precision), size, device)?.into_iter();
+            let variants = calls.flat_map(|call| variants(call, options.all_options));
+            let allowed = variants.map(without_gaps).filter(|call| call.check().is_ok());
             cases.extend(allowed.map(|call| Case { call, size: size.clone() }));
         }
     }
     Ok(cases)
+}
+
+/// The calls that one word of `--size` stands for. Those of a list are plain products, `C = A B`.
+fn calls_of(call: Call, size: &str, device: &DeviceInfo) -> Result<Vec<Call>> {
+    let bytes = if device.hardware.is_gpu { 1 << 28 } else { 1 << 18 };
+    let batch = |n: i64| [n, n, n, (bytes / (n * n * call.precision.bytes() as i64)).max(1024)];
+    let list: Vec<[i64; 4]> = match (size, call.routine) {
+        ("shapes", Routine::Gemm) => SHAPES.into(),
+        ("skinny", Routine::Gemm) => SKINNY.into(),
+        ("batches", Routine::GemmBatched) => (2..=32).map(batch).collect(),
+        ("shapes" | "skinny" | "batches", _) => Vec::new(),
+        _ => return Ok(vec![sized(call, &numbers(size, call.routine, device)?)]),
+    };
+    let plain = |sizes| Call { alpha: 1.0.into(), beta: 0.0.into(), ..sized(call, sizes) };
+    Ok(list.iter().map(|sizes| plain(sizes)).collect())
 }
 
 /// Small operands fit a cache. Large ones leave it, or keep all of the device computing.

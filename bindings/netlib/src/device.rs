@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use warpwright_blas::{Blas, default_device};
+use warpwright_blas::{Blas, Call, Result, default_device};
 
 use crate::errors::stop;
 
@@ -26,9 +26,23 @@ static ON_LOAD: extern "C" fn() = {
     remember_folder
 };
 
-#[inline(always)]
-pub fn blas() -> &'static Blas {
-    BLAS.get_or_init(open)
+/// Does `call` the short way if it can, and tells whether it has.
+///
+/// # Safety
+/// As for [`Blas::run_on_host`].
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub unsafe fn run_at_once(call: &Call) -> Result<bool> {
+    let Some(blas) = BLAS.get() else { return Ok(false) };
+    // SAFETY: the caller vouches for the operands.
+    Ok(unsafe { blas.run_at_once(call) })
+}
+
+/// # Safety
+/// As for [`Blas::run_on_host`].
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub unsafe fn run(call: &Call) -> Result {
+    // SAFETY: the caller vouches for the operands.
+    unsafe { BLAS.get_or_init(open).run_on_host(call) }
 }
 
 #[cold]

@@ -18,23 +18,19 @@ macro_rules! export {
 /// The lengths of strings, which Fortran passes last, are never read.
 macro_rules! fortran {
     ($routine:ident $name:ident ($($argument:ident)* $(-> $result:ty)?)) => {
-        #[unsafe(export_name = concat!(stringify!($name), "_"))]
-        unsafe extern "C" fn fortran(
-            $($argument: parameter_type!(fortran $argument)),*
-        ) $(-> <$result as Returned>::Fortran)? {
-            run!($routine, errors::in_fortran, $name ($($argument)*) $(to_fortran $result)?)
-        }
+        function!(
+            concat!(stringify!($name), "_"), fortran, errors::in_fortran, $routine $name
+            ($($argument)*) $(Fortran to_fortran $result)?
+        );
     };
 }
 
 macro_rules! cblas {
     ($routine:ident $name:ident ($($argument:ident)* $(-> $result:ty)?)) => {
-        #[unsafe(export_name = concat!("cblas_", stringify!($name)))]
-        unsafe extern "C" fn cblas(
-            $($argument: parameter_type!(cblas $argument)),*
-        ) $(-> <$result as Returned>::Cblas)? {
-            run!($routine, errors::in_cblas, $name ($($argument)*) $(to_cblas $result)?)
-        }
+        function!(
+            concat!("cblas_", stringify!($name)), cblas, errors::in_cblas, $routine $name
+            ($($argument)*) $(Cblas to_cblas $result)?
+        );
     };
 }
 
@@ -44,9 +40,42 @@ macro_rules! cblas_with_order {
     };
 }
 
-/// The body of a function. `$report` takes its failure.
-macro_rules! run {
-    ($routine:ident, $report:path, $name:ident ($($argument:ident)*) $($convert:ident $result:ty)?) => {{
+/// One function. It tries the short way, and leaves all else to another, whose stack frame that is spared.
+/// `$report` takes its failure.
+macro_rules! function {
+    (
+        $symbol:expr, $interface:ident, $report:path, $routine:ident $name:ident
+        ($($argument:ident)*) $($returned:ident $convert:ident $result:ty)?
+    ) => {
+        #[unsafe(export_name = $symbol)]
+        unsafe extern "C" fn $interface(
+            $($argument: parameter_type!($interface $argument)),*
+        ) $(-> <$result as Returned>::$returned)? {
+            #[inline(never)]
+            unsafe extern "C" fn in_general(
+                $($argument: parameter_type!($interface $argument)),*
+            ) $(-> <$result as Returned>::$returned)? {
+                let (outcome, result) = attempt!(device::run, $routine ($($argument)*) $($convert $result)?);
+                if let Err(failure) = outcome {
+                    $report(stringify!($name), Routine::$routine, failure);
+                }
+                result
+            }
+
+            if let (Ok(true), result) =
+                attempt!(device::run_at_once, $routine ($($argument)*) $($convert $result)?)
+            {
+                return result;
+            }
+            // SAFETY: the caller passes what netlib asks for.
+            unsafe { in_general($($argument),*) }
+        }
+    };
+}
+
+/// What `$run` makes of the call with these arguments, and the function's result.
+macro_rules! attempt {
+    ($run:path, $routine:ident ($($argument:ident)*) $($convert:ident $result:ty)?) => {{
         let mut call = Call::new(Routine::$routine, T::PRECISION);
         $(
             let mut result = <$result>::default();
@@ -56,12 +85,9 @@ macro_rules! run {
         #[allow(unused_labels)]
         let outcome = 'call: { unsafe {
             $(store!(call, $argument, $argument, 'call);)*
-            device::blas().run_on_host(&call).map_err(errors::Failure::Call)
+            $run(&call).map_err(errors::Failure::Call)
         } };
-        if let Err(failure) = outcome {
-            $report(stringify!($name), Routine::$routine, failure);
-        }
-        $(<$result>::$convert(result))?
+        (outcome, { $(<$result>::$convert(result))? })
     }};
 }
 

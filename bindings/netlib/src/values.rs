@@ -88,6 +88,7 @@ impl Read<i64> for c_int {
 }
 
 /// Fortran's way to pass anything.
+#[derive(Clone, Copy)]
 #[repr(transparent)]
 pub struct ByAddress<T>(*const T);
 
@@ -136,6 +137,7 @@ impl Returned for i64 {
 pub struct Letter(u8);
 
 /// An option of CBLAS's.
+#[derive(Clone, Copy)]
 #[repr(transparent)]
 pub struct Code(c_int);
 

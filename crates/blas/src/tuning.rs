@@ -6,7 +6,7 @@ use warpwright_ir::{Constant, HostArray, Scalar, with_stack_room};
 use warpwright_runtime::open_device;
 use warpwright_tune::{Progress, SizeValues, TuneOptions, Tuned};
 
-use crate::catalog::{KernelId, Spread};
+use crate::catalog::KernelId;
 use crate::engine::{Generator, proposals};
 use crate::explain::launches_of;
 use crate::{Call, Result};
@@ -47,7 +47,7 @@ pub fn tune(
         let sizes = generator
             .definition(id)?
             .trial_sizes(&sizes)?
-            .filter(|_| id.class().spread != Spread::Plain);
+            .filter(|_| id.class().spread.has_choices());
         let tuned = sizes
             .map(|sizes| search(&generator, id, &sizes, device, budget, |it| report(&name, it)));
         Ok(KernelTuning { tuned: tuned.transpose()?, name })

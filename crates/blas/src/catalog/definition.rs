@@ -20,6 +20,8 @@ pub(crate) struct Definition {
     arrays: Vec<Array>,
     /// Whether it is written so that the target's compiler does best with no steps.
     pub is_final: bool,
+    /// Whether [`Blas::run_at_once`](crate::Blas::run_at_once) may call its C function.
+    pub is_called_at_once: bool,
     /// The type of its sizes and its indices.
     index_type: Scalar,
     trial: Option<&'static [(&'static str, &'static str)]>,
@@ -48,6 +50,7 @@ impl Definition {
             numbers: Vec::new(),
             arrays: Vec::new(),
             is_final: false,
+            is_called_at_once: false,
             index_type: Scalar::Int64,
             trial: Some(&[]),
         }

@@ -57,10 +57,21 @@ pub(crate) struct Class {
 pub(crate) enum Spread {
     /// The loops as they are written, on one lane.
     Plain,
+    /// The same, with every loop unrolled.
+    Unrolled,
+    /// The same, with every loop that a constant bounds in vectors.
+    Vectors,
     /// The best recipe for one thread of a CPU, or for one group of a GPU.
     OneGroup,
     /// The best recipe.
     Device,
+}
+
+impl Spread {
+    /// Whether the recipes choose the schedule, so that there are others to try.
+    pub fn has_choices(self) -> bool {
+        matches!(self, Spread::OneGroup | Spread::Device)
+    }
 }
 
 macro_rules! families {
@@ -96,6 +107,8 @@ families! {
     SymmetricProduct => level2::SYMMETRIC_PRODUCT,
     Gather => level2::GATHER,
     Solve => level2::SOLVE,
+    LayOut => level2::LAY_OUT,
+    Eliminate => level2::ELIMINATE,
     Update => level2::UPDATE,
     Scale => level2::SCALE,
     Gemm => level3::GEMM,
@@ -104,7 +117,9 @@ families! {
     RankUpdate => level3::RANK_UPDATE,
     Mirror => level3::MIRROR,
     CopyMatrix => level3::COPY_MATRIX,
+    Symmetrize => level3::SYMMETRIZE,
     Triangle => level3::TRIANGLE,
+    TriangularProduct => level3::TRIANGULAR_PRODUCT,
 }
 
 /// A family has at most this many variants, and this many classes.

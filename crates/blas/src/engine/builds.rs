@@ -27,7 +27,7 @@ impl Blas {
             id.shape.map_or((&self.kernels, id.index()), |shape| self.shapes_of(id, shape));
         let builds = match table.get(index) {
             Some(builds) => builds,
-            None => table.insert(index, self.find_builds(id)?),
+            None => self.published(id, table.insert(index, self.find_builds(id)?)),
         };
         let place = Tuning::nearest(&builds.tunings, sizes).unwrap_or(builds.tunings.len());
         match builds.loaded.get(place) {
@@ -44,6 +44,14 @@ impl Blas {
             .get(index)
             .unwrap_or_else(|| self.shaped.insert(index, Table::new(side.pow(3))));
         (table, shape.into_iter().fold(0, |place, length| place * side + usize::from(length) - 1))
+    }
+
+    /// Lets later calls reach the C function of `builds`, which a table now holds, if it serves all of them.
+    fn published<'b>(&self, id: KernelId, builds: &'b Builds) -> &'b Builds {
+        if let Some(address) = builds.direct.and_then(|_| builds.loaded.get(0)?.plain_address()) {
+            self.plain_functions.insert(id, address);
+        }
+        builds
     }
 
     #[cold]

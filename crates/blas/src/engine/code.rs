@@ -3,14 +3,18 @@
 use serde::{Deserialize, Serialize};
 use warpwright_emit::{Form, emit};
 use warpwright_ir::{Diagnostic, Expr, Name, Result, Target};
-use warpwright_lower::{HostStep, Parameter, Program};
+use warpwright_lower::{HostStep, Parameter, Program, TileMap};
 use warpwright_runtime::device::Source;
+use warpwright_runtime::device::cpu::instruction_sets;
 
 /// A generated kernel.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Code {
     pub name: String,
     pub text: String,
+    /// What the device's compiler gets beside its own options.
+    #[serde(default)]
+    pub options: Vec<String>,
     /// Why it has its schedule, for dumps.
     pub reason: String,
     /// What a call keeps a cell for: the kernel's arguments, its global temporaries, and its host loops.
@@ -33,6 +37,9 @@ pub(crate) struct RoutineCode {
     pub lanes: Vec<Expr>,
     pub work: Expr,
     pub scratch_bytes: Expr,
+    /// What follows the parameters on CUDA, whose code is not stored.
+    #[serde(skip)]
+    pub tile_maps: Vec<TileMap>,
 }
 
 /// A [`HostStep`] whose loop is a cell.
@@ -76,6 +83,7 @@ impl Code {
                 lanes: routine.lanes.clone(),
                 work: routine.work.clone(),
                 scratch_bytes: routine.scratch_bytes.clone(),
+                tile_maps: routine.tile_maps.clone(),
             })
         });
         let arrays = program
@@ -89,6 +97,7 @@ impl Code {
         Ok(Code {
             name: program.name.to_string(),
             text: emitted.source(),
+            options: if program.target == Target::C { c_options() } else { Vec::new() },
             reason: reason.into(),
             offset_units: arrays.map(element_bytes).collect(),
             temporary_bytes: sizes.collect(),
@@ -100,7 +109,12 @@ impl Code {
 
     /// Its text, for a device to build.
     pub fn source(&self) -> Source {
-        Source { reason: self.reason.clone(), ..Source::new(&self.name, &self.text) }
+        Source {
+            options: self.options.clone(),
+            reason: self.reason.clone(),
+            is_cached_by_pocl: true,
+            ..Source::new(&self.name, &self.text)
+        }
     }
 
     /// Whether all of it is one call of one function, with the kernel's own arguments.
@@ -113,6 +127,13 @@ impl Code {
             && self.temporary_bytes.is_empty()
             && routine.parameters.iter().map(|&(cell, _)| cell).eq(0..routine.parameters.len())
     }
+}
+
+/// gcc 12 takes the costs of a processor without AVX-512 for AMD's and for a generic one, and then keeps
+/// the operands of a micro-kernel on the stack. With Intel's costs, small products take 40% less time.
+pub(super) fn c_options() -> Vec<String> {
+    let options = ["-mtune=skylake-avx512", "-mprefer-vector-width=512"].map(Into::into);
+    if instruction_sets().contains(&"avx512f") { options.into() } else { Vec::new() }
 }
 
 fn plan_of(steps: &[HostStep], cells: &mut Vec<Name>) -> Vec<PlanStep> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use warpwright_ir::{
-    Diagnostic, LoopTag, Name, NameSet, Result, Target, Unit, infer_types, with_stack_room,
+    Diagnostic, LoopTag, Name, NameSet, Result, Space, Target, Unit, infer_types, with_stack_room,
 };
 use warpwright_lower::Program;
 use warpwright_runtime::Device;
@@ -70,7 +70,8 @@ impl Generator {
             let typical =
                 id.class().sizes.iter().map(|&(name, size)| (Name::new(name), size)).collect();
             let request = self.request(id, tuning.map_or(&typical, |tuning| &tuning.sizes))?;
-            let spread = if self.definition(id)?.is_final { Spread::Plain } else { spread };
+            let Definition { is_final, is_called_at_once, .. } = self.definition(id)?;
+            let spread = if is_final { Spread::Plain } else { spread };
             let mut proposed = proposals(spread, &request, tuning.is_some());
             if let Some(Tuning { timed, .. }) = tuning {
                 // A setting may have turned a recipe off since.
@@ -84,7 +85,7 @@ impl Generator {
             let kernel = warpwright_prepare::prepare(unit, request.kernel().name)?;
             let program = warpwright_lower::lower(&kernel, &unit.callables, self.machine.target)?;
             Ok(Generated {
-                program,
+                program: Program { gives_address: is_called_at_once, ..program },
                 reason: format!("{}; {}", id.class().rule, scheduled.choice),
                 scheduled,
             })
@@ -94,7 +95,7 @@ impl Generator {
     /// What the store holds of the kernel, for each set of sizes that was tuned.
     pub fn tunings(&self, id: KernelId) -> Result<Vec<Tuning>> {
         let is_worth_asking =
-            |store: &&Store| id.class().spread != Spread::Plain && store.folder().is_dir();
+            |store: &&Store| id.class().spread.has_choices() && store.folder().is_dir();
         let Some(store) = self.store.as_ref().filter(is_worth_asking) else {
             return Ok(Vec::new());
         };
@@ -171,14 +172,40 @@ impl Tuning {
 pub(crate) fn proposals(spread: Spread, request: &Request, is_search: bool) -> Vec<Candidate> {
     let mut request = request.clone();
     request.is_search = is_search;
-    match spread {
+    let mut proposed = match spread {
         Spread::Plain => vec![Candidate::new("as_written", 0, "one lane runs every loop", [])],
+        Spread::Unrolled => vec![unrolled(&request)],
+        Spread::Vectors => vec![in_vectors(&request)],
         Spread::Device => candidates(&request),
         Spread::OneGroup => {
             request.machine.compute_units = 1;
             candidates(&request).into_iter().filter_map(|it| in_one_group(it, &request)).collect()
         }
+    };
+    // Operands are never moved, so only a definition may promise where they start.
+    for step in proposed.iter_mut().flat_map(|candidate| &mut candidate.steps) {
+        if let Step::PipelinePrefetch(pipeline) = step {
+            pipeline.align_sources = false;
+        }
     }
+    proposed
+}
+
+fn unrolled(request: &Request) -> Candidate {
+    let tags = request.kernel().domains.loops().map(|name| (name, LoopTag::Unroll));
+    Candidate::new("unrolled", 0, "no loop is left", [TagInames::new(tags).into()])
+}
+
+fn in_vectors(request: &Request) -> Candidate {
+    let (kernel, mut steps) = (request.kernel(), request.steps());
+    let bytes = request.form.accesses().map(|access| access.element_bytes()).max();
+    let (space, lanes) = (Space::new(kernel), request.machine.vector_length(bytes.unwrap_or(1)));
+    let is_short =
+        |&name: &Name| space.extent(name).is_ok_and(|it| it.length.as_constant().is_some());
+    for name in kernel.domains.loops().filter(is_short) {
+        steps.split(name, lanes, LoopTag::Ilp, LoopTag::Vector);
+    }
+    Candidate::new("in_vectors", 0, format!("each short loop is in vectors of {lanes}"), steps)
 }
 
 /// The candidate with its groups run in order.

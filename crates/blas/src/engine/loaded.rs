@@ -5,8 +5,10 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 use warpwright_ir::{Diagnostic, Expr, Name};
+use warpwright_lower::TileMap;
 use warpwright_runtime::DeviceKind;
 use warpwright_runtime::device::cpu::DirectCall;
+use warpwright_runtime::device::cuda::EncodedMap;
 use warpwright_runtime::device::{Buffer, Device, Function, Grid, Launch, Module, Passing, Queue};
 
 use super::code::{Code, PlanStep, RoutineCode};
@@ -85,13 +87,15 @@ impl Values {
         self.evaluate(names, size).map(|value| value.max(0) as u64)
     }
 
+    fn get(&self, names: &[Name], name: Name) -> Option<i64> {
+        Some(self.cells.get(names.iter().position(|&it| it == name)?)?.0[0] as i64)
+    }
+
     fn evaluate(&self, names: &[Name], size: &Expr) -> Result<i64> {
-        let value_of =
-            |name| Some(self.cells.get(names.iter().position(|&it| it == name)?)?.0[0] as i64);
         let too_large = || {
             Diagnostic::error(format!("the size {size} of a launch does not fit 64 bits")).into()
         };
-        size.evaluate(&value_of).ok_or_else(too_large)
+        size.evaluate(&|name| self.get(names, name)).ok_or_else(too_large)
     }
 }
 
@@ -105,6 +109,11 @@ impl Loaded {
             .filter(|_| code.is_one_call())
             .and_then(|function| function.direct_call());
         Ok(Loaded { direct, code, functions })
+    }
+
+    /// The address of a C function that takes its arguments and does all of it, if the code gives one.
+    pub fn plain_address(&self) -> Option<usize> {
+        self.functions.first()?.plain_address()
     }
 
     /// Runs its plan.
@@ -170,7 +179,7 @@ impl Loaded {
         queue: &mut Queue,
         values: &Values,
     ) -> Result {
-        let (RoutineCode { parameters, groups, lanes, work, scratch_bytes, .. }, info) =
+        let (RoutineCode { parameters, groups, lanes, work, scratch_bytes, tile_maps, .. }, info) =
             (&self.code.routines[position], device.info());
         let count = |size: &Expr| values.count(&self.code.cells, size);
         let mut grid = Grid { groups: [1; 3], lanes: [1; 3] };
@@ -180,8 +189,14 @@ impl Loaded {
             *length = count(size)?;
         }
         info.limits.check_groups(grid.groups)?;
-        let addresses: SmallVec<[*const c_void; USUAL_CELLS]> =
+        let mut addresses: SmallVec<[*const c_void; USUAL_CELLS]> =
             parameters.iter().map(|&(cell, _)| (&raw const values.cells[cell]).cast()).collect();
+        let value_of = |name| values.get(&self.code.cells, name);
+        let encode = |map: &TileMap| {
+            EncodedMap::new(device, map, value_of(map.array).unwrap_or(0) as usize, &value_of)
+        };
+        let maps: Vec<EncodedMap> = tile_maps.iter().map(encode).collect::<Result<_, _>>()?;
+        addresses.extend(maps.iter().map(|map| std::ptr::from_ref(map).cast()));
         let is_pointer = |cell| {
             values.arrays.iter().any(|it| matches!(*it, (own, Address::Pointer(_)) if own == cell))
         };

@@ -1,5 +1,6 @@
 //! [`Blas`]: the kernels of one device, and the running of calls.
 
+mod at_once;
 mod builds;
 mod code;
 mod generate;
@@ -17,6 +18,7 @@ use warpwright_runtime::device::{Queue, setting};
 use warpwright_runtime::trace::{self, Work};
 use warpwright_runtime::{Device, open_device};
 
+use self::at_once::PlainFunctions;
 use self::builds::Builds;
 pub(crate) use self::code::{Code, PlanStep};
 pub(crate) use self::generate::{Generator, Tuning, proposals};
@@ -39,6 +41,7 @@ pub struct Blas {
     processor: Processor,
     kernels: Table<Builds>,
     shaped: Table<Table<Builds>>,
+    plain_functions: PlainFunctions,
     device: Arc<dyn Device>,
     precompiled: Precompiled,
 }
@@ -51,6 +54,7 @@ impl Blas {
             processor,
             kernels: Table::new(KernelId::COUNT),
             shaped: Table::new(KernelId::COUNT),
+            plain_functions: PlainFunctions::new(),
             device,
             precompiled: Precompiled::default(),
         }

@@ -19,6 +19,7 @@ use warpwright_runtime::device::cpu::{Compiler, Cpu, instruction_sets, thread_co
 use warpwright_runtime::device::{DeviceError, Source};
 use warpwright_tune::Machine;
 
+use super::code::c_options;
 use super::loaded::Loaded;
 use super::{Code, Generator};
 use crate::catalog::{KernelId, Processor, Spread};
@@ -90,7 +91,7 @@ fn write_set(
     groups: Vec<&[KernelId]>,
 ) -> Result {
     let mut compiler = Compiler::for_instruction_sets(&needed);
-    compiler.flags.extend(spread.map(|_| "-O1".to_owned()));
+    compiler.flags.extend(spread.map_or_else(c_options, |_| vec!["-O1".into()]));
     let header = Header {
         version: VERSION,
         release: env!("CARGO_PKG_VERSION").into(),

@@ -3,7 +3,7 @@
 use warpwright_ir::Scalar;
 
 use crate::Precision;
-use crate::catalog::{Class, Definition, Formula, KernelId, Processor, Spread};
+use crate::catalog::{Class, Definition, Family, Formula, KernelId, Processor, Spread};
 
 /// The increments are run-time values, not one.
 pub(super) const STRIDED: u8 = 1;
@@ -23,6 +23,9 @@ pub(super) const MEDIUM: u8 = 1;
 pub(super) const LONG: u8 = 2;
 pub(super) const BRIEF: u8 = 3;
 pub(super) const MODERATE: u8 = 4;
+pub(super) const TINY: u8 = 5;
+pub(super) const ROWS: u8 = 6;
+pub(super) const LONGEST_TINY: i64 = 8;
 const CLASSES: &[Class] = &[
     Class {
         name: "short",
@@ -53,6 +56,18 @@ const CLASSES: &[Class] = &[
         rule: "the vectors have elements for some groups of a GPU, but not for all that it can hold",
         spread: Spread::Device,
         sizes: &[("n", 1 << 18)],
+    },
+    Class {
+        name: "tiny",
+        rule: "the vectors are over before a CPU has entered a loop",
+        spread: Spread::Unrolled,
+        sizes: &[],
+    },
+    Class {
+        name: "rows",
+        rule: "a search on the CPU has too few elements to pay for folding several vectors",
+        spread: Spread::Vectors,
+        sizes: &[],
     },
 ];
 
@@ -141,9 +156,22 @@ pub(crate) static NRM2: Formula = formula("nrm2", |id, processor| {
         (Precision::Single, Processor::Host) => {
             format!("result = sqrt(sum(i, {}))", over_parts(id, "float64(@)**2"))
         }
+        // A plain sum in this range has not overflowed, and has lost nothing that counts by underflow.
+        (_, Processor::Host) if matches!(id.class, TINY | SHORT) => format!(
+            "<> plain = sum(j, {})
+            if plain > 1e-270 and plain < 1e308
+                result = sqrt(plain)
+            else
+                {}
+            end",
+            over_parts(id, "@**2").replace("[i", "[j"),
+            scaled_norm(id)
+        ),
         _ => scaled_norm(id),
     };
-    Some(along_vectors(id, processor, PAIRS, &body)?.array("result", id.precision.scalar(), "", ""))
+    let domain = if body.contains("[j") { "{[j, i]: 0 <= j, i < n}" } else { ALONG };
+    let definition = along_vectors(id, processor, PAIRS, &body)?.over(&[domain.into()]);
+    Some(definition.array("result", id.precision.scalar(), "", ""))
 });
 
 /// Blue's method: large, ordinary and small elements are summed apart, each scaled so that its squares
@@ -201,9 +229,15 @@ pub(super) fn along_vectors(
 ) -> Option<Definition> {
     let (indices, domain, shape, strides) = match id.variant & (STRIDED | PAIRS) {
         _ if id.has(!(allowed | STRIDED)) => return None,
-        _ if id.class == BRIEF && (id.has(STRIDED) || !body.contains("result")) => return None,
+        _ if matches!(id.class, BRIEF | ROWS) && id.has(STRIDED) => return None,
+        _ if id.class == BRIEF
+            && !matches!(id.family, Family::Dot | Family::Nrm2 | Family::Asum) =>
+        {
+            return None;
+        }
+        _ if id.class == ROWS && id.family != Family::Iamax => return None,
         _ if id.class == MODERATE && processor != Processor::Gpu => return None,
-        0 if id.class != SHORT => ("i", ALONG, "n", ["1", "1"]),
+        0 if !matches!(id.class, TINY | SHORT) => ("i", ALONG, "n", ["1", "1"]),
         STRIDED => ("i", ALONG, "n", ["incx", "incy"]),
         flags if flags == STRIDED | PAIRS && !id.precision.is_complex() => (
             "i, part",
@@ -214,7 +248,11 @@ pub(super) fn along_vectors(
         _ => return None,
     };
     let (dtype, domain) = (id.precision.scalar(), if body.contains('@') { domain } else { ALONG });
-    let definition = Definition::new(&[domain], &body.replace('@', indices), "n incx incy");
+    let mut definition = Definition::new(&[domain], &body.replace('@', indices), "n incx incy");
+    definition.is_called_at_once = processor == Processor::Host;
+    if id.class == TINY {
+        definition = definition.assuming(&format!("n <= {LONGEST_TINY}"));
+    }
     let definition = definition.array("x", dtype, shape, strides[0]);
     Some(if body.contains("y[") {
         definition.array("y", dtype, shape, strides[1])

@@ -8,7 +8,8 @@ mod rotations;
 
 pub(crate) use formulas::{ASUM, AXPY, COPY, DOT, NRM2, ROT, ROTM, SCAL, SWAP};
 use formulas::{
-    BRIEF, CONJUGATED, LONG, MEDIUM, MODERATE, NARROW, PAIRS, SHIFTED, SHORT, STRIDED, WIDE,
+    BRIEF, CONJUGATED, LONG, LONGEST_TINY, MEDIUM, MODERATE, NARROW, PAIRS, ROWS, SHIFTED, SHORT,
+    STRIDED, TINY, WIDE,
 };
 pub(crate) use largest::IAMAX;
 use largest::LONGEST_IN_ROWS;
@@ -23,6 +24,8 @@ const MOST_BYTES_FOR_A_THREAD: usize = 384 << 10;
 const MOST_BYTES_FOR_A_GROUP: usize = 64 << 10;
 /// The largest vectors of the classes `brief` and `moderate`.
 const MOST_BRIEF_BYTES: usize = 512;
+/// The largest real vector of the class `rows`. A complex one must be brief.
+const MOST_BYTES_IN_ROWS: usize = 4 << 10;
 const MOST_MODERATE_BYTES: usize = 4 << 20;
 
 #[cfg_attr(not(debug_assertions), inline(always))]
@@ -85,9 +88,16 @@ impl Vectors {
         numbers: [Complex64; N],
         arrays: [Address; A],
     ) -> Result {
-        let (Vectors(x, y), class) = (self, self.class(family, sink.processor()));
+        let Vectors(x, y) = self;
         let is_paired = flags & PAIRS != 0 && x.precision.is_complex();
         let precision = if is_paired { x.precision.real() } else { x.precision };
+        // This launch stands apart, so that its kernel is a constant where the call is inlined.
+        if sink.processor() == Processor::Host && x.length <= LONGEST_TINY {
+            let variant = flags & !PAIRS | STRIDED | flag(PAIRS, is_paired);
+            let kernel = KernelId::new(family, precision, variant, TINY);
+            return sink.launch(kernel, [x.length, x.stride, y.stride], numbers, arrays);
+        }
+        let class = self.class(family, sink.processor());
         // One short kernel serves all increments, unless it would step over pairs.
         let is_dense = x.stride == 1 && y.stride == 1 && (class != SHORT || is_paired);
         let (layout, length) = match is_dense {
@@ -105,13 +115,20 @@ impl Vectors {
         // A C compiler vectorizes what stores, and its scalar tail is cheaper than a masked one.
         let longest_short = match (family, x.precision.is_complex()) {
             (Family::Iamax, _) => 24,
-            (Family::Nrm2, false) => 8,
+            (Family::Nrm2, _) => 20 >> u8::from(x.precision.is_complex()),
             (_, is_complex) => (if is_sum { 15 } else { 63 }) >> u8::from(is_complex),
         };
+        let most_in_rows =
+            if x.precision.is_complex() { MOST_BRIEF_BYTES } else { MOST_BYTES_IN_ROWS };
         match processor {
             Processor::Host if x.length <= longest_short => SHORT,
             // With a stride of zero, each iteration finds what the one before it has stored.
             _ if x.length == 0 || (!is_sum && (x.stride == 0 || y.stride == 0)) => SHORT,
+            Processor::Host
+                if family == Family::Iamax && x.stride == 1 && x.bytes() <= most_in_rows =>
+            {
+                ROWS
+            }
             Processor::Host
                 if is_sum && x.stride == 1 && y.stride == 1 && x.bytes() <= MOST_BRIEF_BYTES =>
             {

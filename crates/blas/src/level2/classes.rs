@@ -42,7 +42,7 @@ pub(super) const CLASSES: &[Class] = &[
 ];
 
 /// The largest matrix for one thread of a CPU, and the largest that is not huge.
-const MOST_BYTES_FOR_A_THREAD: i64 = 256 << 10;
+const MOST_BYTES_FOR_A_THREAD: i64 = 640 << 10;
 const MOST_LARGE_BYTES: i64 = 24 << 20;
 const FEWEST_HUGE_ROWS: i64 = 4096;
 /// A matrix is tall or wide if one side is this many times the other, which is at most this long.

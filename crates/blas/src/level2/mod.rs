@@ -4,6 +4,7 @@
 
 mod band;
 mod classes;
+mod eliminate;
 mod product;
 mod scale;
 mod solve;
@@ -12,6 +13,7 @@ mod text;
 mod update;
 
 use band::Band;
+pub(crate) use eliminate::{Blocks, ELIMINATE, LAY_OUT};
 pub(crate) use product::PRODUCT;
 use product::Product;
 pub(crate) use scale::{SCALE, scale_output};
@@ -22,7 +24,7 @@ pub(crate) use update::UPDATE;
 
 use crate::catalog::Processor;
 use crate::select::{ONE, Sink, Vector, ZERO};
-use crate::{Call, Diag, Order, Result, Routine, Transpose, level1};
+use crate::{Call, Diag, Order, Result, Routine, Side, Transpose, level1};
 
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn plan(call: &Call, sink: &mut impl Sink) -> Result {
@@ -53,10 +55,23 @@ pub(crate) fn plan(call: &Call, sink: &mut impl Sink) -> Result {
 
 /// A band as an operand: `op(A)`.
 #[derive(Clone, Copy)]
-struct Op {
+pub(crate) struct Op {
     band: Band,
     is_transposed: bool,
     is_conjugated: bool,
+}
+
+impl Op {
+    /// What a column-major `trsm` applies to each column of `B`, or from the right to each row.
+    pub fn of_solve(call: &Call) -> Op {
+        let is_right = call.side == Side::Right;
+        let n = if is_right { call.n } else { call.m };
+        Op {
+            band: Band::of(&Call { n, order: Order::ColumnMajor, ..*call }),
+            is_transposed: (call.transa != Transpose::None) != is_right,
+            is_conjugated: call.transa == Transpose::Conjugate && call.precision.is_complex(),
+        }
+    }
 }
 
 /// Multiplies a copy of `x` by a triangle. What `x` holds already stands for a unit diagonal.

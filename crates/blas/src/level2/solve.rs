@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::eliminate::{Blocks, ORDER};
 use super::product::Product;
 use super::text::{column_stride, conjugated, on_matrix, stored};
 use super::{Op, along_columns};
@@ -9,11 +10,9 @@ use crate::catalog::{Class, Definition, Family, Formula, KernelId, Processor, Sp
 use crate::select::{ONE, Sink, Vector};
 use crate::{Diag, Result};
 
-const CONJUGATED: u8 = 1;
-const TRANSPOSED: u8 = 2;
-const UPPER: u8 = 4;
-/// The triangle is whole and in full storage. That saves a GPU's lanes most of their instructions.
-const FULL: u8 = 8;
+pub(super) const CONJUGATED: u8 = 1;
+pub(super) const TRANSPOSED: u8 = 2;
+pub(super) const UPPER: u8 = 4;
 
 const TINY: u8 = super::classes::TINY;
 const DENSE: u8 = 1;
@@ -35,20 +34,19 @@ const CLASSES: &[Class] = &[
         name: "block",
         rule: "one group solves a block on the diagonal",
         spread: Spread::OneGroup,
-        sizes: &[("n", GPU_BLOCK), ("k", GPU_BLOCK), ("lda", GPU_BLOCK)],
+        sizes: &[("n", 128), ("k", 128), ("lda", 128)],
     },
 ];
 
 /// The longest columns that the CPU solves as they are stored, and as rows, whose sums are not vectorized.
 const LONGEST_TINY: i64 = 8;
 const LONGEST_TINY_ROW: i64 = 32;
-/// The order of a block on the CPU, where products are faster than the solving kernel; behind OpenCL,
-/// where a launch costs as much as a small block; and on a GPU, where each row has a lane.
+/// The order of a block on the CPU, where products are faster than the solving kernel, and behind OpenCL,
+/// where a launch costs as much as a small block.
 const HOST_BLOCK: i64 = 128;
 const OPENCL_CPU_BLOCK: i64 = 2048;
-const GPU_BLOCK: i64 = 128;
-/// The unknowns that a GPU finds between two barriers.
-const AT_ONCE: i64 = 4;
+/// The most rows whose blocks a GPU lays out at once.
+const MOST_LAID_OUT: i64 = 32 * ORDER;
 
 /// `x = op(A)⁻¹ x`
 #[cfg_attr(not(debug_assertions), inline(always))]
@@ -71,7 +69,7 @@ fn solve_in_blocks(matrix: Op, diag: Diag, x: Vector, sink: &mut impl Sink) -> R
             (OPENCL_CPU_BLOCK / 4, BLOCK)
         }
         Processor::OpenClCpu => (n, BLOCK),
-        Processor::Gpu => (gpu_block(matrix.is_transposed), BLOCK),
+        Processor::Gpu => return eliminate(matrix, diag, x, sink),
     };
     along_columns(x, true, sink, |sink, x| {
         let (count, is_backward) =
@@ -93,6 +91,36 @@ fn solve_in_blocks(matrix: Op, diag: Diag, x: Vector, sink: &mut impl Sink) -> R
     })
 }
 
+/// A GPU takes each block's unknowns out of all later equations, which gives its products many results.
+fn eliminate(matrix: Op, diag: Diag, x: Vector, sink: &mut impl Sink) -> Result {
+    let (band, n) = (matrix.band, x.length);
+    let is_backward = band.is_upper() != matrix.is_transposed;
+    let in_memory =
+        |Range { start, end }| if is_backward { n - end..n - start } else { start..end };
+    let in_order =
+        if is_backward { Vector { stride: -x.stride, length: n, ..x.part(n - 1..n) } } else { x };
+    for first in (0..n).step_by(MOST_LAID_OUT as usize) {
+        let last = n.min(first + MOST_LAID_OUT);
+        let part =
+            Op { band: band.block(in_memory(first..last), in_memory(first..last)), ..matrix };
+        Blocks::with(part, diag, sink, |sink, blocks| {
+            (first..last).step_by(ORDER as usize).try_for_each(|start| {
+                let end = last.min(start + ORDER);
+                blocks.solve(
+                    start - first..end - first,
+                    ONE,
+                    in_order.part(start..end),
+                    [1, 0],
+                    sink,
+                )?;
+                let open = end..n.min(end + band.column_length() - 1);
+                subtract(matrix, in_memory(start..end), in_memory(open), x, sink)
+            })
+        })?;
+    }
+    Ok(())
+}
+
 /// Subtracts from `x` its product with the part of `columns` that lies off their diagonal block.
 fn subtract_columns(matrix: Op, columns: Range<i64>, x: Vector, sink: &mut impl Sink) -> Result {
     let band = matrix.band;
@@ -100,11 +128,23 @@ fn subtract_columns(matrix: Op, columns: Range<i64>, x: Vector, sink: &mut impl 
         true => (columns.start - band.above).max(0)..columns.start,
         false => columns.end..(columns.end + band.below).min(band.rows),
     };
-    if rows.is_empty() {
+    let (known, open) = if matrix.is_transposed { (rows, columns) } else { (columns, rows) };
+    subtract(matrix, known, open, x, sink)
+}
+
+/// Takes the `known` elements of `x` out of the equations of the `open` ones.
+fn subtract(
+    matrix: Op,
+    known: Range<i64>,
+    open: Range<i64>,
+    x: Vector,
+    sink: &mut impl Sink,
+) -> Result {
+    if known.is_empty() || open.is_empty() {
         return Ok(());
     }
-    let matrix = Op { band: band.block(rows.clone(), columns.clone()), ..matrix };
-    let (known, open) = if matrix.is_transposed { (rows, columns) } else { (columns, rows) };
+    let (rows, columns) = if matrix.is_transposed { (&known, &open) } else { (&open, &known) };
+    let matrix = Op { band: matrix.band.block(rows.clone(), columns.clone()), ..matrix };
     Product { matrix, alpha: -ONE, x: x.part(known), beta: ONE, y: x.part(open) }.general(sink)
 }
 
@@ -114,9 +154,7 @@ fn launch(matrix: Op, diag: Diag, x: Vector, class: u8, sink: &mut impl Sink) ->
     let variant = flag(TRANSPOSED, is_transposed)
         | flag(CONJUGATED, is_conjugated)
         | flag(UPPER, band.is_upper());
-    let is_full =
-        sink.processor() == Processor::Gpu && band.curve == 0 && band.column_length() == x.length;
-    let kernel = KernelId::new(Family::Solve, band.precision, variant | flag(FULL, is_full), class);
+    let kernel = KernelId::new(Family::Solve, band.precision, variant, class);
     let (diagonals, unit) = (band.below + band.above, (diag == Diag::Unit).into());
     sink.launch(
         kernel,
@@ -129,12 +167,10 @@ fn launch(matrix: Op, diag: Diag, x: Vector, class: u8, sink: &mut impl Sink) ->
 /// The triangle has `k` diagonals beside the main one, which is all ones unless `unit` is zero.
 pub(crate) static SOLVE: Formula = Formula {
     name: "trsv",
-    flags: &["conj", "transposed", "upper", "full"],
+    flags: &["conj", "transposed", "upper"],
     classes: CLASSES,
     define: |id, processor| {
         let definition = match (processor, id.class) {
-            (Processor::Gpu, BLOCK) => by_eliminating(id),
-            _ if id.has(FULL) => return None,
             (Processor::Host, TINY) | (Processor::OpenClCpu, BLOCK) => by_columns(id),
             (Processor::Host, DENSE) if !id.has(TRANSPOSED) => by_columns(id),
             _ => return None,
@@ -152,7 +188,7 @@ pub(crate) static SOLVE: Formula = Formula {
 const SIZES: &str = "n k lda curve incx unit";
 
 /// The unknown that is found in step number `step`.
-fn unknown(id: KernelId, step: &str) -> String {
+pub(super) fn unknown(id: KernelId, step: &str) -> String {
     if id.has(UPPER) == id.has(TRANSPOSED) { step.into() } else { format!("(n - 1 - {step})") }
 }
 
@@ -182,57 +218,4 @@ fn by_columns(id: KernelId) -> Definition {
         ),
     };
     Definition::new(&["{[step]: 0 <= step < n}", &format!("{{[i]: {rows}}}")], &body, SIZES)
-}
-
-/// The order of the blocks that one group of a GPU solves. The lanes read a transposed one far apart.
-fn gpu_block(is_transposed: bool) -> i64 {
-    if is_transposed { GPU_BLOCK } else { 2 * GPU_BLOCK }
-}
-
-/// Each step takes [`AT_ONCE`] unknowns out of all later equations. Every lane finds those for itself,
-/// which is quicker than a barrier for each. No division lies between two steps.
-fn by_eliminating(id: KernelId) -> Definition {
-    let order = gpu_block(id.has(TRANSPOSED));
-    let (row, column) = (unknown(id, "r"), unknown(id, "c"));
-    let (i, j) = if id.has(TRANSPOSED) { (column, row) } else { (row, column) };
-    let element = conjugated(
-        id.has(CONJUGATED),
-        &if id.has(FULL) { format!("a[{i}, {j}]") } else { stored(&i, &j) },
-    );
-    let (in_band, within) = match id.has(FULL) {
-        true => (String::new(), String::new()),
-        false => {
-            (" if r <= c + k else 0".into(), format!(" and i < {AT_ONCE}*step + {AT_ONCE} + k"))
-        }
-    };
-    let mut body = format!(
-        "entry(r, c) := {element}{in_band}
-        <> rest[first] = x[{}] if first < n else 0
-        <> inverse[first] = 1 if unit != 0 or first >= n else 1/entry(first, first)\n",
-        unknown(id, "first"),
-    );
-    for back in 1..AT_ONCE {
-        body += &format!(
-            "<> near{back}[first] = entry(first, first - {back}) if first < n and first % {AT_ONCE} >= {back} else 0\n"
-        );
-    }
-    let each = |line: &dyn Fn(i64) -> String| (0..AT_ONCE).map(line).collect::<String>();
-    let known = each(&|q| {
-        let earlier: String =
-            (0..q).map(|p| format!(" - near{}[s + {q}]*known{p}(s)", q - p)).collect();
-        format!("known{q}(s) := (rest[s + {q}]{earlier})*inverse[s + {q}]\n")
-    });
-    body += &format!(
-        "{known}for step, i\n{}rest[i] = rest[i]{}\nend\nx[{}] = {}0",
-        each(&|q| format!("<> element{q} = entry(i, {AT_ONCE}*step + {q})\n")),
-        each(&|q| format!(" - element{q}*known{q}({AT_ONCE}*step)")),
-        unknown(id, "last"),
-        each(&|q| format!("known{q}(last - {q}) if last % {AT_ONCE} == {q} else ")),
-    );
-    let domains = [
-        format!("{{[first]: 0 <= first < {order}}}"),
-        format!("{{[step, i]: 0 <= step and {AT_ONCE}*step + {AT_ONCE} <= i < n{within}}}"),
-        "{[last]: 0 <= last < n}".into(),
-    ];
-    Definition::new(&[], &body, SIZES).over(&domains).assuming(&format!("n <= {order}"))
 }

@@ -3,13 +3,15 @@
 //! A GPU computes each result from the triangle and its mirror image. A CPU reads each column once, and adds
 //! to all of `y` meanwhile, so threads each sum a part of the columns in a vector of their own.
 
+use std::ops::Range;
+
 use super::classes::{CLASSES, LARGE, MEDIUM, TINY};
 use super::product::{CONJUGATED, MIRRORED, Product, UPPER};
 use super::text::{SIZES, column_stride, conjugated, on_matrix, scaled, stored};
 use super::{Op, along_columns};
 use crate::Result;
 use crate::catalog::{Class, Definition, Family, Formula, KernelId, Processor, Spread, flag};
-use crate::select::{Sink, Vector, ZERO};
+use crate::select::{ONE, Sink, Vector, ZERO};
 
 /// The whole lower or upper triangle is in full storage, which leaves a kernel fewer edges to mask.
 const FULL_LOWER: u8 = 2;
@@ -17,8 +19,10 @@ const FULL_UPPER: u8 = 4;
 
 /// The columns in a part.
 const PART: i64 = 128;
-/// On the CPU, columns up to this length are over before a vectorized loop has begun.
-const LONGEST_TINY: i64 = 12;
+/// On the CPU, real and complex columns up to these lengths are faster without masked stores.
+const LONGEST_TINY: [i64; 2] = [48, 24];
+/// So many real elements fill any vector register a whole number of times.
+const WHOLE_VECTORS: i64 = 16;
 
 impl Product {
     /// The product with a triangle and its mirror image.
@@ -34,8 +38,28 @@ impl Product {
         let strict =
             Product { matrix: Op { band: band.without_diagonal(), ..self.matrix }, ..self };
         let kernel = KernelId::new(Family::SymmetricProduct, band.precision, conjugated, TINY);
-        let is_tiny = sink.processor() == Processor::Host && band.column_length() <= LONGEST_TINY;
+        let longest = LONGEST_TINY[usize::from(band.precision.is_complex())];
+        let is_tiny = sink.processor() == Processor::Host && band.column_length() <= longest;
         if is_tiny { strict.launch(kernel, sink) } else { strict.sweep_columns(kernel, sink) }
+    }
+
+    /// Takes the first `ragged` columns of a lower triangle apart. Each of the others then ends with a whole
+    /// vector, and does not wait for the masked store of the one before it.
+    fn peel_columns(self, ragged: i64, kernel: KernelId, sink: &mut impl Sink) -> Result {
+        let Product { matrix, x, y, .. } = self;
+        let (first, rest) = (0..ragged, ragged..y.length);
+        let block = |rows: &Range<i64>, columns: &Range<i64>| Product {
+            matrix: Op { band: matrix.band.block(rows.clone(), columns.clone()), ..matrix },
+            x: x.part(columns.clone()),
+            y: y.part(rows.clone()),
+            ..self
+        };
+        block(&first, &first).launch(kernel, sink)?;
+        block(&rest, &rest).sweep_columns(kernel, sink)?;
+        let below = Product { beta: ONE, ..block(&rest, &first) };
+        below.general(sink)?;
+        let matrix = Op { is_transposed: true, ..below.matrix };
+        Product { matrix, x: x.part(rest), y: y.part(first), ..below }.general(sink)
     }
 
     #[inline(never)]
@@ -44,6 +68,10 @@ impl Product {
         let triangle = if band.below < 0 { FULL_UPPER } else { FULL_LOWER };
         let is_full =
             band.curve == 0 && band.column_length() >= n - 1 && !band.precision.is_complex();
+        let is_ragged = is_full && triangle == FULL_LOWER && n % WHOLE_VECTORS != 0;
+        if is_ragged && n <= 3 * PART && sink.processor() == Processor::Host {
+            return self.peel_columns(n % WHOLE_VECTORS, kernel, sink);
+        }
         let kernel = KernelId { variant: kernel.variant | flag(triangle, is_full), ..kernel };
         along_columns(self.x, false, sink, |sink, x| {
             // Parts pay only if their columns are nearly as long as their vectors.

@@ -3,12 +3,12 @@
 //! The parts of a complex column are a real column of twice the length. With `B` and `C` read so, each
 //! column `a` of `A` becomes the two columns `a` and `i a`, and the product takes the same operations.
 
-use super::formulas::{PAIRED, SCALED};
+use super::formulas::{ALIGNED, PAIRED, SCALED};
 use super::gemm::Gemm;
 use super::{Matrix, copy_kernel};
-use crate::catalog::{Family, KernelId, Processor};
+use crate::catalog::{Family, KernelId, Processor, flag};
 use crate::select::{ONE, Sink};
-use crate::{Complex64, Result, Transpose};
+use crate::{Complex64, Precision, Result, Transpose};
 
 /// The further launches pay if no side is shorter than this, and the results or the multiplications are many.
 const SHORTEST_SIDE: i64 = 32;
@@ -29,7 +29,7 @@ impl Gemm {
         let [m, n, k] = self.sizes;
         let results = m.saturating_mul(n);
         processor == Processor::Gpu
-            && self.c.precision.is_complex()
+            && self.c.precision == Precision::ComplexSingle
             && m.min(n).min(k) >= SHORTEST_SIDE
             && (results >= FEWEST_RESULTS || results.saturating_mul(k) >= FEWEST_MULTIPLICATIONS)
     }
@@ -67,7 +67,7 @@ impl Gemm {
             let kernel = KernelId::new(
                 Family::RankUpdate,
                 c.precision,
-                PAIRED,
+                PAIRED | flag(ALIGNED, real.is_aligned()),
                 real.square_class(Processor::Gpu),
             );
             let sizes = [2 * m, n, 2 * k, a.stride, b.stride, c.stride, below, above];

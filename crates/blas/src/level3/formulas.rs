@@ -1,5 +1,6 @@
 //! The kernels on matrices.
 
+use super::diagonal::substitution;
 use crate::Precision;
 use crate::catalog::{Class, Definition, Formula, KernelId, Processor, Spread};
 use crate::level2::{conjugated, scaled};
@@ -8,9 +9,15 @@ use crate::level2::{conjugated, scaled};
 pub(super) const CONJUGATED: u8 = 1;
 pub(super) const TRANSPOSED: u8 = 2;
 pub(super) const OF_B: u8 = 4;
-const PRODUCT_FLAGS: &[&str] = &["conja", "transa", "conjb", "transb"];
+/// On a GPU, each column of `A` and `B` starts at a multiple of [`ALIGNMENT`] bytes, and indices fit 32 bits.
+pub(super) const ALIGNED: u8 = 16;
+pub(super) const ALIGNMENT: i64 = 16;
+/// An operand then has at most so many elements, if it is padded by the largest tile. That leaves room
+/// for three parts of each.
+pub(super) const MOST_INDEXED: i64 = 1 << 29;
+const PRODUCT_FLAGS: &[&str] = &["conja", "transa", "conjb", "transb", "aligned"];
 /// Two rows of `C` are the parts of one complex row.
-pub(super) const PAIRED: u8 = 16;
+pub(super) const PAIRED: u8 = 32;
 /// A copy is multiplied by `alpha`.
 pub(super) const SCALED: u8 = 4;
 
@@ -31,6 +38,7 @@ pub(super) const SHORT: u8 = 9;
 pub(super) const TALL: u8 = 10;
 pub(super) const WIDE: u8 = 11;
 pub(super) const LITTLE: u8 = 12;
+pub(super) const SHALLOW: u8 = 13;
 
 /// A class of products with these typical sizes, and dense matrices.
 macro_rules! shape {
@@ -63,7 +71,7 @@ const SHAPES: &[Class] = &[
     shape!(
         "modest",
         Device,
-        [128, 128, 128],
+        [64, 64, 128],
         1,
         "only the smallest tiles leave work for each thread"
     ),
@@ -82,12 +90,13 @@ const SHAPES: &[Class] = &[
     shape!("short", Device, [32, 4096, 4096], 1, "the results have few rows"),
     shape!("tall", Device, [1 << 20, 16, 16], 1, "a small matrix multiplies very many rows"),
     shape!("wide", Device, [16, 1 << 20, 16], 1, "a small matrix multiplies very many columns"),
+    shape!("little", OneGroup, [16, 8, 16], 1, "a column of results fits a few vector registers"),
     shape!(
-        "little",
-        OneGroup,
-        [16, 8, 16],
-        1,
-        "a column of results fits one or two vector registers"
+        "shallow",
+        Device,
+        [1024, 1024, 64],
+        2,
+        "the terms are too few to pay for a copy of the operands"
     ),
 ];
 
@@ -99,7 +108,7 @@ pub(crate) static GEMM: Formula = Formula {
     flags: PRODUCT_FLAGS,
     classes: SHAPES,
     define: |id, processor| {
-        let body = format!("c[i, j] = {}", updated(id, "", "c[i, j]"));
+        let body = update(id, processor, "");
         let definition =
             Definition::new(&[&format!("{{[j, i, l]: {RESULTS}}}")], &body, "m n k lda ldb ldc");
         on_matrices(id, processor, definition, false).filter(|_| id.class != BATCH)
@@ -110,13 +119,13 @@ pub(crate) static GEMM: Formula = Formula {
 pub(crate) static BATCHED_GEMM: Formula = Formula {
     name: "gemm_batched",
     flags: PRODUCT_FLAGS,
-    classes: SHAPES.split_at(DEEP as usize).0,
+    classes: SHAPES,
     define: |id, processor| {
         let domain = format!("{{[p, j, i, l]: 0 <= p < batch and {RESULTS}}}");
-        let body = format!("c[i, j, p] = {}", updated(id, ", p", "c[i, j, p]"));
+        let body = update(id, processor, ", p");
         let sizes = "m n k lda ldb ldc batch stridea strideb stridec";
         on_matrices(id, processor, Definition::new(&[&domain], &body, sizes), true)
-            .filter(|_| id.class == BATCH || processor != Processor::Host)
+            .filter(|_| id.class == BATCH || processor != Processor::Host && is_square(id.class))
     },
 };
 
@@ -130,12 +139,12 @@ pub(crate) static SHAPED_GEMM: Formula = Formula {
         spread: Spread::Device,
         sizes: &[("batch", 1 << 18)],
     }],
-    define: |id, _| {
+    define: |id, processor| {
         let ([m, n, k], dtype) = (id.shape?.map(i64::from), id.precision.scalar());
         let domain = format!(
             "{{[p, j, i, l]: 0 <= p < batch and 0 <= j < {n} and 0 <= i < {m} and 0 <= l < {k}}}"
         );
-        let body = format!("c[i, j, p] = {}", updated(id, ", p", "c[i, j, p]"));
+        let body = format!("c[i, j, p] = {}", updated(id, processor, ", p", "c[i, j, p]"));
         let matrices = [
             ("a", m, k, id.has(TRANSPOSED)),
             ("b", k, n, id.has(TRANSPOSED * OF_B)),
@@ -154,36 +163,58 @@ pub(crate) static SHAPED_GEMM: Formula = Formula {
 /// A product on a band of `C`, where one operand is transposed. If it is conjugated, `C` is Hermitian.
 pub(crate) static RANK_UPDATE: Formula = Formula {
     name: "syrk",
-    flags: &["conja", "transa", "conjb", "transb", "paired"],
-    classes: SHAPES.split_at(BATCH as usize).0,
+    flags: &["conja", "transa", "conjb", "transb", "aligned", "paired"],
+    classes: SHAPES,
     define: |id, processor| {
         let body = match id.has(CONJUGATED | (CONJUGATED * OF_B)) {
             true => format!(
                 "for j, i\n <> new = {}\n c[i, j] = real(new) if i == j else new\n end",
-                updated(id, "", "(real(c[i, j]) if i == j else c[i, j])")
+                updated(id, processor, "", "(real(c[i, j]) if i == j else c[i, j])")
             ),
-            false => format!("c[i, j] = {}", updated(id, "", "c[i, j]")),
+            false => update(id, processor, ""),
         };
         let (band, is_used) = match id.has(PAIRED) {
             true => (
                 "-2*ku <= i - 2*j <= 2*kl + 1",
-                id.variant == PAIRED && !id.precision.is_complex() && processor == Processor::Gpu,
+                id.variant & !ALIGNED == PAIRED
+                    && !id.precision.is_complex()
+                    && processor == Processor::Gpu,
             ),
             false => ("-ku <= i - j <= kl", id.has(TRANSPOSED) != id.has(TRANSPOSED * OF_B)),
         };
         let domain = format!("{{[j, i, l]: {RESULTS} and {band}}}");
         let definition = Definition::new(&[&domain], &body, "m n k lda ldb ldc kl ku");
-        let square = if id.has(PAIRED) { "n <= m <= 2*n" } else { "m = n" };
-        let definition = on_matrices(id, processor, definition, false).filter(|_| is_used)?;
+        let square = if id.has(PAIRED) || id.class == LITTLE { "n <= m <= 2*n" } else { "m = n" };
+        let definition = on_matrices(id, processor, definition, false)
+            .filter(|_| is_used && is_square(id.class))?;
         Some(definition.assuming(&format!("{square} and n, k >= 1 and kl, ku >= 0")))
     },
 };
 
+/// Whether `class` is for products with about as many rows as columns.
+fn is_square(class: u8) -> bool {
+    class <= HUGE || class == SHALLOW || class == LITTLE
+}
+
+/// The statements that give a result its new value. With two, a GPU's lane has read all of its old results
+/// before it stores one, and so waits for them once.
+fn update(id: KernelId, processor: Processor, batch: &str) -> String {
+    let result = format!("c[i, j{batch}]");
+    let new = updated(id, processor, batch, &result);
+    match processor {
+        Processor::Gpu => format!("for j, i{batch}\n <> new = {new}\n {result} = new\n end"),
+        _ => format!("{result} = {new}"),
+    }
+}
+
 /// The new value of a result whose old one is `old`.
-fn updated(id: KernelId, batch: &str, old: &str) -> String {
-    let [a, b] = [(1, "a[i, l"), (OF_B, "b[l, j")]
-        .map(|(bits, start)| conjugated(id.has(CONJUGATED * bits), &format!("{start}{batch}]")));
-    format!("alpha*sum(l, {a}*{b}) + {}", scaled(old))
+fn updated(id: KernelId, processor: Processor, batch: &str, old: &str) -> String {
+    // A CPU multiplies by the elements of `B` as they lie in memory, and conjugates `A` and the sum instead.
+    let is_turned = processor != Processor::Gpu && id.has(CONJUGATED * OF_B);
+    let [a, b] = [(1, "a[i, l"), (OF_B, "b[l, j")].map(|(bits, start)| {
+        conjugated(id.has(CONJUGATED * bits) != is_turned, &format!("{start}{batch}]"))
+    });
+    format!("alpha*{} + {}", conjugated(is_turned, &format!("sum(l, {a}*{b})")), scaled(old))
 }
 
 /// Adds the numbers and matrices of a product, unless no call has the variant or the class.
@@ -198,7 +229,10 @@ fn on_matrices(
         MEDIUM | LARGE | BATCH => true,
         _ => processor == Processor::Gpu,
     };
-    if !is_possible(id, 1) || !is_possible(id, OF_B) || !has_class {
+    let has_variant = is_possible(id, 1)
+        && is_possible(id, OF_B)
+        && (processor == Processor::Gpu || !id.has(ALIGNED));
+    if !has_variant || !has_class {
         return None;
     }
     let dtype = id.precision.scalar();
@@ -219,11 +253,20 @@ fn on_matrices(
             false => definition.array(name, dtype, shape, &strides),
         }
     };
-    Some(
-        matrices
-            .into_iter()
-            .fold(definition.assuming("m, n, k >= 1").numbers("alpha beta", dtype), with_matrix),
-    )
+    let [a, b, c] = matrices;
+    let definition = definition.assuming("m, n, k >= 1").numbers("alpha beta", dtype);
+    let mut definition = with_matrix(with_matrix(definition, a), b);
+    if id.has(ALIGNED) {
+        let unit = ALIGNMENT / id.precision.bytes() as i64;
+        let strides =
+            ["lda", "ldb", "stridea", "strideb"].into_iter().take(2 << u8::from(is_batch));
+        let promises = strides.map(|it| format!("{it} >= 1 and {it} mod {unit} = 0"));
+        definition =
+            promises.fold(definition.aligned(ALIGNMENT as u32), |all, it| all.assuming(&it));
+        definition = definition.assuming(&format!("m, n, k <= {MOST_INDEXED}"));
+        definition = if is_batch { definition.assuming("batch >= 1") } else { definition };
+    }
+    Some(with_matrix(definition, c))
 }
 
 /// Whether any call has the operand whose flags are these `bits` times those of `A`.
@@ -232,45 +275,67 @@ fn is_possible(id: KernelId, bits: u8) -> bool {
 }
 
 pub(super) const SPREAD_COPY: u8 = 1;
-const COPY_CLASSES: &[Class] = &[
+pub(super) const COPY_CLASSES: &[Class] = &[
     Class {
         name: "tiny",
-        rule: "the matrix is too small to vectorize",
+        rule: "the matrix is too small to pay for tiles or threads",
         spread: Spread::Plain,
         sizes: &[("first", 0)],
     },
     Class {
         name: "large",
-        rule: "the matrix is copied before it is multiplied",
+        rule: "the matrix is spread over the device",
         spread: Spread::Device,
-        sizes: &[("m", 1024), ("n", 1024), ("first", 0), ("lda", 1024), ("ldc", 1024)],
+        sizes: &[
+            ("m", 1024),
+            ("n", 1024),
+            ("first", 0),
+            ("lda", 1024),
+            ("ldc", 1024),
+            ("kl", 1024),
+        ],
     },
 ];
 
 /// The class of a copy of so many elements.
 #[inline]
 pub(super) fn copy_class(elements: i64, processor: Processor) -> u8 {
-    if processor == Processor::Host && elements <= 32 * 32 { TINY } else { SPREAD_COPY }
+    if processor == Processor::Host && elements <= 64 * 64 { TINY } else { SPREAD_COPY }
 }
 
-/// `n` columns of a symmetric or Hermitian matrix, from the column `first` on.
+/// `n` columns of a symmetric or Hermitian matrix, from the column `first` on. `again` is `a` too.
 pub(crate) static MIRROR: Formula = Formula {
     name: "mirror",
     flags: &["upper", "hermitian"],
     classes: COPY_CLASSES,
-    define: |id, _| {
+    define: |id, processor| {
         let (stored, is_hermitian) = (if id.has(1) { "<" } else { ">" }, id.has(2));
-        let across = conjugated(is_hermitian, "a[first + j, i]");
-        let mut value = format!("a[i, first + j] if i {stored} first + j else {across}");
+        let [own, across] = ["a[i, first + j]", "again[first + j, i]"];
+        // A CPU turns whole squares in its registers, so it reads both triangles before it chooses.
+        let (open, own, across, close) = match id.class == TINY || processor == Processor::Gpu {
+            true => (String::new(), own, across, ""),
+            false => (
+                format!("for j, i\n<> own = {own}\n<> across = {across}\n"),
+                "own",
+                "across",
+                "\nend",
+            ),
+        };
+        let mut value =
+            format!("{own} if i {stored} first + j else {}", conjugated(is_hermitian, across));
         if is_hermitian {
-            value = format!("real(a[i, first + j]) if i == first + j else {value}");
+            value = format!("real({own}) if i == first + j else {value}");
         }
         let (domain, dtype) = ("{[j, i]: 0 <= j < n and 0 <= i < m}", id.precision.scalar());
-        let definition =
-            Definition::new(&[domain], &format!("panel[i, j] = {value}"), "m n first lda")
-                .assuming("0 <= first and first + n <= m")
-                .array("a", dtype, "m, m", "1, lda")
-                .array("panel", dtype, "m, n", "1, m");
+        let definition = Definition::new(
+            &[domain],
+            &format!("{open}panel[i, j] = {value}{close}"),
+            "m n first lda",
+        )
+        .assuming("0 <= first and first + n <= m")
+        .array("a", dtype, "m, m", "1, lda")
+        .array("again", dtype, "m, m", "1, lda")
+        .array("panel", dtype, "m, n", "1, m");
         (id.precision.is_complex() || !is_hermitian).then_some(definition)
     },
 };
@@ -288,8 +353,8 @@ pub(crate) static COPY_MATRIX: Formula = Formula {
             .numbers(number, dtype)
             .array("a", dtype, "m, n", if id.has(TRANSPOSED) { "lda, 1" } else { "1, lda" })
             .array("copy", dtype, "m, n", "1, ldc");
-        let is_used = processor != Processor::Host || id.has(TRANSPOSED) && !id.has(SCALED);
-        (is_used && is_possible(id, 1) && id.class != TINY).then_some(definition)
+        let is_used = if processor == Processor::Host { !id.has(SCALED) } else { id.class != TINY };
+        (is_used && is_possible(id, 1)).then_some(definition)
     },
 };
 
@@ -313,7 +378,7 @@ pub(crate) static TRIANGLE: Formula = Formula {
     classes: &[
         Class {
             name: "tiny",
-            rule: "the vectors are too few to vectorize",
+            rule: "the vectors are too few or too short to vectorize",
             spread: Spread::Plain,
             sizes: &[],
         },
@@ -346,7 +411,8 @@ pub(crate) static TRIANGLE: Formula = Formula {
     ],
     define: |id, processor| {
         let is_needed = (id.precision.is_complex() || !id.has(CONJUGATED))
-            && !(id.class == TINY && id.has(ADJACENT));
+            && !(id.class == TINY && id.has(ADJACENT))
+            && (id.has(SOLVES) || processor != Processor::Host);
         let (order, dtype) = (block_order(id.precision, processor), id.precision.scalar());
         let own = |name| format!("{{[{name}]: 0 <= {name} < {order} and {order}*p + {name} < n}}");
         let blocks = format!("{{[p, v]: 0 <= p and {order}*p < n and 0 <= v < vectors}}");
@@ -372,17 +438,18 @@ pub(crate) static TRIANGLE: Formula = Formula {
         };
         let body =
             format!("for p, v\n <> x[t] = alpha*b[{order}*p + t, v]\n for s\n {step}\n end\n end");
-        let domains = [&*blocks, &own("t"), &own("s"), "{[r]: 0 <= r < s}"];
-        let definition =
-            Definition::new(&domains, &body, "n vectors down across along between unit")
-                .numbers("alpha", dtype)
-                .array("a", dtype, "n, n", "down, across")
-                .array(
-                    "b",
-                    dtype,
-                    "n, vectors",
-                    if id.has(ADJACENT) { "along, 1" } else { "along, between" },
-                );
+        let domains = vec![blocks, own("t"), own("s"), "{[r]: 0 <= r < s}".into()];
+        let (domains, body) = if id.class == TINY { substitution(id) } else { (domains, body) };
+        let definition = Definition::new(&[], &body, "n vectors down across along between unit")
+            .over(&domains)
+            .numbers("alpha", dtype)
+            .array("a", dtype, "n, n", "down, across")
+            .array(
+                "b",
+                dtype,
+                "n, vectors",
+                if id.has(ADJACENT) { "along, 1" } else { "along, between" },
+            );
         // A random triangle is too near to singular for results to be compared.
         is_needed.then(|| definition.in_trials(None))
     },

@@ -2,18 +2,22 @@
 
 use super::Matrix;
 use super::formulas::{
-    BATCH, DEEP, HUGE, LARGE, LITTLE, MEDIUM, MODEST, OF_B, SHORT, SMALL, TALL, THIN, TINY, WIDE,
+    ALIGNED, ALIGNMENT, BATCH, DEEP, HUGE, LARGE, LITTLE, MEDIUM, MODEST, MOST_INDEXED, OF_B,
+    SHALLOW, SHORT, SMALL, TALL, THIN, TINY, WIDE,
 };
-use crate::catalog::{Family, KernelId, Processor};
-use crate::select::Sink;
-use crate::{Address, Call, Complex64, Order, Result, Transpose};
+use crate::catalog::{Family, KernelId, Processor, flag};
+use crate::select::{ONE, Sink};
+use crate::{Address, Call, Complex64, Order, Precision, Result, Transpose};
 
 /// No side of a tiny product is longer.
 const LONGEST_TINY: i64 = 4;
 /// No column of a little one is longer.
-const LONGEST_LITTLE: i64 = 16;
+const LONGEST_LITTLE: i64 = 32;
 /// The most work for one thread of a CPU, in multiplications of single precision.
-const MOST_FOR_A_THREAD: i64 = 128 * 128 * 128;
+const MOST_FOR_A_THREAD: i64 = 100 * 100 * 100;
+/// The most for a product that a thread does whole, in a batch. None takes less time than the least here.
+const MOST_IN_A_BATCH: i64 = 128 * 128 * 128;
+const LEAST_IN_A_BATCH: i64 = 32 * 32 * 32;
 /// The fewest products for which a kernel of their very shape is built.
 const FEWEST_SHAPED: i64 = 1024;
 /// No side of a product in a batch is longer, if the batch is what fills the device.
@@ -22,6 +26,9 @@ const LONGEST_IN_BATCH: i64 = KernelId::LONGEST_SIDE as i64;
 const NARROW: i64 = 48;
 /// The most products in one launch, which is the shortest group axis of a GPU.
 const MOST_IN_A_LAUNCH: i64 = 65_535;
+/// The longest side whose smallest tiles fit that axis.
+const LONGEST_IN_A_LAUNCH: i64 = 16 * MOST_IN_A_LAUNCH;
+const LARGEST_TILE: i64 = 128;
 
 /// `C = alpha A B + beta C`, where `A` has `m` rows and `B` has `n` columns.
 #[derive(Clone, Copy)]
@@ -61,7 +68,36 @@ impl Gemm {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn run_plainly(self, sink: &mut impl Sink) -> Result {
         let (Gemm { sizes: [m, n, k], a, b, c, .. }, class) = (self, self.class(sink.processor()));
+        if let Some(axis) = self.overlong_axis(class, sink.processor()) {
+            return self.run_in_halves(axis, sink);
+        }
         self.launch(Family::Gemm, class, [m, n, k, a.stride, b.stride, c.stride], sink)
+    }
+
+    /// The place among its sizes of one that is too long for a GPU's launch. A class that is made for
+    /// a long side has it on the long axis.
+    #[inline(always)]
+    pub fn overlong_axis(&self, class: u8, processor: Processor) -> Option<usize> {
+        let is_overlong = |&axis: &usize| {
+            self.sizes[axis] > LONGEST_IN_A_LAUNCH && class != [TALL, WIDE, DEEP][axis]
+        };
+        if processor == Processor::Gpu { (0..3).find(is_overlong) } else { None }
+    }
+
+    #[inline(never)]
+    fn run_in_halves(self, axis: usize, sink: &mut impl Sink) -> Result {
+        self.halves(axis).into_iter().try_for_each(|half| half.run_plainly(sink))
+    }
+
+    /// Two products that do this one in turn, each with a part of one of its sizes.
+    pub fn halves(self, axis: usize) -> [Gemm; 2] {
+        let (mut first, mut rest, mut start) = (self.sizes, self.sizes, [0; 3]);
+        start[axis] = self.sizes[axis] / (2 * LARGEST_TILE) * LARGEST_TILE;
+        (first[axis], rest[axis]) = (start[axis], self.sizes[axis] - start[axis]);
+        let [i, j, l] = start;
+        let (a, b, c) = (self.a.from(i, l), self.b.from(l, j), self.c.from(i, j));
+        let beta = if l > 0 { ONE } else { self.beta };
+        [Gemm { sizes: first, ..self }, Gemm { sizes: rest, beta, a, b, c, ..self }]
     }
 
     /// Launches a kernel of `family`, which takes a product's numbers and matrices.
@@ -73,7 +109,30 @@ impl Gemm {
         sizes: [i64; S],
         sink: &mut impl Sink,
     ) -> Result {
-        sink.launch(self.kernel(family, class), sizes, [self.alpha, self.beta], self.addresses())
+        let mut kernel = self.kernel(family, class);
+        kernel.variant |= flag(ALIGNED, sink.processor() == Processor::Gpu && self.is_aligned());
+        sink.launch(kernel, sizes, [self.alpha, self.beta], self.addresses())
+    }
+
+    /// Whether it keeps the promises of [`ALIGNED`].
+    pub fn is_aligned(&self) -> bool {
+        let (Gemm { sizes: [m, n, k], batch, a, b, c, .. }, bytes) =
+            (*self, self.c.precision.bytes() as i64);
+        let is_whole = |stride: i64| stride > 0 && stride % (ALIGNMENT / bytes) == 0;
+        let has_aligned_columns = |matrix: Matrix| {
+            matrix.address.position().is_multiple_of(ALIGNMENT as usize)
+                && is_whole(matrix.stride)
+                && (batch == 1 || is_whole(matrix.batch_stride))
+        };
+        let fits = |(matrix, rows, columns): (Matrix, i64, i64)| {
+            let lines = if matrix.op == Transpose::None { columns } else { rows };
+            let [down, across] = [matrix.stride, lines].map(|it| it.saturating_add(LARGEST_TILE));
+            let each = down.saturating_mul(across).max(matrix.batch_stride.saturating_abs());
+            let offset = matches!(matrix.address, Address::Object { offset, .. } if offset as i64 / bytes > MOST_INDEXED);
+            each.saturating_mul(batch) <= MOST_INDEXED && !offset
+        };
+        [a, b].into_iter().all(has_aligned_columns)
+            && [(a, m, k), (b, k, n), (c, m, n)].into_iter().all(fits)
     }
 
     #[inline(always)]
@@ -106,9 +165,12 @@ impl Gemm {
         let results = m.saturating_mul(n).saturating_mul(self.batch);
         match processor {
             Processor::Host if m.max(n) <= LONGEST_TINY && k <= 8 * LONGEST_TINY => TINY,
-            Processor::Host if self.cost() <= MOST_FOR_A_THREAD => SMALL,
+            Processor::Host if is_for_one_thread(self.sizes, self.c.precision) => {
+                if m <= LONGEST_LITTLE { LITTLE } else { SMALL }
+            }
             Processor::Host if results < 224 * 224 => MODEST,
             Processor::Gpu if results <= 512 * 512 => MEDIUM,
+            Processor::Gpu if k < 192 || results.saturating_mul(k) < 768 * 768 * 768 => SHALLOW,
             Processor::Gpu if results <= 1536 * 1536 => LARGE,
             Processor::Gpu => HUGE,
             _ if m.min(n) < 768 => MEDIUM,
@@ -125,18 +187,8 @@ impl Gemm {
             Processor::Gpu if m.max(k) <= LONGEST_IN_BATCH && n >= 1 << 14 => WIDE,
             Processor::Gpu if n <= NARROW && m.min(k) >= 1024 => THIN,
             Processor::Gpu if m <= NARROW && n.min(k) >= 1024 => SHORT,
-            _ => match self.square_class(processor) {
-                SMALL if m <= LONGEST_LITTLE => LITTLE,
-                class => class,
-            },
+            _ => self.square_class(processor),
         }
-    }
-
-    #[inline]
-    fn cost(&self) -> i64 {
-        let precision = self.c.precision;
-        let cost = (precision.bytes() as i64 / 4) << u8::from(precision.is_complex());
-        self.sizes.into_iter().fold(cost, i64::saturating_mul)
     }
 
     #[inline(never)]
@@ -149,13 +201,17 @@ impl Gemm {
                 outcome => return outcome,
             }
         }
+        let each = cost(self.sizes, c.precision);
+        let is_light = each.max(LEAST_IN_A_BATCH).saturating_mul(self.batch) <= MOST_FOR_A_THREAD;
         let (class, at_once) = match processor {
+            Processor::Host if is_light => (BATCH, 1),
             _ if m.max(n).max(k) <= LONGEST_IN_BATCH => (BATCH, self.batch),
             // A CPU's threads share the products of a batch, until each alone keeps them busy.
-            Processor::Host if self.cost() <= MOST_FOR_A_THREAD => (BATCH, self.batch),
+            Processor::Host if each <= MOST_IN_A_BATCH => (BATCH, self.batch),
             Processor::Host => (BATCH, 1),
+            _ if self.overlong_axis(BATCH, processor).is_some() => (BATCH, 1),
             _ if self.gains_as_real(processor) && m.min(n) >= 512 => (BATCH, 1),
-            _ if m.min(n) < 128 && processor == Processor::Gpu => (MEDIUM, MOST_IN_A_LAUNCH),
+            _ if m.min(n) < 128 && processor == Processor::Gpu => (SHALLOW, MOST_IN_A_LAUNCH),
             _ => (self.square_class(processor), MOST_IN_A_LAUNCH),
         };
         for first in (0..self.batch).step_by(at_once as usize) {
@@ -171,4 +227,17 @@ impl Gemm {
         }
         Ok(())
     }
+}
+
+/// Whether a product of these sizes is too little work for a second thread of the CPU.
+#[inline]
+pub(super) fn is_for_one_thread(sizes: [i64; 3], precision: Precision) -> bool {
+    cost(sizes, precision) <= MOST_FOR_A_THREAD
+}
+
+/// The work of a product, in multiplications of single precision.
+#[inline]
+fn cost(sizes: [i64; 3], precision: Precision) -> i64 {
+    let each = (precision.bytes() as i64 / 4) << u8::from(precision.is_complex());
+    sizes.into_iter().fold(each, i64::saturating_mul)
 }

@@ -4,14 +4,17 @@
 //! work is then done by `gemm`.
 
 mod as_real;
+mod diagonal;
 mod formulas;
 mod gemm;
 mod symmetric;
 mod triangular;
 
+pub(crate) use diagonal::TRIANGULAR_PRODUCT;
 pub(crate) use formulas::{
     BATCHED_GEMM, COPY_MATRIX, GEMM, MIRROR, RANK_UPDATE, SHAPED_GEMM, TRIANGLE,
 };
+pub(crate) use symmetric::SYMMETRIZE;
 
 use crate::catalog::{Family, KernelId, flag};
 use crate::select::{Sink, advanced};
@@ -41,8 +44,9 @@ fn on_columns(call: &Call) -> Call {
 }
 
 fn copy([rows, columns]: [i64; 2], from: Matrix, to: Matrix, sink: &mut impl Sink) -> Result {
+    let class = formulas::copy_class(rows * columns, sink.processor());
     sink.launch(
-        copy_kernel(from, 0),
+        KernelId { class, ..copy_kernel(from, 0) },
         [rows, columns, from.stride, to.stride],
         [],
         [from.address, to.address],

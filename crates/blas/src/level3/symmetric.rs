@@ -1,16 +1,21 @@
 //! Products with a symmetric or Hermitian matrix, and updates of one.
 
+use std::ops::RangeInclusive;
+
 use super::Matrix;
 use super::as_real::Band;
-use super::formulas::copy_class;
+use super::formulas::{COPY_CLASSES, copy_class};
 use super::gemm::Gemm;
-use crate::catalog::{Family, KernelId};
-use crate::select::{ONE, Sink};
+use crate::catalog::{Definition, Family, Formula, KernelId, Processor};
+use crate::level2::scaled;
+use crate::select::{ONE, Sink, ZERO};
 use crate::{Call, Order, Result, Routine, Side, Transpose, Uplo};
 
 /// A matrix is written out in panels of at most this many elements, or else of this many columns.
 const PANEL_ELEMENTS: i64 = 1 << 24;
 const FEWEST_PANEL_COLUMNS: i64 = 256;
+/// The orders for which the CPU adds a whole product to its transpose, if they are few beside the terms.
+const SYMMETRIZED_ORDERS: RangeInclusive<i64> = 5..=2048;
 
 /// `symm` and `hemm`: writes out the whole of `A`, and multiplies by that.
 #[inline(never)]
@@ -30,7 +35,12 @@ pub(super) fn multiply(call: &Call, sink: &mut impl Sink) -> Result {
         let panel = Matrix::dense(address, order, precision);
         for first in (0..order).step_by(width as usize) {
             let columns = width.min(order - first);
-            sink.launch(kernel, [order, columns, first, a.stride], [], [a.address, address])?;
+            sink.launch(
+                kernel,
+                [order, columns, first, a.stride],
+                [],
+                [a.address, a.address, address],
+            )?;
             let (sizes, a, b, c, beta) = match call.side {
                 Side::Left => {
                     let beta = if first == 0 { call.beta } else { ONE };
@@ -57,20 +67,73 @@ pub(super) fn update(call: &Call, sink: &mut impl Sink) -> Result {
     };
     let [below, above] = if (call.uplo == Uplo::Upper) != is_row_major { [0, n] } else { [n, 0] };
     let c = Matrix::of(call.c, Transpose::None, precision);
-    let mut add = |left, right, alpha, beta| {
+    let product = |left, right, alpha, beta| {
         let (a, b) = (Matrix::of(left, ops[0], precision), Matrix::of(right, ops[1], precision));
-        let product = Gemm { sizes: [n, n, k], batch: 1, alpha, beta, a, b, c };
-        if product.gains_as_real(sink.processor()) {
-            return product.run_as_real(Some(Band { below, above, is_hermitian }), sink);
-        }
-        let sizes = [n, n, k, a.stride, b.stride, c.stride, below, above];
-        product.launch(Family::RankUpdate, product.square_class(sink.processor()), sizes, sink)
+        Gemm { sizes: [n, n, k], batch: 1, alpha, beta, a, b, c }
     };
+    let band = Band { below, above, is_hermitian };
     if matches!(routine, Routine::Syrk | Routine::Herk) {
-        return add(call.a, call.a, call.alpha, beta);
+        return update_band(product(call.a, call.a, call.alpha, beta), band, sink);
     }
     let mut factors = [call.alpha, if is_hermitian { call.alpha.conj() } else { call.alpha }];
     factors.rotate_left(is_row_major.into());
-    add(call.a, call.b, factors[0], beta)?;
-    add(call.b, call.a, factors[1], ONE)
+    let first = product(call.a, call.b, factors[0], beta);
+    if sink.processor() == Processor::Host && SYMMETRIZED_ORDERS.contains(&n) && n / 8 <= k {
+        return add_with_transpose(first, band, sink);
+    }
+    update_band(first, band, sink)?;
+    update_band(product(call.b, call.a, factors[1], ONE), band, sink)
+}
+
+/// The second product of a rank-2k update is the transpose of the first. One whole product has as many terms
+/// as two triangles, but copies its operands once and wastes no blocks on the diagonal.
+fn add_with_transpose(product: Gemm, band: Band, sink: &mut impl Sink) -> Result {
+    let Gemm { sizes: [n, ..], beta, c, .. } = product;
+    let class = copy_class(n * n, sink.processor());
+    let kernel = KernelId::new(Family::Symmetrize, c.precision, band.is_hermitian.into(), class);
+    sink.with_temporary((n * n) as usize * c.precision.bytes(), |sink, address| {
+        Gemm { beta: ZERO, c: Matrix::dense(address, n, c.precision), ..product }.run(sink)?;
+        let sizes = [n, n, c.stride, band.below, band.above];
+        sink.launch(kernel, sizes, [beta], [address, address, c.address])
+    })
+}
+
+/// `C = A + Aᵀ + beta C` on a band, or the same with `Aᴴ`. `again` is `a` too.
+pub(crate) static SYMMETRIZE: Formula = Formula {
+    name: "symmetrize",
+    flags: &["hermitian"],
+    classes: COPY_CLASSES,
+    define: |id, processor| {
+        let body = match id.has(1) {
+            true => format!(
+                "for j, i\n <> new = a[i, j] + conj(again[j, i]) + {}\n c[i, j] = real(new) if i == j else new\n end",
+                scaled("(real(c[i, j]) if i == j else c[i, j])")
+            ),
+            false => format!("c[i, j] = a[i, j] + again[j, i] + {}", scaled("c[i, j]")),
+        };
+        let (domain, dtype) =
+            ("{[j, i]: 0 <= j, i < n and -ku <= i - j <= kl}", id.precision.scalar());
+        let definition = Definition::new(&[domain], &body, "n lda ldc kl ku")
+            .numbers("beta", dtype)
+            .array("a", dtype, "n, n", "1, lda")
+            .array("again", dtype, "n, n", "1, lda")
+            .array("c", dtype, "n, n", "1, ldc");
+        (processor == Processor::Host && (id.precision.is_complex() || !id.has(1)))
+            .then_some(definition)
+    },
+};
+
+fn update_band(product: Gemm, band: Band, sink: &mut impl Sink) -> Result {
+    let (Gemm { sizes: [m, n, k], a, b, c, .. }, processor) = (product, sink.processor());
+    let class = product.square_class(processor);
+    // A real product has twice the terms.
+    let doubled = Gemm { sizes: [1, 1, k.saturating_mul(2)], ..product };
+    if let Some(axis) = doubled.overlong_axis(class, processor) {
+        return product.halves(axis).into_iter().try_for_each(|half| update_band(half, band, sink));
+    }
+    if product.gains_as_real(processor) {
+        return product.run_as_real(Some(band), sink);
+    }
+    let sizes = [m, n, k, a.stride, b.stride, c.stride, band.below, band.above];
+    product.launch(Family::RankUpdate, class, sizes, sink)
 }

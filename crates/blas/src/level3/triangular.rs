@@ -7,15 +7,18 @@ use std::ops::Range;
 
 use super::formulas::{ADJACENT, CONJUGATED, SMALL, SOLVES, SPREAD_TRIANGLE, TINY, block_order};
 use super::gemm::Gemm;
-use super::{Matrix, copy};
+use super::{Matrix, copy, diagonal};
 use crate::catalog::{Family, KernelId, Processor, flag};
-use crate::select::{ONE, Sink};
+use crate::level2::{Blocks, Op};
+use crate::select::{ONE, Sink, Vector};
 use crate::{Call, Complex64, Diag, Operand, Result, Routine, Side, Transpose, Uplo};
 
 /// The most multiplications on the diagonal for one thread of a CPU.
 const MOST_FOR_A_THREAD: i64 = 1 << 18;
 /// So few vectors are not worth a SIMD register.
 const MOST_TINY: i64 = 4;
+/// Nor are columns of this length worth gathering, up to this number of them.
+const LARGEST_TINY: [i64; 2] = [12, 256];
 /// A CPU transposes `B` unless a side is shorter than this, in parts of about this many elements.
 const SHORTEST_TURNED: i64 = 112;
 const MOST_TURNED_ELEMENTS: i64 = 1 << 22;
@@ -30,6 +33,8 @@ struct Triangle<'c> {
     is_backward: bool,
     /// The order of the blocks on the diagonal.
     block: i64,
+    /// Those blocks, if a GPU has laid them out.
+    laid_out: Option<Blocks>,
 }
 
 #[inline(never)]
@@ -38,7 +43,12 @@ pub(super) fn plan(call: &Call, sink: &mut impl Sink) -> Result {
     let (is_left, is_lower) =
         (call.side == Side::Left, (call.uplo == Uplo::Lower) == (call.transa == Transpose::None));
     let (order, vectors) = if is_left { (m, n) } else { (n, m) };
-    if is_left && sink.processor() != Processor::Gpu && m.min(n) >= SHORTEST_TURNED {
+    let has_own_product = sink.processor() == Processor::Host && call.routine == Routine::Trmm;
+    if is_left
+        && !has_own_product
+        && sink.processor() != Processor::Gpu
+        && m.min(n) >= SHORTEST_TURNED
+    {
         return on_transposes(call, sink);
     }
     let triangle = Triangle {
@@ -49,10 +59,17 @@ pub(super) fn plan(call: &Call, sink: &mut impl Sink) -> Result {
         vectors,
         is_backward: is_left != is_lower,
         block: block_order(precision, sink.processor()),
+        laid_out: None,
     };
     match call.routine {
+        Routine::Trsm if sink.processor() == Processor::Gpu && order > triangle.block => {
+            Blocks::with(Op::of_solve(call), call.diag, sink, |sink, blocks| {
+                Triangle { block: Blocks::order(vectors), laid_out: Some(blocks), ..triangle }
+                    .solve(0..order, alpha, sink)
+            })
+        }
         Routine::Trsm => triangle.solve(0..order, alpha, sink),
-        _ if sink.processor() == Processor::Host => triangle.multiply(0..order, sink),
+        _ if has_own_product => triangle.multiply(0..order, sink),
         _ => triangle.multiply_from_copy(sink),
     }
 }
@@ -98,7 +115,12 @@ impl Triangle<'_> {
     /// In place, the later elements go first.
     fn multiply(&self, range: Range<i64>, sink: &mut impl Sink) -> Result {
         let Some((first, second)) = self.halves(&range) else {
-            return self.diagonal(range, self.call.alpha, sink);
+            let (first, order) = (self.lowest(&range), range.end - range.start);
+            let (sizes, b) = match self.call.side {
+                Side::Left => ([order, self.vectors], self.b.from(first, 0)),
+                Side::Right => ([self.vectors, order], self.b.from(0, first)),
+            };
+            return diagonal::multiply(self.call, sizes, [self.a.from(first, first), b], sink);
         };
         self.multiply(second.clone(), sink)?;
         self.coupling(&second, &first, self.b).run(sink)?;
@@ -152,12 +174,14 @@ impl Triangle<'_> {
         (blocks > 1).then_some((range.start..middle, middle..range.end))
     }
 
+    /// The place in memory of the element of `range` that comes first there.
+    fn lowest(&self, range: &Range<i64>) -> i64 {
+        if self.is_backward { self.order - range.end } else { range.start }
+    }
+
     /// The product that adds `alpha` times what the elements `sources` of `from` give to `targets`.
     fn coupling(&self, targets: &Range<i64>, sources: &Range<i64>, from: Matrix) -> Gemm {
-        let lowest = |range: &Range<i64>| {
-            if self.is_backward { self.order - range.end } else { range.start }
-        };
-        let (target, source) = (lowest(targets), lowest(sources));
+        let (target, source) = (self.lowest(targets), self.lowest(sources));
         let (results, terms) = (targets.end - targets.start, sources.end - sources.start);
         let (sizes, a, b, c) = match self.call.side {
             Side::Left => (
@@ -186,8 +210,19 @@ impl Triangle<'_> {
             true => ([down, across], [1, self.b.stride]),
             false => ([across, down], [self.b.stride, 1]),
         };
+        let address = self.b.advanced(first * along).address;
+        if let Some(blocks) = self.laid_out {
+            let vector =
+                Vector { address, stride: sign * along, length: order, precision: call.precision };
+            return blocks.solve(range, alpha, vector, [self.vectors, between], sink);
+        }
         let class = match sink.processor() {
             Processor::Host if self.vectors <= MOST_TINY => TINY,
+            Processor::Host
+                if is_left && order <= LARGEST_TINY[0] && self.vectors <= LARGEST_TINY[1] =>
+            {
+                TINY
+            }
             Processor::Host
                 if (order * order).saturating_mul(self.vectors) <= 2 * MOST_FOR_A_THREAD =>
             {
@@ -203,7 +238,7 @@ impl Triangle<'_> {
             KernelId::new(Family::Triangle, call.precision, variant, class),
             [order, self.vectors, sign * steps[0], sign * steps[1], sign * along, between, is_unit],
             [alpha],
-            [self.a.from(first, first).address, self.b.advanced(first * along).address],
+            [self.a.from(first, first).address, address],
         )
     }
 }

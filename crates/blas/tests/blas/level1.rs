@@ -2,7 +2,7 @@
 
 use warpwright_blas::Routine::*;
 use warpwright_blas::Slot::{A, B, C, Result, X, Y};
-use warpwright_blas::{Blas, Call, Complex64, Operands, Precision, Routine, Slot};
+use warpwright_blas::{Blas, Call, Complex64, Operand, Operands, Precision, Routine, Slot};
 use warpwright_runtime::executor::Element;
 
 use crate::support::{Memory, ONE, ZERO, blas, calls, opencl, stepping};
@@ -92,7 +92,9 @@ fn long_sums() {
 fn an_increment_of_zero_reuses_the_element() {
     for call in [Swap, Scal, Copy, Axpy, Dot, Nrm2, Asum, Iamax].into_iter().flat_map(calls) {
         for increments in [[0, 1], [1, 0], [0, 0]] {
-            check(blas(), stepping(Call { n: 100, ..call }, increments));
+            [5, 100]
+                .into_iter()
+                .for_each(|n| check(blas(), stepping(Call { n, ..call }, increments)));
         }
     }
 }
@@ -109,14 +111,39 @@ fn opencl_runs_a_sample() {
 }
 
 #[test]
+#[allow(unsafe_code)]
+fn a_call_runs_at_once_when_its_kernel_is_built_and_needs_one_thread() {
+    let blas = Blas::open("cpu").unwrap();
+    for (n, is_quick) in [(3, true), (20, true), (500, true), (1 << 20, false)] {
+        let (x, mut y) = (vec![Complex64::new(1.0, 2.0); n], vec![ZERO; n]);
+        let call = Call {
+            n: n as i64,
+            alpha: Complex64::new(3.0, 4.0),
+            x: Operand::at(x.as_ptr(), 1),
+            y: Operand::at(y.as_mut_ptr(), 1),
+            ..Call::new(Axpy, Precision::ComplexDouble)
+        };
+        // SAFETY: both vectors have `n` elements.
+        unsafe {
+            assert!(!blas.run_at_once(&call));
+            blas.run_on_host(&call).unwrap();
+            assert_eq!(blas.run_at_once(&call), is_quick);
+        }
+        let times = if is_quick { 2.0 } else { 1.0 };
+        assert!(y.iter().all(|&it| it == Complex64::new(-5.0, 10.0) * times));
+    }
+}
+
+#[test]
 fn axpy_with_alpha_zero_reads_nothing() {
     calls(Axpy).into_iter().for_each(|call| check(blas(), Call { n: 9, alpha: ZERO, ..call }));
 }
 
 #[test]
 fn iamax_takes_the_first_maximum_and_only_a_first_nan() {
-    for call in
-        calls(Iamax).into_iter().flat_map(|call| [4, 60, 300, 70_001].map(|n| Call { n, ..call }))
+    for call in calls(Iamax)
+        .into_iter()
+        .flat_map(|call| [4, 13, 29, 60, 300, 70_001].map(|n| Call { n, ..call }))
     {
         let (n, nan) = (call.n, Complex64::from(f64::NAN));
         let planted: [&[(i64, Complex64)]; 3] = [
@@ -152,7 +179,7 @@ fn nrm2_neither_overflows_nor_underflows() {
 }
 
 fn check_norms(norm: impl Fn(&[f64]) -> f64, scales: [f64; 5]) {
-    for n in [2, 100, 70_001] {
+    for n in [2, 13, 100, 70_001] {
         let of_ends = |first, last| norm(&[vec![first], vec![0.0; n - 2], vec![last]].concat());
         for scale in scales {
             let found = of_ends(3.0 * scale, -4.0 * scale);

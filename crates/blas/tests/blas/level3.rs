@@ -264,7 +264,7 @@ fn a_gpu_does_complex_products_as_real_ones() {
         crate::simulated::gpu()
     };
     let (alpha, beta) = (Complex64::new(0.75, -0.5), Complex64::new(-1.25, 0.25));
-    let call = |routine| Call { alpha, beta, ..Call::new(routine, Precision::ComplexDouble) };
+    let call = |routine| Call { alpha, beta, ..Call::new(routine, Precision::ComplexSingle) };
     check(gpu, of_sizes(Call { transb: Transpose::Conjugate, ..call(Gemm) }, [391, 381, 32], 1));
     check(gpu, of_sizes(Call { transa: Transpose::Conjugate, ..call(Herk) }, [0, 385, 33], 1));
     check(gpu, of_sizes(Call { uplo: Uplo::Lower, ..call(Syrk) }, [0, 385, 33], 1));

@@ -1,6 +1,5 @@
 //! Runs a planned call.
 
-use std::any::Any;
 use std::borrow::Cow;
 use std::{ptr, slice};
 
@@ -14,7 +13,7 @@ use super::index_checks::Table;
 use super::launches::{LaunchSize, check_indexable, past_index_type, refusal};
 use super::staging::{Placements, Staged};
 use super::{Call, Place, Plan, PlannedArray};
-use crate::device::cuda::Cuda;
+use crate::device::cuda::EncodedMap;
 use crate::device::{Address, Buffer, DeviceError, DeviceKind, Launch, Passing, Queue};
 use crate::trace::{self, labelled};
 
@@ -262,11 +261,8 @@ impl Run<'_> {
         values.extend(routine.cells.iter().map(|&cell| cells[cell].address()));
         let mut maps = Vec::new();
         for (map, cell) in &routine.tile_maps {
-            let device: &dyn Any = &*variant.device;
-            let cuda = device
-                .downcast_ref::<Cuda>()
-                .ok_or_else(|| Diagnostic::bug("only CUDA has tile maps"))?;
-            maps.push(cuda.encode(map, cells[*cell].memory(), sizes)?);
+            let (device, pointer) = (&*variant.device, cells[*cell].memory());
+            maps.push(EncodedMap::new(device, map, pointer, &|name| sizes.get(name))?);
         }
         values.extend(maps.iter().map(|map| ptr::from_ref(map) as usize));
         if self.plan.kind == DeviceKind::OpenCl {

@@ -1,33 +1,38 @@
 //! The descriptions of arrays from which a kernel copies whole boxes.
 
+use std::any::Any;
 use std::ptr;
 
 use cudarc::driver::sys::{
     self as cu, CUtensorMapDataType as DataType, CUtensorMapSwizzle as Swizzle,
 };
-use warpwright_ir::Sizes;
+use warpwright_ir::{Expr, Name};
 use warpwright_lower::TileMap;
 
 use super::Cuda;
 use super::context::check;
-use crate::device::{DeviceError, DeviceResult};
+use crate::device::{Device, DeviceError, DeviceResult};
 
 /// A `CUtensorMap`, which a launch passes by value.
 #[repr(C, align(128))]
-pub(crate) struct EncodedMap([u8; 128]);
+pub struct EncodedMap([u8; 128]);
 
-impl Cuda {
-    /// The map for the array at `pointer`. An array without elements gets one that no kernel uses.
-    pub(crate) fn encode(
-        &self,
+impl EncodedMap {
+    /// The map for the array at `pointer`, whose sizes have these values. An array without elements
+    /// gets one that no kernel uses.
+    pub fn new(
+        device: &dyn Device,
         map: &TileMap,
         pointer: usize,
-        sizes: &Sizes,
+        value_of: &impl Fn(Name) -> Option<i64>,
     ) -> DeviceResult<EncodedMap> {
-        let number = |expr| {
+        let Some(cuda) = (device as &dyn Any).downcast_ref::<Cuda>() else {
+            return Err(DeviceError::Unavailable("only CUDA has tile maps".into()));
+        };
+        let number = |expr: &Expr| {
             let missing =
                 || DeviceError::Unavailable(format!("`{}` has no size {expr}", map.array));
-            Ok(sizes.evaluate(expr).ok_or_else(missing)?.max(0) as u64)
+            Ok(expr.evaluate(value_of).ok_or_else(missing)?.max(0) as u64)
         };
         let axes = || map.axes.iter();
         let lengths: Vec<u64> = axes().map(|it| number(&it.length)).collect::<DeviceResult<_>>()?;
@@ -44,7 +49,7 @@ impl Cuda {
             4 => DataType::CU_TENSOR_MAP_DATA_TYPE_UINT32,
             _ => DataType::CU_TENSOR_MAP_DATA_TYPE_UINT64,
         };
-        let _current = self.context.enter()?;
+        let _current = cuda.context.enter()?;
         // SAFETY: the map is aligned, each list has an entry for each axis, and the array is not read.
         let status = unsafe {
             cu::cuTensorMapEncodeTiled(

@@ -85,6 +85,18 @@ def test_the_choice_suits_the_type_and_the_gpu(
     assert words in first_choice(gemm(dtype), gpu(**machine), sizes)
 
 
+def test_a_product_and_the_sum_of_its_parts_start_early() -> None:
+    def code(sizes: Any, capability: int) -> str:
+        knl = lp.auto_schedule(gemm(np.float32), gpu(capability=capability), with_strides(sizes))
+        knl = lp.set_options(knl.copy(target=lp.CudaTarget()), compute_capability=capability)
+        return str(lp.generate_code_v2(knl).device_code())
+
+    deep = code(DEEP, 90)
+    assert deep.count("griddepcontrol.wait") == 2
+    assert "__restrict__" not in deep
+    assert "griddepcontrol" not in code(DEEP, 80) + code(LARGE, 90)
+
+
 def test_a_setting_turns_the_split_off(monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setenv("WARPWRIGHT_NO_SPLIT", "1")
     assert "split_product" not in first_choice(gemm(np.float32), gpu(), LARGE)

@@ -137,6 +137,12 @@ def test_a_complex_number_is_copied_whole_only_if_it_is_aligned() -> None:
         assert set(re.findall(r"shared.global \[%0\], \[%1\], (\d+)", code)) == {str(size)}
 
 
+def test_a_box_counts_the_parts_of_a_double_complex_number() -> None:
+    knl = mapped(np.complex128, MMA, m=200, n=136, p=520)
+    code = cuda_code(lp.pipeline_prefetch(knl, 3, align_sources=True))
+    assert "CUtensorMap of a: boxes of 40 x 32" in code
+
+
 def test_a_group_outside_a_triangle_skips_its_loop_on_cuda() -> None:
     domain = "{[i, j, k]: 0 <= j <= i < n and 0 <= k < p}"
     knl = lp.make_kernel(domain, "c[i, j] = sum(k, a[i, k]*a[j, k])")

@@ -144,6 +144,9 @@ fn assembly(Instruction { opcode, operands }: &Instruction) -> Assembly<'_> {
                     .collect(),
             )
         }
+        Opcode::FollowLaunch => {
+            ("griddepcontrol.wait; griddepcontrol.launch_dependents;".into(), vec![])
+        }
         Opcode::CommitCopies => ("cp.async.commit_group;".into(), vec![]),
         Opcode::WaitForCopies(left) => (format!("cp.async.wait_group {left};"), vec![]),
         Opcode::InitSignal(count) => {

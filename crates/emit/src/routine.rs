@@ -21,7 +21,14 @@ impl Printer<'_> {
             printer.put_all([&name, "("]);
             let mut line_start = printer.out.rfind('\n').unwrap_or(0);
             printer.list(&routine.parameters, |printer, parameter| {
-                printer.wrapping(&mut line_start, |printer| printer.parameter(parameter))
+                printer.wrapping(&mut line_start, |printer| match parameter.array {
+                    // A load through a restricted pointer may be moved ahead of the wait.
+                    Some(_) if routine.starts_early() => {
+                        printer.parameter_type(parameter);
+                        printer.put_name(parameter.name);
+                    }
+                    _ => printer.parameter(parameter),
+                })
             });
             if printer.is_on_cpu() && !printer.is_task() {
                 printer.group_parameters(routine);

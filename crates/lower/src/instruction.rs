@@ -3,7 +3,7 @@
 use warpwright_ir::typed::Value;
 use warpwright_ir::{Expr, Name, Scalar, Scope};
 
-use crate::Stmt;
+use crate::{GlobalTemporary, Routine, Stmt};
 
 /// One instruction. An operand that stands for memory is the `Flat` element at its start.
 #[derive(Clone, Debug, PartialEq)]
@@ -55,6 +55,8 @@ pub enum Opcode {
     /// Starts to copy a box of the routine's [`TileMap`] at this position: to where, the signal,
     /// and the `int32` coordinates of its first element.
     CopyBox(usize),
+    /// Waits for the launch before this one to end, and then lets the next one start.
+    FollowLaunch,
 }
 
 /// The form of an [`Opcode::GroupMultiply`].
@@ -119,6 +121,36 @@ pub(crate) fn has_opcode(code: &[Stmt], opcode: Opcode) -> bool {
         Stmt::Instruction(instruction) => instruction.opcode == opcode,
         _ => stmt.blocks().any(|block| has_opcode(block, opcode)),
     })
+}
+
+impl Routine {
+    /// CUDA: whether it may be launched before the launch ahead of it has ended, because it waits for that itself.
+    pub fn starts_early(&self) -> bool {
+        matches!(self.body.first(), Some(Stmt::Instruction(it)) if it.opcode == Opcode::FollowLaunch)
+    }
+}
+
+/// A tiled routine and the one that adds up its partial results each start early, which hides their launches.
+pub(crate) fn overlap_launches(routines: &mut [Routine], temporaries: &[GlobalTemporary]) {
+    fn has_instructions(code: &[Stmt]) -> bool {
+        code.iter().any(|it| {
+            matches!(it, Stmt::Instruction(_)) || it.blocks().any(|block| has_instructions(block))
+        })
+    }
+    for second in 1..routines.len() {
+        let pair = &mut routines[second - 1..=second];
+        let is_passed = |temporary: &GlobalTemporary| {
+            let name = temporary.parameter.name;
+            pair.iter().all(|routine| routine.parameters.iter().any(|it| it.name == name))
+        };
+        if temporaries.iter().any(is_passed)
+            && !pair[0].starts_early()
+            && has_instructions(&pair[0].body)
+            && !has_instructions(&pair[1].body)
+        {
+            pair.iter_mut().for_each(|routine| routine.body.insert(0, Opcode::FollowLaunch.on([])));
+        }
+    }
 }
 
 /// `wgmma` and bulk copies do not see a lane's stores just because a barrier follows them.

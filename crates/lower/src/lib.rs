@@ -103,6 +103,9 @@ pub fn lower(kernel: &Kernel, callables: &Callables, target: Target) -> Result<P
     if has_vectors {
         routines.iter_mut().for_each(|routine| vector::keep_in_registers(kernel, routine));
     }
+    if target == Target::Cuda && input.compute_capability() >= Some(90) {
+        instruction::overlap_launches(&mut routines, &globals.temporaries);
+    }
     Ok(Program {
         name: kernel.name,
         target,

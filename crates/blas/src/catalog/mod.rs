@@ -105,6 +105,7 @@ families! {
     Rotmg => level1::ROTMG,
     Product => level2::PRODUCT,
     SymmetricProduct => level2::SYMMETRIC_PRODUCT,
+    SymmetricTiles => level2::SYMMETRIC_TILES,
     Gather => level2::GATHER,
     Solve => level2::SOLVE,
     LayOut => level2::LAY_OUT,

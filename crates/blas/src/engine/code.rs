@@ -40,6 +40,8 @@ pub(crate) struct RoutineCode {
     /// What follows the parameters on CUDA, whose code is not stored.
     #[serde(skip)]
     pub tile_maps: Vec<TileMap>,
+    #[serde(skip)]
+    pub starts_early: bool,
 }
 
 /// A [`HostStep`] whose loop is a cell.
@@ -84,6 +86,7 @@ impl Code {
                 work: routine.work.clone(),
                 scratch_bytes: routine.scratch_bytes.clone(),
                 tile_maps: routine.tile_maps.clone(),
+                starts_early: routine.starts_early(),
             })
         });
         let arrays = program

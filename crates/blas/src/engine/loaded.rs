@@ -213,7 +213,8 @@ impl Loaded {
             0
         };
         let scratch_bytes = count(scratch_bytes)? as usize;
-        let launch = Launch { grid, values: &addresses, passing: &passing, scratch_bytes, work };
+        let (values, starts_early) = (&addresses[..], self.code.routines[position].starts_early);
+        let launch = Launch { grid, values, passing: &passing, scratch_bytes, work, starts_early };
         // SAFETY: the caller vouches for the values.
         Ok(unsafe { self.functions[position].launch(queue, &launch) }?)
     }

@@ -10,6 +10,7 @@ mod scale;
 mod solve;
 mod symmetric;
 mod text;
+mod tiles;
 mod update;
 
 use band::Band;
@@ -20,6 +21,7 @@ pub(crate) use scale::{SCALE, scale_output};
 pub(crate) use solve::SOLVE;
 pub(crate) use symmetric::{GATHER, SYMMETRIC_PRODUCT};
 pub(crate) use text::{conjugated, scaled};
+pub(crate) use tiles::SYMMETRIC_TILES;
 pub(crate) use update::UPDATE;
 
 use crate::catalog::Processor;

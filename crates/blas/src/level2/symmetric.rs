@@ -1,11 +1,12 @@
 //! Products of a Hermitian matrix and a vector.
 //!
-//! A GPU computes each result from the triangle and its mirror image. A CPU reads each column once, and adds
-//! to all of `y` meanwhile, so threads each sum a part of the columns in a vector of their own.
+//! A GPU computes each result from the triangle and its mirror image, unless its cache is too small for that
+//! (`tiles`). A CPU reads each column once, and adds to all of `y` meanwhile, so threads each sum a part
+//! of the columns in a vector of their own.
 
 use std::ops::Range;
 
-use super::classes::{CLASSES, LARGE, MEDIUM, TINY};
+use super::classes::{CLASSES, HUGE, LARGE, MEDIUM, TINY, class_of};
 use super::product::{CONJUGATED, MIRRORED, Product, UPPER};
 use super::text::{SIZES, column_stride, conjugated, on_matrix, scaled, stored};
 use super::{Op, along_columns};
@@ -31,6 +32,10 @@ impl Product {
         let Op { band, is_conjugated, .. } = self.matrix;
         let conjugated = flag(CONJUGATED, is_conjugated);
         if sink.processor() == Processor::Gpu {
+            let is_full = band.curve == 0 && band.column_length() == band.rows;
+            if is_full && class_of(band, Processor::Gpu) == HUGE {
+                return self.by_tiles(sink);
+            }
             let variant = conjugated | MIRRORED | flag(UPPER, band.is_upper());
             return self
                 .in_its_class(KernelId::new(Family::Product, band.precision, variant, TINY), sink);
@@ -87,7 +92,7 @@ impl Product {
                     .launch(KernelId { class: LARGE, ..kernel }, sink)?;
                 along_columns(self.y, true, sink, |sink, y| {
                     let gather = KernelId::new(Family::Gather, band.precision, 0, 0);
-                    sink.launch(gather, [n, parts], [self.beta], [address, y.address])
+                    sink.launch(gather, [n, parts, 1], [self.beta], [address, y.address])
                 })
             })
         })
@@ -144,22 +149,35 @@ pub(crate) static SYMMETRIC_PRODUCT: Formula = Formula {
     },
 };
 
+/// The class of [`GATHER`] on a GPU.
+pub(super) const GATHERED_TILES: u8 = 1;
+
 /// Adds up the parts.
 pub(crate) static GATHER: Formula = Formula {
     name: "gather",
     flags: &[],
-    classes: &[Class {
-        name: "parts",
-        rule: "threads have summed parts of a symmetric product apart",
-        spread: Spread::Device,
-        sizes: &[("n", 1024), ("parts", 8)],
-    }],
+    classes: &[
+        Class {
+            name: "parts",
+            rule: "threads have summed parts of a symmetric product apart",
+            spread: Spread::Device,
+            sizes: &[("n", 1024), ("parts", 8)],
+        },
+        Class {
+            name: "tiles",
+            rule: "groups have summed the tiles of a symmetric product apart",
+            spread: Spread::Device,
+            sizes: &[("n", 8192), ("parts", 129)],
+        },
+    ],
     define: |id, processor| {
         let (dtype, body) =
             (id.precision.scalar(), format!("y[i] = sum(p, sums[i, p]) + {}", scaled("y[i]")));
         let definition =
-            Definition::new(&["{[i, p]: 0 <= i < n and 0 <= p < parts}"], &body, "n parts");
+            Definition::new(&["{[i, p]: 0 <= i < n and 0 <= p < parts}"], &body, "n parts incy");
         let definition = definition.numbers("beta", dtype).array("sums", dtype, "n, parts", "1, n");
-        (processor != Processor::Gpu).then(|| definition.array("y", dtype, "n", "1"))
+        let is_gpu = processor == Processor::Gpu;
+        let definition = definition.array("y", dtype, "n", if is_gpu { "incy" } else { "1" });
+        (is_gpu == (id.class == GATHERED_TILES)).then_some(definition)
     },
 };

@@ -1,4 +1,4 @@
-//! Complex products as real ones, for a GPU, whose matrix instructions take only real numbers.
+//! Large products in single complex as real ones, for a GPU, whose fastest instructions take only those.
 //!
 //! The parts of a complex column are a real column of twice the length. With `B` and `C` read so, each
 //! column `a` of `A` becomes the two columns `a` and `i a`, and the product takes the same operations.
@@ -10,10 +10,9 @@ use crate::catalog::{Family, KernelId, Processor, flag};
 use crate::select::{ONE, Sink};
 use crate::{Complex64, Precision, Result, Transpose};
 
-/// The further launches pay if no side is shorter than this, and the results or the multiplications are many.
-const SHORTEST_SIDE: i64 = 32;
-const FEWEST_RESULTS: i64 = 384 * 384;
-const FEWEST_MULTIPLICATIONS: i64 = 384 * 384 * 384;
+/// The further launches pay if no side is shorter than this, and the multiplications are many.
+const SHORTEST_SIDE: i64 = 192;
+const FEWEST_MULTIPLICATIONS: i64 = 576 * 576 * 576;
 
 /// The diagonals of `C` that a product updates.
 #[derive(Clone, Copy)]
@@ -27,11 +26,10 @@ impl Gemm {
     #[inline(always)]
     pub fn gains_as_real(&self, processor: Processor) -> bool {
         let [m, n, k] = self.sizes;
-        let results = m.saturating_mul(n);
         processor == Processor::Gpu
             && self.c.precision == Precision::ComplexSingle
             && m.min(n).min(k) >= SHORTEST_SIDE
-            && (results >= FEWEST_RESULTS || results.saturating_mul(k) >= FEWEST_MULTIPLICATIONS)
+            && m.saturating_mul(n).saturating_mul(k) >= FEWEST_MULTIPLICATIONS
     }
 
     /// Does one product, on all of `C` or on a `band`.

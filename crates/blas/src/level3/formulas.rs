@@ -177,7 +177,7 @@ pub(crate) static RANK_UPDATE: Formula = Formula {
             true => (
                 "-2*ku <= i - 2*j <= 2*kl + 1",
                 id.variant & !ALIGNED == PAIRED
-                    && !id.precision.is_complex()
+                    && id.precision == Precision::Single
                     && processor == Processor::Gpu,
             ),
             false => ("-ku <= i - j <= kl", id.has(TRANSPOSED) != id.has(TRANSPOSED * OF_B)),

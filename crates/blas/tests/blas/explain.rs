@@ -94,3 +94,30 @@ fn no_kernel_of_levels_1_and_2_leaves_a_gpu_to_one_lane() {
         }
     }
 }
+
+#[test]
+fn a_gpu_gets_no_more_groups_than_it_allows() {
+    let machine = Machine::h100(Target::Cuda);
+    for (routine, [m, n, k]) in [
+        (Routine::Gemm, [50_000_000, 64, 64]),
+        (Routine::Gemm, [300, 300, 3_000_000]),
+        (Routine::Syrk, [0, 1000, 3_000_000]),
+    ] {
+        let call = Call { m, n, k, ..Call::new(routine, Precision::Single) };
+        for kernel in explain(&padded(call, 0), &machine).unwrap().kernels {
+            let mut short_axes = kernel.launches.iter().flat_map(|it| &it.groups[1..]);
+            assert!(short_axes.all(|&groups| groups <= 65_535), "{kernel}");
+        }
+    }
+}
+
+#[test]
+fn a_gpu_has_kernels_for_aligned_operands_and_for_few_terms() {
+    let names = |precision, m, k| {
+        let call = Call { m, n: 2000, k, ..Call::new(Routine::Gemm, precision) };
+        kernel_names(call, &Machine::h100(Target::Cuda))
+    };
+    assert_eq!(names(Precision::Single, 1000, 64), ["sgemm_aligned_shallow"]);
+    assert_eq!(names(Precision::Single, 1001, 64), ["sgemm_shallow"]);
+    assert_eq!(names(Precision::ComplexSingle, 1000, 200)[1], "sgemm_aligned_huge");
+}

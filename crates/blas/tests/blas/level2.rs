@@ -216,3 +216,12 @@ fn a_simulated_gpu_runs_the_kernels_that_only_gpus_have() {
         }
     }
 }
+
+#[test]
+fn a_simulated_gpu_reads_a_large_triangle_in_tiles() {
+    for (order, uplo) in [(Order::ColumnMajor, Uplo::Lower), (Order::RowMajor, Uplo::Lower)] {
+        let (alpha, beta) = (2.0.into(), 0.5.into());
+        let call = Call { order, uplo, alpha, beta, ..Call::new(Symv, Precision::ComplexDouble) };
+        check(crate::simulated::gpu(), stepping(padded(sized(call, [0, 1259, 0, 0]), 1), [-2, 3]));
+    }
+}

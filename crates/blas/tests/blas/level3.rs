@@ -257,17 +257,25 @@ fn a_triangle_takes_no_zero_times_an_infinity() {
 }
 
 #[test]
-fn a_gpu_does_complex_products_as_real_ones() {
-    let gpu = if std::env::var_os("WARPWRIGHT_BLAS_DEVICE").is_some() {
-        blas()
-    } else {
-        crate::simulated::gpu()
-    };
+fn a_simulated_gpu_multiplies_aligned_and_other_operands() {
     let (alpha, beta) = (Complex64::new(0.75, -0.5), Complex64::new(-1.25, 0.25));
     let call = |routine| Call { alpha, beta, ..Call::new(routine, Precision::ComplexSingle) };
-    check(gpu, of_sizes(Call { transb: Transpose::Conjugate, ..call(Gemm) }, [391, 381, 32], 1));
-    check(gpu, of_sizes(Call { transa: Transpose::Conjugate, ..call(Herk) }, [0, 385, 33], 1));
-    check(gpu, of_sizes(Call { uplo: Uplo::Lower, ..call(Syrk) }, [0, 385, 33], 1));
+    let gpu = crate::simulated::gpu();
+    check(gpu, of_sizes(Call { transb: Transpose::Conjugate, ..call(Gemm) }, [37, 21, 40], 1));
+    check(gpu, of_sizes(Call { transa: Transpose::Conjugate, ..call(Herk) }, [0, 45, 33], 0));
+}
+
+#[test]
+fn a_simulated_gpu_solves_for_one_vector_or_many() {
+    for (side, uplo, transa, diag, sizes) in [
+        (Side::Left, Uplo::Upper, Transpose::None, Diag::NonUnit, [263, 2, 0]),
+        (Side::Right, Uplo::Upper, Transpose::Conjugate, Diag::Unit, [135, 19, 0]),
+        (Side::Left, Uplo::Lower, Transpose::Conjugate, Diag::NonUnit, [21, 645, 0]),
+    ] {
+        let (alpha, precision) = (Complex64::new(0.75, -0.5), Precision::ComplexDouble);
+        let call = Call { side, uplo, transa, diag, alpha, ..Call::new(Trsm, precision) };
+        check(crate::simulated::gpu(), of_sizes(call, sizes, 1));
+    }
 }
 
 #[test]

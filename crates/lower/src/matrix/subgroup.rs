@@ -18,7 +18,6 @@ use crate::{Opcode, Stmt};
 const QUAD: usize = 4;
 
 /// For each real product in a complex one, whether it takes the imaginary part of each operand.
-/// Neighbours add to different sums, so that neither waits for the other.
 const COMPLEX_PARTS: [[bool; 2]; 4] = [[false, false], [false, true], [true, true], [true, false]];
 
 /// The code of `block`, if the lanes of a quad lie along l.0 and the quads along l.1.
@@ -33,7 +32,9 @@ pub(super) fn multiply(block: &Block) -> Result<Option<Vec<Stmt>>> {
     let starts = (0..block.term_count()).step_by(loader.depth);
     let Some(partials) = Partials::new(block, &sums([0, 0])) else {
         for start in starts {
-            tiles.iter().try_for_each(|&tile| loader.multiply(&sums(tile), tile, 0, start))?;
+            let operands = tiles.iter().map(|&tile| loader.operands(&sums(tile), tile, 0, start));
+            let operands = operands.collect::<Result<Vec<_>>>()?;
+            loader.multiply(&operands);
         }
         return Ok(Some(loader.code));
     };
@@ -41,9 +42,10 @@ pub(super) fn multiply(block: &Block) -> Result<Option<Vec<Stmt>>> {
         let clear = |it: &Value| Stmt::store(it.clone(), Value::integer(block.ty.widened(), 0));
         loader.code.extend(partials.0.iter().map(clear));
         for product in 0..block.product_count() {
-            starts
-                .clone()
-                .try_for_each(|start| loader.multiply(&partials.0, tile, product, start))?;
+            for start in starts.clone() {
+                let operands = loader.operands(&partials.0, tile, product, start)?;
+                loader.multiply(&[operands]);
+            }
         }
         loader.code.extend(partials.add_to(&sums(tile)));
     }
@@ -103,14 +105,14 @@ impl<'a> Loader<'a> {
         Some(Loader { block, opcode, depth, packed, places, loaded, code })
     }
 
-    /// Adds the terms from `start` on, of one product, to the `sums` of one tile.
-    fn multiply(
+    /// Those of the instruction that adds the terms from `start` on, of one product, to the `sums` of one tile.
+    fn operands(
         &mut self,
         sums: &[Value],
         [row, column]: [usize; 2],
         product: usize,
         start: usize,
-    ) -> Result<()> {
+    ) -> Result<Vec<Value>> {
         let mut operands = sums.to_vec();
         for (side, places) in [2 * row..2 * row + 2, column..column + 1].into_iter().enumerate() {
             for term in (start..start + self.depth).step_by(QUAD * self.packed) {
@@ -119,12 +121,17 @@ impl<'a> Loader<'a> {
                 }
             }
         }
-        if self.block.ty.is_complex() {
-            COMPLEX_PARTS.into_iter().for_each(|parts| self.multiply_parts(&operands, parts));
-        } else {
-            self.code.push(self.opcode.on(operands));
+        Ok(operands)
+    }
+
+    /// Multiplies each of these lists of operands.
+    fn multiply(&mut self, tiles: &[Vec<Value>]) {
+        if !self.block.ty.is_complex() {
+            return self.code.extend(tiles.iter().map(|operands| self.opcode.on(&operands[..])));
         }
-        Ok(())
+        for parts in COMPLEX_PARTS {
+            tiles.iter().for_each(|operands| self.multiply_parts(operands, parts));
+        }
     }
 
     /// Adds the product of one part of each operand to the part of the sums that it belongs to.
@@ -158,7 +165,12 @@ impl<'a> Loader<'a> {
         let terms = &operand.terms[term..];
         let own_terms = block.lane(0) * (terms[self.packed] - terms[0]) + terms[0];
         let first = block.simplified(&self.places[side][place] + own_terms + key.2)?;
-        let value = load(block, operand, first, terms[1] - terms[0])?;
+        let mut value = load(block, operand, first, terms[1] - terms[0])?;
+        if side == 0 && operand.array.dtype == Some(Scalar::Complex128.into()) {
+            // An instruction takes two rows in adjacent registers. `ptxas` moves the parts of a load there
+            // for each use, but puts the result of an addition there once.
+            value = Value::new(value.ty, Operation::Sum, [value, Value::integer(block.ty, 0)]);
+        }
         let wish = format!("{}_{}", ["left", "right"][side], self.loaded.len());
         let name = block.at.lowerer.own_name(&wish);
         let register = Value::variable(value.ty, name);

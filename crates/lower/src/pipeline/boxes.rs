@@ -47,7 +47,6 @@ impl Fetch<'_> {
     pub fn as_boxes(&self) -> Result<Option<BulkCopy>> {
         let is_possible = self.at.target() == Target::Cuda
             && self.at.lowerer.counter == Scalar::Int32
-            && self.ty.size() <= size_of::<u64>()
             && self.source.as_temporary().is_none()
             && (1..=MOST_AXES).contains(&self.indices.len());
         let Some(points) = is_possible.then(|| self.points()) else { return Ok(None) };
@@ -56,23 +55,24 @@ impl Fetch<'_> {
         if !self.suits_a_map(&axes)? || !self.is_zero_only_outside(&axes)? {
             return Ok(None);
         }
+        let (words, scale) = (self.words(), |axis| if axis == 0 { self.words() } else { 1 });
         let operands = |number: i64| {
             let along = |position: usize| if position == 0 { number * cut.run } else { 0 };
             let corner = axes
                 .iter()
                 .enumerate()
-                .map(|(at, it)| self.at.counter_value(&(&it.first + along(at))));
+                .map(|(at, it)| self.at.counter_value(&((&it.first + along(at)) * scale(at))));
             [Ok(self.place(number * cut.distance))].into_iter().chain(corner).collect()
         };
         let lengths = [cut.pitch, cut.rows].into_iter().chain(std::iter::repeat(1));
-        let mapped = axes.iter().zip(lengths).map(|(axis, box_length)| MappedAxis {
-            length: Expr::from_aff(&axis.length),
-            stride: Expr::from_aff(&axis.stride),
-            box_length: box_length as u32,
+        let mapped = axes.iter().zip(lengths).enumerate().map(|(at, (axis, length))| MappedAxis {
+            length: Expr::from_aff(&(&axis.length * scale(at))),
+            stride: Expr::from_aff(&(&axis.stride * (words / scale(at)))),
+            box_length: (length * scale(at)) as u32,
         });
         let map = TileMap {
             array: self.source.name,
-            element_bytes: self.ty.size(),
+            element_bytes: self.ty.size() / words as usize,
             axes: mapped.collect(),
             is_swizzled: self.swizzle().is_some(),
         };
@@ -80,6 +80,11 @@ impl Fetch<'_> {
             map,
             boxes: (0..cut.count).map(operands).collect::<Result<_>>()?,
         }))
+    }
+
+    /// As how many elements the engine takes each of ours. Its widest have 8 bytes.
+    fn words(&self) -> i64 {
+        self.ty.size().div_ceil(size_of::<u64>()) as i64
     }
 
     fn swizzle(&self) -> Option<Swizzle> {
@@ -142,7 +147,7 @@ impl Fetch<'_> {
             let (along, row) = offsets(at);
             targets[point] == along / run * distance + row * pitch + along % run
         };
-        let fits = (run..=LONGEST_BOX).contains(&pitch)
+        let fits = (run..=LONGEST_BOX / self.words()).contains(&pitch)
             && rows <= LONGEST_BOX
             && pitch % self.grain() == 0
             && distance >= rows * pitch
@@ -157,7 +162,7 @@ impl Fetch<'_> {
         })
     }
 
-    /// Whether the array has elements, and each row of a box starts on a grain.
+    /// Whether the array has elements, which `int32` can number, and each row of a box starts on a grain.
     fn suits_a_map(&self, axes: &[Axis]) -> Result<bool> {
         let lengths = axes.iter().map(|axis| Constraint::ge(&axis.length, 1));
         let strides = axes[1..].iter().flat_map(|axis| {
@@ -166,7 +171,10 @@ impl Fetch<'_> {
                 Constraint::equal(axis.stride.modulo(self.grain()), 0),
             ]
         });
-        let is_possible = self.at.place.known.is_subset(&lengths.chain(strides).collect())?;
+        let longest = i64::from(i32::MAX) / self.words() - LONGEST_BOX;
+        let fits = (self.words() > 1).then(|| Constraint::le(&axes[0].length, longest));
+        let is_possible =
+            self.at.place.known.is_subset(&lengths.chain(strides).chain(fits).collect())?;
         Ok(is_possible && is_multiple(&axes[0].first, self.grain()))
     }
 

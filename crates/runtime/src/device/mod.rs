@@ -197,6 +197,8 @@ pub struct Launch<'a> {
     pub scratch_bytes: usize,
     /// A rough count of operations, by which the CPU chooses how many threads to wake.
     pub work: u64,
+    /// CUDA: whether the function waits for the launch before it by itself, and so may start sooner.
+    pub starts_early: bool,
 }
 
 /// How OpenCL takes an argument.

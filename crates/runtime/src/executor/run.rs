@@ -274,7 +274,9 @@ impl Run<'_> {
         }
         // SAFETY: addresses have the size and alignment of pointers.
         let values = unsafe { slice::from_raw_parts(values.as_ptr().cast(), values.len()) };
-        let launch = Launch { grid, values, passing: &passing, scratch_bytes, work };
+        let starts_early =
+            self.plan.kind == DeviceKind::Cuda && program.routines[position].starts_early();
+        let launch = Launch { grid, values, passing: &passing, scratch_bytes, work, starts_early };
         // SAFETY: the cells hold the routine's parameters, checked against its shapes.
         Ok(unsafe { routine.function.launch(self.queue, &launch) }?)
     }

@@ -42,6 +42,7 @@ fn memory_goes_through_a_launch_and_back() {
             passing: &[Passing::Bytes(size_of::<usize>()), Passing::Bytes(4)],
             scratch_bytes: 0,
             work: u64::MAX,
+            starts_early: false,
         };
         // SAFETY: every range lies within its buffer, and the arguments match the kernel.
         unsafe {

@@ -23,6 +23,14 @@ pub(super) fn device_count() -> DeviceResult<usize> {
     process.require_current("CUDA").map(|()| count)
 }
 
+/// Whether the started driver lets a launch overlap the one before it, in a captured graph too: from 12.3 on.
+pub(super) fn can_start_early() -> bool {
+    let mut version = 0;
+    // SAFETY: the driver is started, and writes one integer.
+    _ = unsafe { cu::cuDriverGetVersion(&mut version) };
+    version >= 12030
+}
+
 fn start() -> DeviceResult<usize> {
     let (mut version, mut count) = (0, 0);
     // SAFETY: the library is NVIDIA's, and each call writes one integer at most.

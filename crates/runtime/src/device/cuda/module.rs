@@ -1,12 +1,12 @@
 //! Loads CUDA binaries and launches their kernels.
 
 use std::ffi::CString;
-use std::ptr;
 use std::sync::Arc;
+use std::{mem, ptr};
 
 use cudarc::driver::sys as cu;
 
-use super::context::{Context, check};
+use super::context::{Context, can_start_early, check};
 use super::stream;
 use crate::device::{
     DeviceError, DeviceResult, Function, Launch, Module, Queue, Resources, ptx_repair,
@@ -128,6 +128,29 @@ impl Function for Kernel {
         let (function, shared) =
             (self.handle as cu::CUfunction, narrow(launch.scratch_bytes as u64));
         let values = launch.values.as_ptr().cast_mut().cast();
+        if launch.starts_early && can_start_early() {
+            // SAFETY: zero is a value of each attribute.
+            let mut early: cu::CUlaunchAttribute = unsafe { mem::zeroed() };
+            early.id =
+                cu::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+            early.value.programmaticStreamSerializationAllowed = 1;
+            let config = cu::CUlaunchConfig {
+                gridDimX: gx,
+                gridDimY: gy,
+                gridDimZ: gz,
+                blockDimX: lx,
+                blockDimY: ly,
+                blockDimZ: lz,
+                sharedMemBytes: shared,
+                hStream: stream(queue),
+                attrs: &mut early,
+                numAttrs: 1,
+            };
+            // SAFETY: the caller vouches for the arguments, and that the kernel waits.
+            return check("cuLaunchKernelEx", unsafe {
+                cu::cuLaunchKernelEx(&config, function, values, ptr::null_mut())
+            });
+        }
         // SAFETY: the caller vouches for the arguments, which the driver copies.
         check("cuLaunchKernel", unsafe {
             cu::cuLaunchKernel(

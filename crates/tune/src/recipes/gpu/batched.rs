@@ -136,9 +136,7 @@ impl<'r> Batched<'r> {
     ) {
         let (array, form, product) = (access.array, &self.request.form, self.product);
         let tile = steps.fresh(&format!("{array}_tile"));
-        let names: Vec<Name> = (0..access.indices.len())
-            .map(|axis| steps.fresh(&format!("{array}_dim_{axis}")))
-            .collect();
+        let names = steps.axis_names(access);
         let sides = [self.batch[0], product.rows, product.columns, product.found.depth[0]];
         // Each axis of the tile, with the loop that runs along it.
         let mut axes: Vec<(Name, Name)> = Vec::new();

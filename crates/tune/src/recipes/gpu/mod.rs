@@ -7,6 +7,7 @@ mod lock_step;
 mod matrix_vector;
 mod nest;
 mod pointwise;
+mod prologue;
 mod reduction;
 mod registers;
 mod stages;
@@ -24,6 +25,7 @@ pub(super) const RECIPES: &[Recipe] = &[
     contraction::contraction,
     transpose::transpose,
     reduction::reduction,
+    prologue::prologue,
     pointwise::pointwise,
     lock_step::lock_step,
     matrix_vector::matrix_vector,

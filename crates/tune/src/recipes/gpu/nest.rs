@@ -30,14 +30,13 @@ impl<'f> Nest<'f> {
 
     /// The loops inside the parallel ones, those of reductions among them.
     pub fn inner_loops(&self) -> NameSet {
-        let own = |it: &&'f StatementForm| it.loops.iter().copied().chain(it.reduced_loops());
+        let own = |it: &&'f StatementForm| it.all_loops();
         self.statements.iter().flat_map(own).filter(|name| !self.parallel.contains(name)).collect()
     }
 
     /// How many bytes the access touches, at the typical sizes.
     pub fn footprint(&self, access: &AccessForm) -> i64 {
-        let moving =
-            access.strides.iter().map(|entry| entry.0).filter(|&it| !access.is_invariant(it));
+        let moving = access.moving_loops();
         self.form.points(moving).saturating_mul(access.element_bytes() as i64)
     }
 

@@ -1,15 +1,22 @@
 //! Each lane computes whole results: elementwise kernels, stencils, and short sums.
 
+use rustc_hash::FxHashSet;
 use warpwright_ir::LoopTag::{Ilp, Lane, Unroll, Vector};
-use warpwright_ir::Name;
+use warpwright_ir::{Name, ReductionOp};
 
 use super::grid::{Span, busy_lanes, covering, divided_up, filling, group_size, on_groups};
 use super::nest::Nest;
-use super::{BYTES_IN_FLIGHT, best_first, has_arrays};
-use crate::{Candidate, Request, Steps, rank};
+use super::{BYTES_IN_FLIGHT, SECTOR_BYTES, best_first, has_arrays};
+use crate::{AccessForm, Candidate, Request, Steps, rank};
 
 /// Rows shorter than this leave too many lanes idle, so they are joined if they can be.
 const SHORT_ROW: i64 = 128;
+
+/// A lane with this many different loads has enough of them in flight for one result.
+const MANY_LOADS: usize = 8;
+
+/// How many terms of a reduction share each element of a lane's own row.
+const SHARING_TERMS: i64 = 4;
 
 #[derive(Clone, Copy, PartialEq)]
 struct Style {
@@ -80,11 +87,47 @@ impl Pointwise<'_> {
         let vector = self.vector_length();
         let wanted = match self.sweep {
             Some(_) => 4,
+            // More rows to a lane would push each other out of the first cache.
+            None if self.own_rows().next().is_some() || self.load_count() >= MANY_LOADS => 1,
             None => BYTES_IN_FLIGHT / (vector * nest.element_bytes()),
         };
         let spare = nest.form.points(self.loops.iter().copied()) / (vector * busy_lanes(machine));
         let width = if self.sweep.is_some() { 128 } else { lanes };
         Style { lanes, width, vector, copies: filling(spare, wanted.min(8)) }
+    }
+
+    /// The accesses of which each lane has a row to itself, along some inner loop.
+    fn own_rows(&self) -> impl Iterator<Item = &AccessForm> {
+        let inner = self.nest.inner_loops();
+        self.nest.heavy_accesses().into_iter().filter(move |access| {
+            let step = access.stride(self.loops[0]).unwrap_or(0);
+            step.saturating_abs() > SECTOR_BYTES / access.element_bytes() as i64
+                && access.fastest_loop().is_some_and(|name| inner.contains(name))
+        })
+    }
+
+    fn load_count(&self) -> usize {
+        let loads = self.nest.heavy_accesses().into_iter().filter(|access| !access.is_write);
+        loads.map(|load| (load.array, &load.indices)).collect::<FxHashSet<_>>().len()
+    }
+
+    /// The loop of a reduction in each term of which a lane reads its row again. A compiler keeps
+    /// the row in registers only if its length is fixed.
+    fn rereading_loop(&self) -> Option<Name> {
+        let form = self.nest.form;
+        let rereads = |name: Name, row: &AccessForm| {
+            let mut inside = row.loops().skip_while(|&other| other != name);
+            row.is_invariant(name)
+                && inside.any(|it| !row.is_invariant(it) && !form.loop_form(it).is_fixed)
+        };
+        let reductions = self.nest.statements.iter().flat_map(|statement| &statement.reductions);
+        let free = reductions.filter(|it| !matches!(it.op, ReductionOp::Segmented(_)));
+        free.flat_map(|reduction| reduction.loops.iter().copied()).find(|&name| {
+            let found = form.loop_form(name);
+            found.is_rectangular
+                && found.length >= 2 * SHARING_TERMS
+                && self.own_rows().any(|row| rereads(name, row))
+        })
     }
 
     fn variants(&self, usual: Style) -> Vec<Style> {
@@ -130,9 +173,13 @@ impl Pointwise<'_> {
             None => ("elementwise", format!("{} elements", copies * vector)),
         };
         let wide = if vector > 1 { format!(", {vector} to an access") } else { String::new() };
-        let reason = format!(
+        let mut reason = format!(
             "lanes run along {densest}, where memory is densest; each takes {sharing}{wide}"
         );
+        if let Some(name) = self.rereading_loop().filter(|_| copies == 1) {
+            steps.split_in_slabs(name, SHARING_TERMS, Ilp, [false, true]);
+            reason += &format!("; {SHARING_TERMS} values of {name} at once share their loads");
+        }
         Candidate::new(name, self.rank(), reason, steps)
             .with("lanes", style.lanes)
             .with("width", style.width)

@@ -32,7 +32,7 @@ fn fits(request: &Request, parallel: &[Name], lane: Name) -> Option<bool> {
     let (kernel, form) = (request.kernel(), &request.form);
     let space = Space::new(kernel);
     for statement in &form.statements {
-        let loops = statement.loops.iter().copied().chain(statement.reduced_loops());
+        let loops = statement.all_loops();
         loops.filter(|name| !parallel.contains(name)).try_fold(1, |copies: i64, name| {
             copies
                 .checked_mul(space.extent(name).ok()?.length.as_constant()?)

@@ -5,7 +5,7 @@
 use warpwright_ir::LoopTag::{AutoLane, Lane, Unroll};
 use warpwright_ir::{AddressSpace, Name, NameSet};
 use warpwright_transform::options::Names;
-use warpwright_transform::{AddPrefetch, SetTemporaryAddressSpace};
+use warpwright_transform::{AddPaddingToAvoidBankConflicts, AddPrefetch, SetTemporaryAddressSpace};
 
 use super::best_first;
 use super::grid::{Span, group_size, on_groups};
@@ -19,6 +19,8 @@ const ENOUGH_LANES: i64 = 32;
 const MOST_COPIES: i64 = 256;
 /// The most bytes of an input that a group copies to local memory.
 const MOST_FETCHED_BYTES: i64 = 16 << 10;
+/// The banks of local memory repeat after so many bytes.
+const BANK_BYTES: i64 = 128;
 
 #[derive(Clone, Copy, PartialEq)]
 struct Style {
@@ -90,6 +92,10 @@ fn candidate(
     for stage in stages {
         (0..).zip(&stage.parallel[..style.axes]).for_each(|(axis, &it)| steps.tag(it, Lane(axis)));
     }
+    if stages.iter().any(|stage| meets_one_bank(stage, &shared)) {
+        let max_nbytes = Some(request.machine.limits.local_bytes as i64);
+        steps.push(AddPaddingToAvoidBankConflicts { max_nbytes });
+    }
     let inner = Nest::of(form).inner_loops();
     let fetched = if style.fetches {
         fetch_inputs(request, &mut steps, blocks, &inner)
@@ -118,6 +124,14 @@ fn candidate(
             .with("fetches", fetches.into())
             .with("unrolls", unrolls.into()),
     )
+}
+
+/// Whether neighbouring lanes of `stage` would all use the same bank of a `shared` array.
+fn meets_one_bank(stage: &Nest, shared: &NameSet) -> bool {
+    stage.accesses().filter(|access| shared.contains(access.array)).any(|access| {
+        let stride = access.stride(stage.parallel[0]).filter(|&stride| stride != 0);
+        stride.is_some_and(|it| it.saturating_mul(access.element_bytes() as i64) % BANK_BYTES == 0)
+    })
 }
 
 /// Gives each lane its own temporaries, and returns the others, which the group shares.

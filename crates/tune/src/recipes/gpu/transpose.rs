@@ -129,9 +129,7 @@ impl<'r> Transpose<'r> {
         outer: &Names,
     ) -> [Name; 2] {
         let array = access.array;
-        let names: Vec<Name> = (0..access.indices.len())
-            .map(|axis| steps.fresh(&format!("{array}_dim_{axis}")))
-            .collect();
+        let names = steps.axis_names(access);
         let axis_of = |name| access.indices.iter().position(|index| index.mentions(name));
         let loops = self.loops.map(|name| names[axis_of(name).unwrap_or(0)]);
         steps.push(AddPrefetch {

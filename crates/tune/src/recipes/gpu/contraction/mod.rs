@@ -77,8 +77,14 @@ impl Product<'_> {
                     (limits.local_bytes as i64 - SPARE_BYTES) / self.stage_bytes(&block, staging);
                 let steps = divided_up(self.part_length(&block, parts), block.tile[2]);
                 // Without asynchronous copies, a lane waits for its loads in any case.
-                let is_useful = self.request.machine.compute_capability >= Some(80) && steps > 1;
-                let stages = room.min(if is_useful { block.stages.into() } else { 1 });
+                // With them, it need not wait for each guarded load in turn, even in a single step.
+                let useful = match steps {
+                    _ if self.request.machine.compute_capability < Some(80) => 1,
+                    ..=1 if self.is_fixed() => 1,
+                    ..=1 => 2,
+                    _ => block.stages.into(),
+                };
+                let stages = room.min(useful);
                 styles.extend((stages > 0).then_some(Style {
                     block,
                     staging,
@@ -88,6 +94,11 @@ impl Product<'_> {
             }
         }
         styles
+    }
+
+    /// Whether the number of terms is the same at all sizes.
+    fn is_fixed(&self) -> bool {
+        self.form.found.depth.iter().all(|&name| self.request.form.loop_form(name).is_fixed)
     }
 
     /// Parts of a split operand, and halves that cannot be copied in bulk, are made once for all groups.

@@ -353,6 +353,20 @@ def test_a_temporary_must_fit_the_storage_that_it_names() -> None:
     assert "takes 64 bytes, but its storage `small` has only 8" in refusal(knl)
 
 
+def test_a_conflict_that_data_may_prevent_gives_a_warning() -> None:
+    masked = nest("a[i, j] = a[i - 1, j + 1] {if=x[i] > 0}")
+    with pytest.warns(lp.LoopyWarning, match="`a` has a dependence against the new order"):
+        lp.generate_code_v2(lp.prioritize_loops(masked, "j, i"))
+    with pytest.warns(WriteRaceConditionWarning, match="`y` has a race"):
+        lp.generate_code_v2(lp.tag_inames(make(LINE, "y[i + 1] = y[i] {if=x[i] > 0}"), "i:l.0"))
+
+
+def test_a_waiver_covers_only_its_own_statement() -> None:
+    body = "y[i + 1] = y[i] {id=a}\ny[i + 1] = y[i] {id=b, dep=a}"
+    knl = make(LINE, body, silenced_warnings=["write_race(a)"])
+    assert "`b` at i=" in refusal(lp.tag_inames(knl, "i:l.0"))
+
+
 def test_an_update_that_tests_its_total_does_not_commute() -> None:
     def fused(condition: str) -> Any:
         body = f"y[0] = y[0] + x[i] {{id=a}}\ny[0] = y[0] + z[j] {{dep=a, if={condition}}}"

@@ -137,20 +137,8 @@ impl Lowerer<'_> {
         {
             return Ok(code);
         }
-        let (mut pieces, mut bulk) = (Vec::new(), range.clone());
-        if let ([lower], 1..) = (&bounds.lower[..], first) {
-            pieces.push(range.clone().with(Constraint::lt(name, lower + i64::from(first))));
-            bulk.add(Constraint::ge(name, lower + i64::from(first)));
-        }
-        match (&bounds.upper[..], last) {
-            ([upper], 1..) => {
-                pieces.push(bulk.clone().with(Constraint::le(name, upper - i64::from(last))));
-                pieces.push(bulk.with(Constraint::gt(name, upper - i64::from(last))));
-            }
-            _ => pieces.push(bulk),
-        }
         let mut code = Vec::new();
-        for piece in pieces {
+        for piece in slab_pieces(range, name, &bounds, (first, last)) {
             let piece: Vec<Constraint> =
                 piece.constraints().iter().map(Constraint::without_floor).collect();
             let piece = unproved(piece.iter(), &place.known)?;
@@ -297,6 +285,23 @@ impl Lowerer<'_> {
                 .help("split it with `split_iname` and tag the inner loop, or bound its length with `assume`")),
         }
     }
+}
+
+/// `range` cut into its `first` iterations, the bulk and its `last` ones, where a side has one bound.
+fn slab_pieces(range: &Conj, name: Name, bounds: &Bounds, (first, last): (u32, u32)) -> Vec<Conj> {
+    let (mut pieces, mut bulk) = (Vec::new(), range.clone());
+    if let ([lower], 1..) = (&bounds.lower[..], first) {
+        pieces.push(range.clone().with(Constraint::lt(name, lower + i64::from(first))));
+        bulk.add(Constraint::ge(name, lower + i64::from(first)));
+    }
+    match (&bounds.upper[..], last) {
+        ([upper], 1..) => {
+            pieces.push(bulk.clone().with(Constraint::le(name, upper - i64::from(last))));
+            pieces.push(bulk.with(Constraint::gt(name, upper - i64::from(last))));
+        }
+        _ => pieces.push(bulk),
+    }
+    pieces
 }
 
 /// The first shadow's constraints on `name` that the others imply, and whether that is all of them.

@@ -5,7 +5,8 @@
 
 use warpwright_ir::typed::{Builtin, Operation, Value};
 use warpwright_ir::{
-    AddressSpace, Comparison, Expr, Kernel, Name, NameMap, Offset, Op, Result, Scalar, Type, typed,
+    AddressSpace, Comparison, Expr, FreshNames, Kernel, Name, NameMap, Offset, Op, Result, Scalar,
+    Type, typed,
 };
 
 use crate::access::At;
@@ -54,6 +55,21 @@ pub(crate) fn gather_atomic_sums(at: &At, routine: &mut Routine) -> Result<()> {
     let mut body = std::mem::take(&mut routine.body);
     redirect(&mut body, &partials, group);
 
+    let (first, last) = batch_groups(at, routine, groups, &mut names)?;
+    routine.body.extend(partials.iter().map(|partial| partial.clear(element)));
+    routine.body.push(plain_loop(group, first, last, body));
+    routine.body.extend(partials.iter().map(|partial| partial.flush(element)));
+    routine.declarations.extend(partials.iter().map(Partial::declaration));
+    Ok(())
+}
+
+/// Makes each launched group stand for a batch of the `groups` along axis 0. Returns its first and last.
+fn batch_groups(
+    at: &At,
+    routine: &mut Routine,
+    groups: Expr,
+    names: &mut FreshNames,
+) -> Result<(Value, Value)> {
     let batch = (Expr::call("max", [groups.clone(), Expr::Int(1)]) + Expr::Int(MOST_BATCHES - 1))
         .floor_div(Expr::Int(MOST_BATCHES));
     routine.groups[0] = (groups.clone() + batch.clone() - Expr::Int(1)).floor_div(batch.clone());
@@ -78,12 +94,7 @@ pub(crate) fn gather_atomic_sums(at: &At, routine: &mut Routine) -> Result<()> {
         [Value::new(COUNTER, Operation::Sum, [first.clone(), batch]), groups],
     );
     let last = Value::new(COUNTER, Operation::Sum, [end, Value::integer(COUNTER, -1)]);
-
-    routine.body.extend(partials.iter().map(|partial| partial.clear(element)));
-    routine.body.push(plain_loop(group, first, last, body));
-    routine.body.extend(partials.iter().map(|partial| partial.flush(element)));
-    routine.declarations.extend(partials.iter().map(Partial::declaration));
-    Ok(())
+    Ok((first, last))
 }
 
 /// The small dense global arrays whose every use is an atomic addition, with their types and lengths.
@@ -144,12 +155,7 @@ fn redirect(body: &mut [Stmt], partials: &[Partial], group: Name) {
                     part.op = Operation::Variable(group);
                 }
             }),
-            (Stmt::For(nest), _) => redirect(&mut nest.body, partials, group),
-            (Stmt::If { then, otherwise, .. }, _) => {
-                [then, otherwise].into_iter().for_each(|block| redirect(block, partials, group))
-            }
-            (Stmt::Block(block), _) => redirect(block, partials, group),
-            _ => {}
+            (stmt, _) => stmt.blocks_mut().for_each(|block| redirect(block, partials, group)),
         }
     }
 }

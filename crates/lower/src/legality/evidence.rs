@@ -1,6 +1,6 @@
 //! The evidence in a refusal: concrete iterations, and the step at fault.
 
-use warpwright_ir::{Diagnostic, ErrorKind, Expr, Kernel, Name, Result, Statement};
+use warpwright_ir::{Diagnostic, ErrorKind, Expr, Kernel, Name, Result, Statement, WarningKind};
 use warpwright_poly::Set;
 use warpwright_prepare::access::primed;
 
@@ -74,5 +74,21 @@ pub(super) fn with_step(error: Diagnostic, kernel: &Kernel, names: &[Name]) -> D
     match kernel.history.latest_first().find(|step| names.iter().any(|&name| step.concerns(name))) {
         Some(step) => error.note(format!("the step at fault is most likely {step}")),
         None => error,
+    }
+}
+
+/// Warns of a conflict that is real only for some data. `refusal` is what a sure one would give.
+pub(super) fn warn_if_found(
+    kernel: &Kernel,
+    kind: WarningKind,
+    id: &str,
+    refusal: Result<Option<Diagnostic>>,
+) {
+    if let Ok(Some(refusal)) = refusal {
+        kernel.warn(
+            kind,
+            id,
+            format_args!("unless its conditions rule that out, {}", refusal.message()),
+        );
     }
 }

@@ -1,7 +1,7 @@
 //! Refusing kernels that would not compute what their definition says.
 //!
 //! Each refusal rests on a concrete iteration. What cannot be decided, because an index, a bound or
-//! a condition is not affine, is allowed.
+//! a condition is not affine, is allowed. If it is only a condition, there is a warning.
 
 mod bounds;
 mod chunks;

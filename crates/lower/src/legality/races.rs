@@ -5,14 +5,14 @@ use std::cell::OnceCell;
 use rustc_hash::FxHashSet;
 use warpwright_ir::{
     Action, AddressSpace, Comparison, Diagnostic, Expr, Kernel, LoopTag, Name, NameSet, Result,
-    Space,
+    Space, Statement, WarningKind,
 };
 use warpwright_poly::Set;
 use warpwright_prepare::access::{
     Memory, Pair, Use, UseKind, parallel_loops, pinned_loops, primed, race_id,
 };
 
-use super::evidence::{Witness, with_step};
+use super::evidence::{Witness, warn_if_found, with_step};
 use super::timeline::Timeline;
 use super::values::Values;
 
@@ -35,6 +35,9 @@ pub(super) fn check<'a>(
     {
         for uses in memory.uses.chunk_by(|a, b| a.position == b.position) {
             for write in uses.iter().filter(|access| access.is_write()) {
+                if is_waived(space.kernel(), memory, write.statement) {
+                    continue;
+                }
                 let loops = parallel_loops(space.kernel(), write.statement, memory.space);
                 let is_own = OnceCell::new();
                 let is_own = || {
@@ -56,6 +59,13 @@ pub(super) fn check<'a>(
         }
     }
     Ok(())
+}
+
+/// Whether the races of `statement` in `memory` are the user's own business.
+fn is_waived(kernel: &Kernel, memory: &Memory, statement: &Statement) -> bool {
+    matches!(statement.action, Action::Code(_))
+        || statement.waives_sync(statement.id, memory.scope())
+        || !kernel.settings.silenced_warnings.is_empty() && kernel.is_silenced(&race_id(statement))
 }
 
 struct Checker<'a, 'b> {
@@ -84,18 +94,18 @@ impl<'a> Checker<'a, '_> {
             && constraints.any(|c| c.mentions(parallel) && c.aff.any_var(&picks)))
     }
 
-    /// The pairs in which the two uses meet, if that is known. In a temporary, these include the
+    /// Those of `pair` in which the two uses meet, if that is known. In a temporary, these include the
     /// iterations that meet whatever their computed bounds are, unless a loop is empty.
     fn sure_pairs(
         &self,
         memory: &Memory,
         write: &Use<'a>,
         other: &Use<'a>,
+        pair: &Pair<'a>,
     ) -> Result<Option<Pair<'a>>> {
         let (space, statement) = (self.space, write.statement);
-        let pair = Pair::new(space, write, other)?;
         if pair.is_exact {
-            return Ok(Some(pair));
+            return Ok(Some(pair.clone()));
         }
 
         let is_unconditional = !other.is_conditional
@@ -128,14 +138,27 @@ impl<'a> Checker<'a, '_> {
     ) -> Result<()> {
         let (kernel, statement) = (self.space.kernel(), write.statement);
 
-        if matches!(statement.action, Action::Code(_))
-            || statement.waives_sync(statement.id, memory.scope())
-            || kernel.is_silenced(&race_id(statement))
-        {
-            return Ok(());
+        let pair = Pair::new(self.space, write, other)?;
+        let race = |pair: &Pair<'a>| self.race(memory, loops, write, other, pair);
+        if let Some(sure) = self.sure_pairs(memory, write, other, &pair)? {
+            return race(&sure)?.map_or(Ok(()), Err);
+        } else if pair.has_known_elements {
+            warn_if_found(kernel, WarningKind::WriteRace, &race_id(statement), race(&pair));
         }
-        let Some(pair) = self.sure_pairs(memory, write, other)? else { return Ok(()) };
-        let is_group = |name: Name| kernel.is_group(name);
+        Ok(())
+    }
+
+    /// The refusal for one of `pair` whose iterations run side by side.
+    fn race(
+        &self,
+        memory: &Memory,
+        loops: &NameSet,
+        write: &Use<'a>,
+        other: &Use<'a>,
+        pair: &Pair<'a>,
+    ) -> Result<Option<Diagnostic>> {
+        let (kernel, statement) = (self.space.kernel(), write.statement);
+
         let unshared = statement
             .within
             .iter()
@@ -147,7 +170,7 @@ impl<'a> Checker<'a, '_> {
         for name in loops {
             let differ = Comparison::NotEqual.set(name.into(), primed(name).into());
             let mut racing: Set =
-                if is_group(name) { &pair } else { &in_step }.narrowed(&differ).set;
+                if kernel.is_group(name) { &pair } else { &in_step }.narrowed(&differ).set;
             if std::ptr::eq(write, other)
                 && !racing.is_empty()?
                 && !self.fills_own_part(memory, write, name)?
@@ -155,10 +178,10 @@ impl<'a> Checker<'a, '_> {
                 racing = racing.intersect(&self.values.may_differ(statement)?);
             }
             if let Some(witness) = Witness::find(&racing)? {
-                return Err(refusal(kernel, name, write, other, &witness));
+                return Ok(Some(refusal(kernel, name, write, other, &witness)));
             }
         }
-        Ok(())
+        Ok(None)
     }
 }
 

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use warpwright_ir::{
     Diagnostic, Expr, Kernel, LoopTag, Name, NameMap, NameSet, Result, Space, Statement,
-    WrittenLoop,
+    WarningKind, WrittenLoop,
 };
 use warpwright_poly::{Aff, Atom, Constraint, Set};
 use warpwright_prepare::access::{
@@ -15,7 +15,7 @@ use warpwright_prepare::access::{
 };
 
 use super::chunks::is_term;
-use super::evidence::{Witness, with_step};
+use super::evidence::{Witness, warn_if_found, with_step};
 use super::excuses::{commute, is_waived, update_of};
 use super::regrouping::fused_loops;
 use super::settled::settled_loops;
@@ -172,9 +172,24 @@ impl<'a> Checker<'a, '_> {
         else {
             return Ok(());
         };
-        if !pair.is_exact {
-            return Ok(());
+        let reversal = || self.reversal(source, sink, &pair, &written);
+        if pair.is_exact {
+            return reversal()?.map_or(Ok(()), Err);
+        } else if pair.has_known_elements {
+            warn_if_found(kernel, WarningKind::General, &order_id(source.name), reversal());
         }
+        Ok(())
+    }
+
+    /// The refusal for one of `pair` that is in order as `written`, and that now runs the other way round.
+    fn reversal(
+        &self,
+        source: &Use<'a>,
+        sink: &Use<'a>,
+        pair: &Pair<'a>,
+        written: &Set,
+    ) -> Result<Option<Diagnostic>> {
+        let kernel = self.space.kernel();
         let shared = source.statement.within.intersection(&sink.statement.within);
         let mut ordered = fused_loops(source.statement, sink.statement);
         for block in source.statement.written_nest.iter().chain(sink.statement.written_nest.iter())
@@ -193,13 +208,12 @@ impl<'a> Checker<'a, '_> {
         let pair = pair.on_same(|tag| tag.has_copies_of(self.memory.space))?;
         let mut reversed = pair
             .set
-            .intersect(&written)
+            .intersect(written)
             .intersect(&self.timeline.after(source.position, sink.position));
         if std::ptr::eq(source, sink) && !reversed.is_empty()? {
             reversed = reversed.intersect(&self.values.may_differ(source.statement)?);
         }
-        Witness::find(&reversed)?
-            .map_or(Ok(()), |witness| Err(refusal(kernel, source, sink, &witness)))
+        Ok(Witness::find(&reversed)?.map(|witness| refusal(kernel, source, sink, &witness)))
     }
 
     /// The pairs in which `source` comes first as written, unless an iteration is not affine.

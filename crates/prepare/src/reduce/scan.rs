@@ -212,30 +212,7 @@ impl Realizer<'_> {
         let around = outer.union(&[lanes.name].into());
         let total = self.scan_in_place(&around, step, row.at(&index), operation)?;
 
-        let totals = self.family.add_buffer(
-            &format!("runs_{name}"),
-            &operation.types,
-            AddressSpace::Local,
-            outer,
-            Some(&Aff::constant(width + 1)),
-        )?;
-        self.family.store(
-            &format!("{name}_first"),
-            alone,
-            &[],
-            totals.at(&Aff::constant(0)),
-            operation.neutral()?,
-        )?;
-        self.family.store(
-            &format!("{name}_run"),
-            &around,
-            &[],
-            totals.at(&(lanes.index() + 1)),
-            total,
-        )?;
-        let run = self.family.add_counter(&format!("{name}_run"), None, &lanes.length);
-        self.scan_in_place(alone, run, totals.at(&run.into()), operation)?;
-
+        let totals = self.scan_runs(name, (outer, alone), &lanes, total, operation)?;
         let loops = outer.union(&[name].into());
         let result = self.family.add_buffer(
             &format!("acc_{name}"),
@@ -253,6 +230,33 @@ impl Realizer<'_> {
             operation.combine(&before, &row.at(&spread.index()))?,
         )?;
         Ok(result.members())
+    }
+
+    /// A row with the total of all runs before each, given each lane's own `total`. One lane, in the loops
+    /// `alone`, adds them up.
+    fn scan_runs(
+        &mut self,
+        name: Name,
+        (outer, alone): (&NameSet, &NameSet),
+        lanes: &Spread,
+        total: Vec<Expr>,
+        operation: &Operation,
+    ) -> Result<Buffer> {
+        let (base, length) = (format!("runs_{name}"), &lanes.length + 1);
+        let totals = self.family.add_buffer(
+            &base,
+            &operation.types,
+            AddressSpace::Local,
+            outer,
+            Some(&length),
+        )?;
+        let (first, own) = (totals.at(&Aff::constant(0)), totals.at(&(lanes.index() + 1)));
+        self.family.store(&format!("{name}_first"), alone, &[], first, operation.neutral()?)?;
+        let around = outer.union(&[lanes.name].into());
+        self.family.store(&format!("{name}_run"), &around, &[], own, total)?;
+        let run = self.family.add_counter(&format!("{name}_run"), None, &lanes.length);
+        self.scan_in_place(alone, run, totals.at(&run.into()), operation)?;
+        Ok(totals)
     }
 
     /// Replaces `element` with the running total in each iteration of `step`, and returns the total.

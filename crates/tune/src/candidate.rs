@@ -7,6 +7,8 @@ use warpwright_ir::{FreshNames, Kernel, LoopTag, Name, Result, Unit};
 use warpwright_runtime::executor::Alternative;
 use warpwright_transform::{PrioritizeLoops, SplitIname, Step, TagInames};
 
+use crate::AccessForm;
+
 /// The usual values of [`Candidate::rank`]. A recipe adds a little for its lesser candidates.
 pub mod rank {
     /// Made for this very shape, such as a skinny or a tiny product.
@@ -105,12 +107,35 @@ impl Steps {
         outer_tag: impl Into<Option<LoopTag>>,
         inner_tag: impl Into<Option<LoopTag>>,
     ) -> (Name, Name) {
-        let (outer, inner) =
-            (self.fresh(&format!("{name}_outer")), self.fresh(&format!("{name}_inner")));
+        let (outer, inner) = self.parts_of(name);
         self.push(
             SplitIname::new(name, inner_length).named(outer, inner).tagged(outer_tag, inner_tag),
         );
         (outer, inner)
+    }
+
+    /// Splits a loop, with code of their own for its first and its last tile if `are_apart` says so.
+    pub fn split_in_slabs(
+        &mut self,
+        name: Name,
+        inner_length: i64,
+        inner_tag: impl Into<Option<LoopTag>>,
+        are_apart: [bool; 2],
+    ) -> (Name, Name) {
+        let (outer, inner) = self.parts_of(name);
+        let split = SplitIname::new(name, inner_length).named(outer, inner).tagged(None, inner_tag);
+        self.push(SplitIname { slabs: are_apart.map(u32::from).into(), ..split });
+        (outer, inner)
+    }
+
+    fn parts_of(&mut self, name: Name) -> (Name, Name) {
+        (self.fresh(&format!("{name}_outer")), self.fresh(&format!("{name}_inner")))
+    }
+
+    /// Names for the loops that copy the axes of the array of `access`.
+    pub fn axis_names(&mut self, access: &AccessForm) -> Vec<Name> {
+        let name = |axis| self.fresh(&format!("{}_dim_{axis}", access.array));
+        (0..access.indices.len()).map(name).collect()
     }
 
     /// Tags a loop.

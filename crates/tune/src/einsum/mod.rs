@@ -10,7 +10,7 @@ mod order;
 
 use std::sync::Arc;
 
-use warpwright_ir::{Diagnostic, ErrorKind, HostArray, Name, NameSet, Result, Scalar, Unit};
+use warpwright_ir::{Diagnostic, ErrorKind, HostArray, Name, Result, Scalar, Unit};
 use warpwright_runtime::executor::Layout;
 use warpwright_runtime::{Arguments, Device, Executor};
 
@@ -102,7 +102,7 @@ pub fn plan_einsum(spec: &str, operands: &[Operand], output: &EinsumOutput) -> R
 impl Stage {
     /// Its kernel, scheduled for `machine`.
     pub fn scheduled(&self, machine: &Machine) -> Result<Unit> {
-        let request = Request::fixing(&self.unit, machine, &SizeValues::new(), &NameSet::new())?;
+        let request = Request::new(&self.unit, machine, &SizeValues::new())?;
         Ok(auto_schedule(&request)?.unit)
     }
 }

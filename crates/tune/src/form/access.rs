@@ -77,6 +77,16 @@ impl AccessForm {
         })
     }
 
+    /// The loops around it, the reduced ones last.
+    pub fn loops(&self) -> impl DoubleEndedIterator<Item = Name> + Clone {
+        self.strides.iter().map(|&(name, _)| name)
+    }
+
+    /// Those of them that move it.
+    pub fn moving_loops(&self) -> impl Iterator<Item = Name> {
+        self.loops().filter(|&name| !self.is_invariant(name))
+    }
+
     /// The size of an element.
     pub fn element_bytes(&self) -> usize {
         self.dtype.size().unwrap_or(1)

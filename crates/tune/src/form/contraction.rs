@@ -39,7 +39,7 @@ pub(super) fn find(form: &Form, kernel: &Kernel, callables: &Callables) -> Optio
         terms.any(|load| load.is_invariant(name))
     };
     let sides: Vec<Name> = parallel.iter().copied().filter(is_reused).collect();
-    let store = form.statements.iter().rev().find_map(|statement| statement.store());
+    let store = form.last_store();
     // A joined loop has no one stride, but it is dense if it moves along the last axis.
     let is_last = |it: &AccessForm, name| it.indices.last().is_some_and(|at| at.mentions(name));
     let stride = |name| store.and_then(|it| it.stride(name).or(is_last(it, name).then_some(1)));

@@ -126,6 +126,11 @@ impl Form {
         self.statements.iter().flat_map(|statement| &statement.accesses)
     }
 
+    /// The last store to an array, which is usually the result's.
+    pub fn last_store(&self) -> Option<&AccessForm> {
+        self.statements.iter().rev().find_map(StatementForm::store)
+    }
+
     /// The arrays that are read at several constant offsets from the same loops.
     pub fn stencils(&self) -> Vec<Stencil> {
         stencil::find(self)
@@ -187,6 +192,11 @@ impl StatementForm {
     /// The loops of its reductions.
     pub fn reduced_loops(&self) -> impl Iterator<Item = Name> {
         self.reductions.iter().flat_map(|reduction| reduction.loops.iter().copied())
+    }
+
+    /// The loops around it, and then those of its reductions.
+    pub fn all_loops(&self) -> impl Iterator<Item = Name> {
+        self.loops.iter().copied().chain(self.reduced_loops())
     }
 
     /// The array element that it stores to, if it is one.

@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 use warpwright_ir::Name;
+use warpwright_poly::Aff;
 
 use super::{AccessForm, Form};
 
@@ -28,9 +29,9 @@ impl Stencil {
 pub(super) fn find(form: &Form) -> Vec<Stencil> {
     let parts = |access: &AccessForm| -> Option<(Vec<_>, Vec<i64>)> {
         let indices = access.indices.iter().map(|index| index.to_aff());
-        indices
-            .map(|aff| aff.map(|aff| (&aff - aff.constant_term(), aff.constant_term())))
-            .collect()
+        // A constant index picks a part of the array, which shares nothing with the other parts.
+        let offset = |aff: &Aff| if aff.as_constant().is_some() { 0 } else { aff.constant_term() };
+        indices.map(|aff| aff.map(|aff| (&aff - offset(&aff), offset(&aff)))).collect()
     };
     let mut families = IndexMap::<_, Vec<Vec<i64>>>::new();
     for access in form.accesses().filter(|access| !access.is_write) {
@@ -41,8 +42,7 @@ pub(super) fn find(form: &Form) -> Vec<Stencil> {
     let stencils = families.into_iter().filter_map(|((array, moving), mut offsets)| {
         offsets.sort_unstable();
         offsets.dedup();
-        let as_loop =
-            |aff: &warpwright_poly::Aff| aff.as_var().filter(|it| form.loops.contains_key(it));
+        let as_loop = |aff: &Aff| aff.as_var().filter(|it| form.loops.contains_key(it));
         let loops: Vec<Option<Name>> = moving.iter().map(as_loop).collect();
         let stencil = Stencil { array, loops, offsets };
         stencil.loops.iter().flatten().any(|&name| stencil.span(name) > 0).then_some(stencil)

@@ -19,7 +19,7 @@ pub(super) struct Joins<'r> {
 impl<'r> Joins<'r> {
     pub fn new(request: &'r Request, product: &ContractionForm) -> Joins<'r> {
         let (form, found) = (&request.form, &product.found);
-        let store = form.statements.iter().rev().find_map(|statement| statement.store());
+        let store = form.last_store();
         let is_operand = |load: &&AccessForm| !load.is_invariant(found.depth[0]);
         let operand = form.statements[found.position].loads().find(is_operand);
         let sides = [

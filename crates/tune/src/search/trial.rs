@@ -229,10 +229,7 @@ fn expected(
     arguments: &Arguments,
 ) -> Result<(Outputs, f64)> {
     let form = &request.form;
-    let points = form
-        .statements
-        .iter()
-        .map(|it| form.points(it.loops.iter().copied().chain(it.reduced_loops())));
+    let points = form.statements.iter().map(|it| form.points(it.all_loops()));
     if points.fold(0, i64::saturating_add) <= MOST_INTERPRETED {
         let (unit, entry) = (&request.written, request.kernel().name);
         // The interpreter cannot run a user's functions; whatever else stops it stops the device too.

@@ -48,6 +48,7 @@ fn rows_that_are_read_again_are_copied_side_by_side() {
         &[("x", "3*n, n"), ("y", "n, n"), ("keys", "3*n")],
     );
     check(&written, &Machine::avx512(2), 11, "rows of x side by side", &[1, 29]);
+    check(&written, &Machine::h100(Target::Cuda), 15, "4 values of c at once", &[1, 14]);
 }
 
 #[test]
@@ -116,4 +117,15 @@ fn a_convolution_on_a_gpu_fills_its_tiles() {
     let mut machine = Machine::h100(Target::OpenCl);
     machine.hardware.compute_capability = None;
     check(&written, &machine, 8, "c and p are the terms", &[9]);
+}
+
+#[test]
+fn lanes_run_along_a_row_that_starts_from_scalars() {
+    let rows = |start: &str| {
+        let body = format!("for i\n<> s = 1/{start}\nfor j\ny[i, j] = s*x[i, j]\nend\nend");
+        unit(&["{[i, j]: 0 <= i, j < n}"], &body, &[("x, y", "n, n")])
+    };
+    let machine = Machine::h100(Target::Cuda);
+    check(&rows("x[i, 0]"), &machine, 1000, "lanes run along j", &[13]);
+    check(&rows("y[i, 0]"), &machine, 1000, "lanes run along i", &[13]);
 }

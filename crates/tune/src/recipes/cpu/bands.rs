@@ -2,8 +2,7 @@
 //! updates and solves. A *line* is a run of the matrix that is contiguous in memory.
 
 use warpwright_ir::LoopTag::{Group, Ilp, Unroll, Vector};
-use warpwright_ir::{LoopTag, Name, ReductionOp, Target};
-use warpwright_transform::SplitIname;
+use warpwright_ir::{Name, ReductionOp, Target};
 
 use super::groups::{Outer, spread};
 use super::{cache_bytes, divided_up, lanes_for};
@@ -60,14 +59,7 @@ impl<'r> Band<'r> {
     /// The largest access that two loops move, if one steps to its next element, and to that of all others.
     fn find(request: &'r Request) -> Option<Band<'r>> {
         let form = &request.form;
-        let moving = |access: &AccessForm| -> Vec<Name> {
-            access
-                .strides
-                .iter()
-                .map(|entry| entry.0)
-                .filter(|&name| !access.is_invariant(name))
-                .collect()
-        };
+        let moving = |access: &AccessForm| -> Vec<Name> { access.moving_loops().collect() };
         let matrices = form.accesses().filter(|access| moving(access).len() > 1);
         let matrix = matrices.max_by_key(|access| form.points(moving(access)))?;
         let (along, across) = match moving(matrix)[..] {
@@ -224,7 +216,7 @@ impl<'r> Band<'r> {
         parallel.iter().for_each(|&name| steps.tag(name, Group(0)));
         let rest = self.in_vectors(&mut steps, self.along, 1);
         if lines > 1 {
-            let (batches, line) = cut(&mut steps, self.across, lines, None, true);
+            let (batches, line) = steps.split_in_slabs(self.across, lines, None, [false, true]);
             sink(self.request, &mut steps, line, rest)?
                 .into_iter()
                 .chain([line])
@@ -242,8 +234,12 @@ impl<'r> Band<'r> {
     fn in_vectors(&self, steps: &mut Steps, name: Name, vectors: i64) -> Name {
         // Lowering itself sets the ragged ends of an innermost loop apart.
         let is_outermost = vectors > 1;
-        let (tiles, inner) =
-            cut(steps, name, vectors * self.lanes, (vectors == 1).then_some(Vector), is_outermost);
+        let (tiles, inner) = steps.split_in_slabs(
+            name,
+            vectors * self.lanes,
+            (vectors == 1).then_some(Vector),
+            [false, is_outermost],
+        );
         if vectors > 1 {
             steps.split(inner, self.lanes, Ilp, Vector);
         }
@@ -262,21 +258,4 @@ impl<'r> Band<'r> {
     fn line_length(&self) -> i64 {
         self.request.middle_length(self.along, self.across)
     }
-}
-
-/// Splits a loop, with a slab for its last tile if `is_last_apart`.
-pub(super) fn cut(
-    steps: &mut Steps,
-    name: Name,
-    length: i64,
-    tag: Option<LoopTag>,
-    is_last_apart: bool,
-) -> (Name, Name) {
-    let (outer, inner) =
-        (steps.fresh(&format!("{name}_outer")), steps.fresh(&format!("{name}_inner")));
-    steps.push(SplitIname {
-        slabs: (0, is_last_apart.into()),
-        ..SplitIname::new(name, length).named(outer, inner).tagged(None, tag)
-    });
-    (outer, inner)
 }

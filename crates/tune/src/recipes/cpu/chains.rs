@@ -2,7 +2,6 @@
 
 use warpwright_ir::LoopTag::Ilp;
 use warpwright_ir::ReductionOp;
-use warpwright_transform::SplitIname;
 
 use crate::{Candidate, Request, rank};
 
@@ -21,7 +20,7 @@ pub(super) fn chains(request: &Request) -> Vec<Candidate> {
         return Vec::new();
     }
     let mut steps = request.steps();
-    steps.push(SplitIname { slabs: (0, 1), ..SplitIname::new(term, CHAINS).tagged(None, Ilp) });
+    steps.split_in_slabs(term, CHAINS, Ilp, [false, true]);
     let reason = format!("{CHAINS} partial sums of {term} do not wait for each other");
     vec![Candidate::new("chains", rank::FALLBACK, reason, steps)]
 }

@@ -93,7 +93,7 @@ fn on_micro_kernel(request: &Request) -> Vec<Candidate> {
 /// `form` with all loops of the left operand as its rows, if they run through the result as one does.
 /// Otherwise the longest alone is the rows, which may then lie far apart.
 fn with_joined_rows(request: &Request, mut form: ContractionForm) -> (ContractionForm, Vec<Name>) {
-    let store = request.form.statements.iter().rev().find_map(|statement| statement.store());
+    let store = request.form.last_store();
     let stride = |name| store.and_then(|store| store.stride(name));
     let mut loops = [&form.outer[0][..], &[form.rows]].concat();
     loops.sort_by_key(|&name| Reverse(stride(name)));

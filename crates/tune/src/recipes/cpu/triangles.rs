@@ -4,7 +4,6 @@ use warpwright_ir::LoopTag::{Ilp, Vector};
 use warpwright_ir::{Kernel, Name, ReductionOp, Target};
 use warpwright_poly::Conj;
 
-use super::bands::cut;
 use super::groups::{Outer, spread};
 use super::{divided_up, lanes_for};
 use crate::{AccessForm, Candidate, Request, rank};
@@ -68,9 +67,13 @@ impl<'r> Product<'r> {
     fn candidate(&self, vectors: i64) -> Candidate {
         let (request, lanes, mut steps) = (self.request, self.lanes, self.request.steps());
         let (height, width) = (SUMS / vectors, vectors * lanes);
-        let (rows, _) = cut(&mut steps, self.rows, height, Some(Ilp), true);
-        let (columns, within) =
-            cut(&mut steps, self.columns, width, (vectors == 1).then_some(Vector), vectors > 1);
+        let (rows, _) = steps.split_in_slabs(self.rows, height, Some(Ilp), [false, true]);
+        let (columns, within) = steps.split_in_slabs(
+            self.columns,
+            width,
+            (vectors == 1).then_some(Vector),
+            [false, vectors > 1],
+        );
         if vectors > 1 {
             steps.split(within, lanes, Ilp, Vector);
         }

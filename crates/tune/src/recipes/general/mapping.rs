@@ -72,8 +72,7 @@ impl Mapper<'_> {
         };
         let mut loops: Vec<Name> = phase.parallel.iter().rev().copied().collect();
         loops.sort_by_cached_key(|&name| (form.length(name) < 4, cost(name)));
-        let mut inner =
-            statements().flat_map(|it| it.loops.iter().copied().chain(it.reduced_loops()));
+        let mut inner = statements().flat_map(|it| it.all_loops());
         // On a CPU, lanes run inside the sequential loops, which pays only if they are the denser.
         let has_lanes = is_gpu
             || !inner.any(|it| {

@@ -162,7 +162,7 @@ fn temporaries_in(request: &Request, node: &Node) -> NameSet {
     for position in node.statements() {
         kernel.statements[position].for_each_access(&mut |access| names.push(access.name));
         let statement = &request.form.statements[position];
-        let loops = statement.loops.iter().copied().chain(statement.reduced_loops());
+        let loops = statement.all_loops();
         let computed = loops.filter(|&name| !request.form.loop_form(name).is_bounded);
         let homes = computed.filter_map(|name| kernel.domains.home(name));
         names.extend(homes.flat_map(|home| kernel.domains[home].parameters()));

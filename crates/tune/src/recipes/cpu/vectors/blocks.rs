@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 
 use warpwright_ir::LoopTag::{Ilp, Unroll};
 use warpwright_ir::Name;
-use warpwright_transform::SplitIname;
 
 use super::choice::{Role, VectorLoop};
 use super::launch::Launch;
@@ -38,12 +37,7 @@ impl Launch<'_> {
             && let Some(count) = self.slide_window(row.name, steps)
         {
             notes.push(format!("{count} values of {} at once read overlapping rows", row.name));
-            let (name, inner) = (
-                steps.fresh(&format!("{}_outer", row.name)),
-                steps.fresh(&format!("{}_inner", row.name)),
-            );
-            let split = SplitIname::new(row.name, count).named(name, inner).tagged(None, Ilp);
-            steps.push(SplitIname { slabs: (0, 1), ..split });
+            let (name, _) = steps.split_in_slabs(row.name, count, Ilp, [false, true]);
             *row = Outer { name, length: divided_up(row.length, count), may_split: false };
             return count;
         }

@@ -96,7 +96,7 @@ impl<'r> Counter<'r> {
         let (form, kernel) = (&self.request.form, self.request.kernel());
         let is_regular = |position: usize| {
             let statement = &form.statements[position];
-            let mut inner = statement.loops.iter().copied().chain(statement.reduced_loops());
+            let mut inner = statement.all_loops();
             matches!(
                 kernel.statements[position].action,
                 Action::Assign { atomicity: None, .. } | Action::Call { .. }
@@ -213,7 +213,7 @@ impl<'r> Counter<'r> {
     /// How often the innermost loops within `lane` read one element in a row. A compiler loads it
     /// once, before them. It unrolls the shortest loops, so those are not in the way.
     fn repeats(&self, access: &AccessForm, lane: Name) -> f64 {
-        let inner = access.strides.iter().map(|entry| entry.0).rev().take_while(|&it| it != lane);
+        let inner = access.loops().rev().take_while(|&it| it != lane);
         let is_short = |&name: &Name| {
             self.request.form.loop_form(name).is_fixed && self.length(name) <= LONGEST_UNROLLED
         };

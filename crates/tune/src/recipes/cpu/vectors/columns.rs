@@ -28,7 +28,7 @@ impl<'r> Launch<'r> {
             return None;
         }
         let is_inner = |name: &Name| !phase.host.contains(name) && !phase.parallel.contains(name);
-        let inner = access.strides.iter().map(|entry| entry.0).filter(is_inner);
+        let inner = access.loops().filter(is_inner);
         let (repeating, along): (Vec<Name>, Vec<Name>) =
             inner.partition(|&name| access.is_invariant(name));
         // Only the CPU's own threads have scratch memory for arrays of any size.
@@ -44,6 +44,7 @@ impl<'r> Launch<'r> {
             && length <= cache_bytes(machine, 0) / (self.lanes * self.bytes)
             && along.iter().all(fits)
             && access.is_regular()
+            && access.indices.iter().filter(|index| index.mentions(lane)).count() == 1
             && self.accesses().filter(|other| other.array == access.array).all(is_same);
         pays.then_some(Rows { access, along, reads })
     }

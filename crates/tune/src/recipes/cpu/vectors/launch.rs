@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 
 use warpwright_ir::LoopTag::{Group, Ilp, IlpSequential, Vector};
 use warpwright_ir::{Name, NameSet, Op, ReductionOp};
-use warpwright_transform::SplitIname;
 
 use super::Style;
 use super::blocks::BLOCK_ROWS;
@@ -216,14 +215,9 @@ impl<'r> Launch<'r> {
         let has_slabs = has_loops_inside && strip.is_none() && vectors > count;
         let slabs =
             [is_ragged(found.first), !found.is_fixed || is_ragged(found.first + found.length)];
-        let [first, last] = slabs.map(|is_needed| u32::from(is_needed && has_slabs));
-
+        let slabs = slabs.map(|is_needed| is_needed && has_slabs);
         let (outer, inner) =
-            (steps.fresh(&format!("{name}_outer")), steps.fresh(&format!("{name}_inner")));
-        let split = SplitIname::new(name, step)
-            .named(outer, inner)
-            .tagged(None, (count == 1).then_some(Vector));
-        steps.push(SplitIname { slabs: (first, last), ..split });
+            steps.split_in_slabs(name, step, (count == 1).then_some(Vector), slabs);
         let others = around.iter().map(|it| it.name).filter(|&other| other != name);
         let around = self.phase.host.iter().copied().chain(others).chain([outer]).collect();
         let copied = self.copy_rows(vector.name, inner, &around, steps);

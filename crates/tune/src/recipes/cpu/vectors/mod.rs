@@ -91,7 +91,7 @@ fn candidate(request: &Request, style: Style) -> Option<Candidate> {
 fn points(request: &Request, phase: &Phase) -> i64 {
     let of_statement = |position: usize| {
         let statement = &request.form.statements[position];
-        let loops = statement.loops.iter().copied().chain(statement.reduced_loops());
+        let loops = statement.all_loops();
         request.form.points(loops.filter(|name| !phase.host.contains(name)))
     };
     phase.nodes.iter().copied().flat_map(Node::statements).map(of_statement).max().unwrap_or(0)

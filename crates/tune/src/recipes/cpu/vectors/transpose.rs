@@ -96,8 +96,7 @@ fn fetch(
     around: &Names,
 ) {
     let array = access.array;
-    let names: Vec<Name> =
-        (0..access.indices.len()).map(|axis| steps.fresh(&format!("{array}_dim_{axis}"))).collect();
+    let names = steps.axis_names(access);
     let square = steps.fresh(&format!("{array}_square"));
     steps.push(AddPrefetch {
         dim_arg_names: Names(names.clone()),

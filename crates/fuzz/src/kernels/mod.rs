@@ -51,7 +51,8 @@ pub(crate) fn generate(rng: &mut Rng) -> Case {
         "int32" => &["int8", "uint8", "int16"],
         "int64" => &["int32"],
         "float32" => &["float16", "bfloat16"],
-        _ => &["float32"],
+        "float64" => &["float32"],
+        _ => &["complex64"],
     };
     let share = if dtype == "float32" { 45 } else { 15 };
     let input_type = if chance(rng, share) { pick(rng, narrower) } else { dtype };

@@ -7,7 +7,7 @@ use crate::{chance, pick};
 impl Writer<'_> {
     /// Writes one nest. If others follow, they may read its output.
     pub fn nest(&mut self) {
-        let (output, rank, last) = match self.rng.u32(..25) {
+        let (output, rank, last) = match self.rng.u32(..26) {
             0 | 1 => self.recurrence(),
             2..=9 if self.is_complex() => self.matrix_product(),
             2 => self.histogram(),
@@ -21,6 +21,7 @@ impl Writer<'_> {
             10 => self.window(),
             11 | 12 => self.contraction(),
             13 | 14 => self.matrix_product(),
+            15 => self.sweep(),
             _ => self.pointwise(),
         };
         self.finished.push((output, rank));
@@ -104,6 +105,25 @@ impl Writer<'_> {
             "",
         );
         self.close(&counters);
+        (output, 2, last)
+    }
+
+    /// Each row fills one temporary array, each element from the one before it, and then reads it back.
+    fn sweep(&mut self) -> (String, usize, String) {
+        let length = pick(self.rng, &["3", "8"]);
+        let [row, forth, back] = [("i", "n"), ("j", length), ("j", length)]
+            .map(|(name, limit)| self.plain_loop(name, limit));
+        let (kept, output) = (self.fresh("t"), self.output(2));
+        let [start, term] = [vec![row.clone()], vec![row.clone(), forth.clone()]]
+            .map(|counters| self.input(&Visible { counters, values: Vec::new() }));
+        let (i, j, k) = (&row.name, &forth.name, &back.name);
+        self.case.lines.push(format!("for {i}"));
+        let first = self.statement(&format!("<{}> {kept}[0] = {start}", self.dtype), &[], "");
+        let next =
+            self.statement(&format!("{kept}[{j} + 1] = {term} - {kept}[{j}]"), &[&first], "");
+        let last =
+            self.statement(&format!("{output}[{i}, {k}] = {kept}[{length} - {k}]"), &[&next], "");
+        self.case.lines.push("end".into());
         (output, 2, last)
     }
 

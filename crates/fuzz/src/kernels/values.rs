@@ -114,7 +114,7 @@ impl Writer<'_> {
 
     pub fn input(&mut self, visible: &Visible) -> String {
         let (first, second) = (self.index(visible, 2), self.index(visible, 2));
-        match self.rng.u32(..14) {
+        match self.rng.u32(..15) {
             0 => format!("a[{first} + {second}]"),
             1 => format!("a[2*({first})]"),
             2 => format!("a[({first}) // 2 + ({second}) % 3]"),
@@ -124,7 +124,19 @@ impl Writer<'_> {
                 format!("blend({first}, {second})")
             }
             7..=9 => format!("a[{first}]"),
+            10 => format!("a[{}]", self.bent(&first)),
             _ => format!("b[{first}, {second}]"),
+        }
+    }
+
+    /// `index`, wrapped around or held at an edge.
+    fn bent(&mut self, index: &str) -> String {
+        let size = pick(self.rng, &["n", "m", "9"]);
+        match self.rng.u32(..4) {
+            0 => format!("({index}) % ({size} + 1)"),
+            1 => format!("({index} - 1) % ({size} + 1)"),
+            2 => format!("min({index}, {size})"),
+            _ => format!("max({index} - 2, 0)"),
         }
     }
 

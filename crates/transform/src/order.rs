@@ -86,8 +86,7 @@ pub fn is_global_barrier(statement: &Statement) -> bool {
 
 /// Those of `loops` whose iterations run one after another.
 pub fn sequential(kernel: &Kernel, loops: &NameSet) -> NameSet {
-    let is_concurrent = |name| kernel.loop_tag(name).is_some_and(|tag| tag.is_concurrent());
-    loops.iter().filter(|&name| !is_concurrent(name)).collect()
+    loops.iter().filter(|&name| !kernel.is_concurrent(name)).collect()
 }
 
 /// Whether every statement that reads `name` comes after one that writes it without reading it.

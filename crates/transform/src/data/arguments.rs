@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use warpwright_ir::edit::rewrite_within;
 use warpwright_ir::matching::StackMatch;
 use warpwright_ir::{
-    Action, ArrayKind, Diagnostic, Expr, Kernel, Name, NameSet, Op, Result, Role, Shared, Variable,
+    Action, ArrayKind, Diagnostic, Expr, Kernel, Name, NameSet, Result, Role, Shared, Variable,
     expand_rules,
 };
 use warpwright_poly::{Aff, Domain};
@@ -63,13 +63,7 @@ pub fn rename_argument(kernel: &Kernel, step: &RenameArgument) -> Result<Kernel>
                 "`{new}` is the name of a rule's parameter, which would hide the argument"
             )));
         }
-        let op = match expr.op() {
-            Some(Op::Subscript(_)) => Op::Subscript(new),
-            Some(Op::FlatSubscript(_)) => Op::FlatSubscript(new),
-            Some(_) => Op::Tagged(new),
-            None => return Ok(Some(new.into())),
-        };
-        Ok(Some(expr.rebuilt(op, expr.args().iter().cloned())))
+        Ok(Some(expr.with_own_name(new.into())))
     })?;
     for (statement, before) in result.statements.iter_mut().zip(kernel.statements.iter()) {
         if let Action::Code(_) = before.action
@@ -134,7 +128,7 @@ pub fn remove_unused_arguments(kernel: &Kernel, _: &RemoveUnusedArguments) -> Re
         statement.for_each_access(&mut |access| _ = used.insert(access.name));
     }
     used.extend(kernel.domains.iter().flat_map(|domain| domain.parameters()));
-    let storage = kernel.temporaries.iter().filter_map(|v| v.as_temporary()?.base_storage);
+    let storage = kernel.temporaries.iter().filter_map(|v| v.base_storage());
     used.extend(storage);
     let remaining =
         kernel.variables().filter(|v| v.as_temporary().is_some() || used.contains(&v.name));

@@ -69,11 +69,9 @@ pub fn to_batched(kernel: &Kernel, step: &ToBatched) -> Result<Kernel> {
 }
 
 fn varying_variables(kernel: &Kernel, step: &ToBatched) -> Result<NameSet> {
-    let sizes = kernel.variables().flat_map(Variable::exprs).flat_map(|size| size.names().to_vec());
-    let sizes: NameSet =
-        sizes.chain(kernel.domains.iter().flat_map(|domain| domain.parameters())).collect();
+    let sizes = kernel.size_names();
     for &name in step.batch_varying_args.iter() {
-        if sizes.contains(argument(kernel, name)?.name) {
+        if sizes.contains(&argument(kernel, name)?.name) {
             return Err(Diagnostic::error(format!(
                 "`{name}` bounds a loop or an array, so it cannot vary within the batch"
             )));
@@ -97,7 +95,7 @@ fn varying_variables(kernel: &Kernel, step: &ToBatched) -> Result<NameSet> {
         !step.sequential
             && variable.space != Some(AddressSpace::Private)
             && writers.contains_key(&variable.name)
-            && !sizes.contains(variable.name)
+            && !sizes.contains(&variable.name)
     };
     let temporaries = kernel.temporaries.iter().map(|variable| &**variable).filter(needs_copies);
     Ok(temporaries

@@ -84,7 +84,7 @@ fn lengths_of(array: &Variable, axis: usize) -> Result<Vec<Expr>> {
 }
 
 fn check_alike(first: &Variable, other: &Variable, has_same_axes: bool) -> Result<()> {
-    let is_aliased = other.as_temporary().is_some_and(|temporary| temporary.base_storage.is_some());
+    let is_aliased = other.base_storage().is_some();
     let difference = match () {
         () if first.rank() != other.rank() || !has_same_axes => "their other axes differ",
         () if first.dtype != other.dtype => "their types differ",

@@ -69,10 +69,9 @@ pub fn alias_temporaries(kernel: &Kernel, step: &AliasTemporaries) -> Result<Ker
 /// Refuses a temporary whose storage is read under a name that nothing stores to, since values
 /// then pass between the temporaries in it.
 pub(crate) fn check_own_values(kernel: &Kernel, variable: &Variable) -> Result<()> {
-    let storage_of = |variable: &Variable| variable.as_temporary()?.base_storage;
-    let Some(storage) = storage_of(variable) else { return Ok(()) };
+    let Some(storage) = variable.base_storage() else { return Ok(()) };
     let writers = kernel.writers();
-    let sharers = kernel.temporaries.iter().filter(|other| storage_of(other) == Some(storage));
+    let sharers = kernel.temporaries.iter().filter(|other| other.base_storage() == Some(storage));
     let unwritten = sharers.map(|other| other.name).filter(|name| !writers.contains_key(name));
     match users_of(kernel, &unwritten.collect())?.1.statements.first() {
         None => Ok(()),
@@ -156,7 +155,7 @@ pub fn allocate_temporaries_for_base_storage(
     // For each storage as the user named it, its latest block and the bytes used in that.
     let mut blocks = IndexMap::<Name, (Name, Expr)>::new();
     for variable in result.temporaries.iter_mut() {
-        let storage = variable.as_temporary().and_then(|temporary| temporary.base_storage);
+        let storage = variable.base_storage();
         let is_chosen = step.only_address_space.is_none_or(|space| variable.space == Some(space));
         let Some(storage) = storage.filter(|_| is_chosen) else { continue };
         let (element, bytes) = size_in_bytes(variable)?;

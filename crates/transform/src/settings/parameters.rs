@@ -75,7 +75,5 @@ pub fn fix_parameters(unit: &Unit, step: &FixParameters) -> Result<Unit> {
 
 /// A parameter of a domain or a shape need not be an argument, if it is fixed in time.
 fn knows(kernel: &Kernel, name: Name) -> bool {
-    kernel.declares(name)
-        || kernel.domains.iter().any(|domain| domain.set.mentions(name))
-        || kernel.variables().flat_map(|variable| variable.exprs()).any(|expr| expr.mentions(name))
+    kernel.declares(name) || kernel.size_names().contains(&name)
 }

@@ -79,8 +79,7 @@ fn kept_apart(
     names: &mut FreshNames,
     ids: &mut FreshNames,
 ) -> Result<Kernel> {
-    let storage: NameSet =
-        kernel.temporaries.iter().filter_map(|v| v.as_temporary()?.base_storage).collect();
+    let storage: NameSet = kernel.temporaries.iter().filter_map(|v| v.base_storage()).collect();
     let parameters: NameSet = kernel.rule_parameters().collect();
     let mut fresh = |old: Name, base: &str, avoided: &NameSet| loop {
         let new = names.fresh(base);

@@ -130,7 +130,7 @@ impl Walk<'_> {
     }
 
     fn proves(&self, points: &Set, index: &Expr, length: &Expr) -> Option<bool> {
-        let affine = |expr: &Expr| expr.to_aff_over(&|name| self.space.is_affine_name(name));
+        let affine = |expr: &Expr| self.space.affine(expr);
         let (index, length) = (affine(index)?, affine(length)?);
         Some(
             points.implies(&Constraint::ge(&index, 0)).ok()?

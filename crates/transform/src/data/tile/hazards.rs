@@ -290,7 +290,7 @@ impl<'a> Hazards<'a> {
         for store in stores {
             let stored = if let Some(Op::Subscript(_)) = store.op() { store.args() } else { &[] };
             for (indices, inner_loops) in self.reads(touch, name) {
-                let affine = |index: &Expr| index.to_aff_over(&|n| self.space.is_affine_name(n));
+                let affine = |index: &Expr| self.space.affine(index);
                 let same = stored.iter().zip(&indices).filter_map(|(stored, read)| {
                     Some(Constraint::equal(affine(stored)?.substitute(&of_writer), affine(read)?))
                 });

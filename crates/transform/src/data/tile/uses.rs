@@ -188,13 +188,5 @@ fn points_of(space: &Space<'_>, used: &Use) -> Result<(Rc<Set>, bool)> {
 
 /// The points at which `condition` holds, if it is affine in names that are sure to be integers.
 pub fn as_set(space: &Space<'_>, condition: &Expr) -> Option<Set> {
-    let kernel = space.kernel();
-    let is_untyped = |name| kernel.args.get(name).is_some_and(|arg| arg.dtype.is_none());
-    let is_parameter = |name| {
-        kernel.domains.iter().any(|domain| domain.set.mentions(name))
-            || kernel.variables().flat_map(Variable::exprs).any(|length| length.mentions(name))
-    };
-    condition.to_set_over(&|name| {
-        is_wildcard(name) || space.is_affine_name(name) && (!is_untyped(name) || is_parameter(name))
-    })
+    condition.to_set_over(&|name| is_wildcard(name) || space.is_integer_name(name))
 }

@@ -105,7 +105,7 @@ fn uses_in<'t>(kernel: &Kernel, nest: usize, candidate: Name, task: &'t Task) ->
         // Only a call's sub-arrays have inner loops that belong to no task.
         let is_swept = task.reduced.is_empty() && !task.statement.exprs().any(Expr::has_reduction);
         if is_swept || access.inner_loops == task.reduced {
-            let storage = variable.as_temporary().and_then(|temporary| temporary.base_storage);
+            let storage = variable.base_storage();
             uses.push(Use {
                 nest,
                 candidate,
@@ -126,7 +126,7 @@ fn runs_backwards(space: &Space, outer: &NameSet, earlier: &Use, later: &Use) ->
     let kernel = space.kernel();
     let twin = |name: Name| Aff::var(format!("{name}'").into());
     let renamed = |name| (kernel.is_loop(name) && !outer.contains(name)).then(|| twin(name));
-    let affine = |index: &Expr| index.to_aff_over(&|name| space.is_affine_name(name));
+    let affine = |index: &Expr| space.affine(index);
     let same_element: Conj = (earlier.indices.iter().zip(&later.indices))
         .filter_map(|(a, b)| Some(Constraint::equal(affine(a)?, affine(b)?.substitute(&renamed))))
         .collect();
@@ -134,12 +134,11 @@ fn runs_backwards(space: &Space, outer: &NameSet, earlier: &Use, later: &Use) ->
         .instances(earlier.statement, &earlier.inner_loops)?
         .intersect(&space.instances(later.statement, &later.inner_loops)?.substitute(&renamed))
         .intersect_conj(&same_element);
-    let is_concurrent =
-        |used: &Use| kernel.loop_tag(used.candidate).is_some_and(|tag| tag.is_concurrent());
-    let allowed = if is_concurrent(earlier) || is_concurrent(later) {
-        Constraint::equal(earlier.candidate, twin(later.candidate))
-    } else {
-        Constraint::le(earlier.candidate, twin(later.candidate))
-    };
+    let allowed =
+        if kernel.is_concurrent(earlier.candidate) || kernel.is_concurrent(later.candidate) {
+            Constraint::equal(earlier.candidate, twin(later.candidate))
+        } else {
+            Constraint::le(earlier.candidate, twin(later.candidate))
+        };
     Ok(!pairs.implies(&allowed)?)
 }

@@ -166,8 +166,7 @@ fn without_variable(kernel: Kernel, name: Name) -> Result<Kernel> {
             || !is_source(statement) && statement.written().any(|other| other == name)
     };
     let is_needed = expanded.statements.iter().any(|statement| needs(statement))
-        || kernel.domains.iter().any(|domain| domain.set.mentions(name))
-        || kernel.variables().flat_map(Variable::exprs).any(|size| size.mentions(name));
+        || kernel.size_names().contains(&name);
     if is_needed {
         return Ok(kernel);
     }

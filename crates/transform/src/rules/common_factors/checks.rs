@@ -16,9 +16,7 @@ pub fn check_total(kernel: &Kernel, total: &Variable, users: &[&Statement]) -> R
     if total.as_temporary().is_some_and(|own| own.initializer.is_some()) {
         return Err(refusal("has an initializer"));
     }
-    if kernel.domains.iter().any(|domain| domain.set.mentions(name))
-        || kernel.variables().flat_map(Variable::exprs).any(|size| size.mentions(name))
-    {
+    if kernel.size_names().contains(&name) {
         return Err(refusal("bounds a loop or an array"));
     }
     for user in users {

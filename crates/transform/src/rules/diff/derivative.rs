@@ -30,11 +30,14 @@ pub fn derivative(expr: &Expr, of_access: &impl Fn(&Expr) -> Result<Slope>) -> R
         slope.as_ref().map(|slope| factor(slope).ok_or_else(|| not_differentiable(expr)))
     };
     Ok(Some(match op {
-        Op::Sum => joined(Op::Sum, slopes.iter().flatten().cloned().collect()),
+        Op::Sum => Expr::joined(Op::Sum, slopes.iter().flatten().cloned().collect()),
         Op::Neg | Op::Cast(_) => Expr::node(op.clone(), [or_zero(0)]),
         Op::If => Expr::select(args[0].clone(), or_zero(1), or_zero(2)),
         Op::Reduce(sum) if sum.op == ReductionOp::Sum => Expr::node(op.clone(), [or_zero(0)]),
-        _ => joined(Op::Sum, slopes.iter().enumerate().filter_map(term).collect::<Result<_>>()?),
+        _ => Expr::joined(
+            Op::Sum,
+            slopes.iter().enumerate().filter_map(term).collect::<Result<_>>()?,
+        ),
     }))
 }
 
@@ -121,11 +124,7 @@ fn of_pair(name: &str, x: &Expr, y: &Expr, by_first: bool) -> Option<Expr> {
 
 fn product(factors: impl IntoIterator<Item = Expr>) -> Expr {
     let factors: Vec<Expr> = factors.into_iter().filter(|factor| *factor != Expr::Int(1)).collect();
-    if factors.is_empty() { Expr::Int(1) } else { joined(Op::Product, factors) }
-}
-
-fn joined(op: Op, mut operands: Vec<Expr>) -> Expr {
-    if operands.len() == 1 { operands.swap_remove(0) } else { Expr::node(op, operands) }
+    if factors.is_empty() { Expr::Int(1) } else { Expr::joined(Op::Product, factors) }
 }
 
 fn divide(numerator: Expr, denominator: Expr) -> Expr {

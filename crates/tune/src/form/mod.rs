@@ -5,6 +5,8 @@ mod contraction;
 mod stencil;
 mod tree;
 
+use std::sync::OnceLock;
+
 use warpwright_ir::{
     Action, Callables, Expr, Kernel, LoopTag, Name, NameMap, NameSet, Reduction, Result, Sizes,
     Space, Statement,
@@ -32,6 +34,7 @@ pub struct Form {
     /// Its sum of products, if it has one that `map_contraction` takes.
     pub contraction: Option<ContractionForm>,
     loops: NameMap<LoopForm>,
+    stencils: OnceLock<Vec<Stencil>>,
 }
 
 /// One loop.
@@ -96,7 +99,8 @@ impl Form {
         let statements = kernel.statements.iter().zip(nests);
         let statements = statements.map(|(it, loops)| StatementForm::new(kernel, sizes, it, loops));
         let statements = statements.collect();
-        let form = Form { statements, tree, is_scheduled, contraction: None, loops };
+        let stencils = OnceLock::new();
+        let form = Form { statements, tree, is_scheduled, contraction: None, loops, stencils };
         Ok(Form { contraction: contraction::find(&form, kernel, callables), ..form })
     }
 
@@ -133,7 +137,7 @@ impl Form {
 
     /// The arrays that are read at several constant offsets from the same loops.
     pub fn stencils(&self) -> Vec<Stencil> {
-        stencil::find(self)
+        self.stencils.get_or_init(|| stencil::find(self)).clone()
     }
 }
 

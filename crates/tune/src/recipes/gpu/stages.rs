@@ -169,7 +169,7 @@ fn fetch_inputs(request: &Request, steps: &mut Steps, blocks: &[Name], inner: &N
             && form.points(loops) <= MOST_FETCHED_BYTES / access.element_bytes() as i64
     };
     let is_reused = |access: &&AccessForm| {
-        let mut around = access.strides.iter().map(|entry| entry.0);
+        let mut around = access.loops();
         moving(access).iter().any(|&name| form.loop_form(name).is_reduced)
             && around.any(|name| inner.contains(name) && access.is_invariant(name))
     };
@@ -195,8 +195,7 @@ fn short_loops(form: &Form, loops: &NameSet) -> NameSet {
     short.retain(|name| Span::of(form, name).is_box());
     for statement in &form.statements {
         let mut copies: i64 = 1;
-        let around: Vec<Name> =
-            statement.loops.iter().copied().chain(statement.reduced_loops()).collect();
+        let around: Vec<Name> = statement.all_loops().collect();
         for name in around.into_iter().rev().filter(|&name| loops.contains(name)) {
             copies = copies.saturating_mul(form.length(name));
             short.retain(|other| other != name || copies <= MOST_COPIES);

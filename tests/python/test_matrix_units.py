@@ -31,7 +31,7 @@ PRODUCTS = {
     "split mma": (np.float32, MMA | SPLIT | PACKED, "mma.sync.aligned.m16n8k16.row.col.f32.bf16"),
     "double mma": (np.float64, MMA | {"vector": 2}, "mma.sync.aligned.m16n8k4.row.col.f64"),
     "widened mma": (np.float32, MMA | {"precision": "double"}, "m16n8k4.row.col.f64"),
-    "complex mma": (np.complex128, MMA | {"vector": 2}, "m16n8k4.row.col.f64"),
+    "complex mma": (np.complex128, MMA | {"tile": (32, 32, 8), "vector": 2}, "m16n8k4.row.col.f64"),
     "widened complex mma": (np.complex64, MMA | {"precision": "double"}, "m16n8k4.row.col.f64"),
     "half wgmma": (np.float16, NARROW, "m64n16k16.f32.f16"),
     "bfloat wgmma": (BFLOAT, WGMMA, "m64n64k16.f32.bf16"),

@@ -12,9 +12,6 @@ pub(super) const OF_B: u8 = 4;
 /// On a GPU, each column of `A` and `B` starts at a multiple of [`ALIGNMENT`] bytes, and indices fit 32 bits.
 pub(super) const ALIGNED: u8 = 16;
 pub(super) const ALIGNMENT: i64 = 16;
-/// An operand then has at most so many elements, if it is padded by the largest tile. That leaves room
-/// for three parts of each.
-pub(super) const MOST_INDEXED: i64 = 1 << 29;
 const PRODUCT_FLAGS: &[&str] = &["conja", "transa", "conjb", "transb", "aligned"];
 /// Two rows of `C` are the parts of one complex row.
 pub(super) const PAIRED: u8 = 32;
@@ -260,10 +257,10 @@ fn on_matrices(
         let unit = ALIGNMENT / id.precision.bytes() as i64;
         let strides =
             ["lda", "ldb", "stridea", "strideb"].into_iter().take(2 << u8::from(is_batch));
+        // Bulk copies pass the first cache, so all groups would queue for the one small matrix.
+        let alignment = if [TALL, WIDE].contains(&id.class) { 4 } else { ALIGNMENT as u32 };
         let promises = strides.map(|it| format!("{it} >= 1 and {it} mod {unit} = 0"));
-        definition =
-            promises.fold(definition.aligned(ALIGNMENT as u32), |all, it| all.assuming(&it));
-        definition = definition.assuming(&format!("m, n, k <= {MOST_INDEXED}"));
+        definition = promises.fold(definition.aligned(alignment), |all, it| all.assuming(&it));
         definition = if is_batch { definition.assuming("batch >= 1") } else { definition };
     }
     Some(with_matrix(definition, c))

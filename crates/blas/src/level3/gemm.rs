@@ -2,8 +2,8 @@
 
 use super::Matrix;
 use super::formulas::{
-    ALIGNED, ALIGNMENT, BATCH, DEEP, HUGE, LARGE, LITTLE, MEDIUM, MODEST, MOST_INDEXED, OF_B,
-    SHALLOW, SHORT, SMALL, TALL, THIN, TINY, WIDE,
+    ALIGNED, ALIGNMENT, BATCH, DEEP, HUGE, LARGE, LITTLE, MEDIUM, MODEST, OF_B, SHALLOW, SHORT,
+    SMALL, TALL, THIN, TINY, WIDE,
 };
 use crate::catalog::{Family, KernelId, Processor, flag};
 use crate::select::{ONE, Sink};
@@ -28,6 +28,9 @@ const NARROW: i64 = 48;
 const MOST_IN_A_LAUNCH: i64 = 65_535;
 /// The longest side whose smallest tiles fit that axis.
 const LONGEST_IN_A_LAUNCH: i64 = 16 * MOST_IN_A_LAUNCH;
+/// With 32-bit indices, an operand has at most so many elements, if it is padded by the largest tile.
+/// That leaves room for three parts of each.
+const MOST_INDEXED: i64 = 1 << 29;
 const LARGEST_TILE: i64 = 128;
 
 /// `C = alpha A B + beta C`, where `A` has `m` rows and `B` has `n` columns.
@@ -183,6 +186,7 @@ impl Gemm {
         let [m, n, k] = self.sizes;
         match processor {
             Processor::Gpu if m.max(n) <= 4 * NARROW && k >= 1 << 14 => DEEP,
+            Processor::Gpu if m.max(n) <= 2 * NARROW && k >= 1 << 12 => DEEP,
             Processor::Gpu if n.max(k) <= LONGEST_IN_BATCH && m >= 1 << 14 => TALL,
             Processor::Gpu if m.max(k) <= LONGEST_IN_BATCH && n >= 1 << 14 => WIDE,
             Processor::Gpu if n <= NARROW && m.min(k) >= 1024 => THIN,
@@ -211,7 +215,8 @@ impl Gemm {
             Processor::Host => (BATCH, 1),
             _ if self.overlong_axis(BATCH, processor).is_some() => (BATCH, 1),
             _ if self.gains_as_real(processor) && m.min(n) >= 512 => (BATCH, 1),
-            _ if m.min(n) < 128 && processor == Processor::Gpu => (SHALLOW, MOST_IN_A_LAUNCH),
+            Processor::Gpu if m.min(n) < 128 && c.precision.is_complex() => (BATCH, self.batch),
+            Processor::Gpu if m.min(n) < 128 => (SHALLOW, MOST_IN_A_LAUNCH),
             _ => (self.square_class(processor), MOST_IN_A_LAUNCH),
         };
         for first in (0..self.batch).step_by(at_once as usize) {

@@ -162,7 +162,7 @@ impl Fetch<'_> {
         })
     }
 
-    /// Whether the array has elements, which `int32` can number, and each row of a box starts on a grain.
+    /// Whether the array has elements, and each row of a box starts on a grain.
     fn suits_a_map(&self, axes: &[Axis]) -> Result<bool> {
         let lengths = axes.iter().map(|axis| Constraint::ge(&axis.length, 1));
         let strides = axes[1..].iter().flat_map(|axis| {
@@ -171,10 +171,7 @@ impl Fetch<'_> {
                 Constraint::equal(axis.stride.modulo(self.grain()), 0),
             ]
         });
-        let longest = i64::from(i32::MAX) / self.words() - LONGEST_BOX;
-        let fits = (self.words() > 1).then(|| Constraint::le(&axes[0].length, longest));
-        let is_possible =
-            self.at.place.known.is_subset(&lengths.chain(strides).chain(fits).collect())?;
+        let is_possible = self.at.place.known.is_subset(&lengths.chain(strides).collect())?;
         Ok(is_possible && is_multiple(&axes[0].first, self.grain()))
     }
 

@@ -43,6 +43,10 @@ impl EncodedMap {
         if lengths.contains(&0) {
             return Ok(encoded);
         }
+        if lengths[0] + u64::from(boxes[0]) > i32::MAX as u64 {
+            let message = format!("the rows of `{}` are too long for bulk copies", map.array);
+            return Err(DeviceError::Limit(message));
+        }
         let data_type = match map.element_bytes {
             1 => DataType::CU_TENSOR_MAP_DATA_TYPE_UINT8,
             2 => DataType::CU_TENSOR_MAP_DATA_TYPE_UINT16,

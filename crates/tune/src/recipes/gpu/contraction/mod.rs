@@ -198,7 +198,11 @@ impl Product<'_> {
             let (size, along_depth) =
                 (self.element_bytes(block, side), self.form.found.factors[side].runs_along_depth);
             let is_padded = staging[side] == Staging::Local && block.unit != MatrixUnit::Wgmma;
-            let padding = if is_padded { 2 * VECTOR_BYTES } else { 0 };
+            let padding = if is_padded {
+                (2 * VECTOR_BYTES).max(4 * size * i64::from(along_depth))
+            } else {
+                0
+            };
             block.tile[side] * block.tile[2] * size
                 + padding * block.tile[if along_depth { side } else { 2 }]
         };
@@ -235,12 +239,24 @@ impl Product<'_> {
 
     /// What a style loses against its block's speed.
     fn slowdown(&self, style: &Style, groups: i64) -> f64 {
-        let (block, units) = (&style.block, self.request.machine.compute_units as i64);
+        let (block, machine) = (&style.block, &self.request.machine);
+        let units = machine.compute_units as i64;
         let is_direct = style.staging == [Staging::Packed; 2] || self.copies_boxes(style);
         let lanes = block.tile[0] * block.tile[1] / (block.registers[0] * block.registers[1]);
-        let is_sparse = lanes.saturating_mul(divided_up(groups, units)) < 256;
+        // Only CUDA tells how much local memory a whole compute unit has.
+        let bytes = i64::from(style.stages) * self.stage_bytes(block, style.staging) + SPARE_BYTES;
+        let room = match machine.target {
+            Target::Cuda => machine.limits.local_bytes as i64 / bytes,
+            _ => groups,
+        };
+        let is_sparse = lanes.saturating_mul(divided_up(groups, units).min(room)) < 256;
         let has_few_stages = style.stages < block.stages.min(3) && block.unit != MatrixUnit::Lanes;
-        let losses = [(!is_direct, 1.15), (is_sparse, 1.2), (has_few_stages, 1.03)];
+        let losses = [
+            (!is_direct, 1.15),
+            (is_sparse, 1.2),
+            (has_few_stages, 1.03),
+            (style.stages == 1, 1.1),
+        ];
         losses.iter().filter(|loss| loss.0).map(|loss| loss.1).product()
     }
 }

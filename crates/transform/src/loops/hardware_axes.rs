@@ -36,13 +36,18 @@ pub fn add_inames_for_unused_hw_axes(
         }
     }
     let automatic = axes.remove(&LoopTag::AutoLane).unwrap_or_default();
+    let mut lacking = step.within.select(kernel)?;
+    lacking.retain(|&position| {
+        let within = &kernel.statements[position].within;
+        !axes.values().all(|loops| within.iter().any(|name| loops.contains(name)))
+    });
+    if lacking.is_empty() {
+        return Ok(kernel.clone());
+    }
     let (mut result, space) = (kernel.clone(), Space::new(kernel));
     let (mut repeated, mut firsts) = (BTreeMap::<LoopTag, Vec<&Statement>>::new(), BTreeMap::new());
-    for position in step.within.select(kernel)? {
+    for position in lacking {
         let statement = &*kernel.statements[position];
-        if axes.values().all(|loops| statement.within.iter().any(|name| loops.contains(name))) {
-            continue;
-        }
         let own = loops_of(kernel, statement)?;
         let spreads_itself = own.iter().any(|name| automatic.contains(name));
         let is_missing = |(tag, loops): &(&LoopTag, &NameSet)| {

@@ -87,6 +87,12 @@ impl AccessForm {
         self.loops().filter(|&name| !self.is_invariant(name))
     }
 
+    /// The axis whose index has the loop, if just one has.
+    pub fn axis_of(&self, name: Name) -> Option<usize> {
+        let mut axes = (0..self.indices.len()).filter(|&axis| self.indices[axis].mentions(name));
+        axes.next().filter(|_| axes.next().is_none())
+    }
+
     /// The size of an element.
     pub fn element_bytes(&self) -> usize {
         self.dtype.size().unwrap_or(1)

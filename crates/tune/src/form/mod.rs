@@ -125,6 +125,14 @@ impl Form {
         nest.band().into_iter().filter(|name| self.loops[name].is_parallel).collect()
     }
 
+    /// What lies within those loops, unless a sequential loop lies among them.
+    pub fn within_parallel_loops(&self) -> Option<&[Node]> {
+        self.parallel_loops().into_iter().try_fold(&self.tree[..], |nodes, outer| match nodes {
+            [Node::Loop(name, inside)] if *name == outer => Some(&inside[..]),
+            _ => None,
+        })
+    }
+
     /// The accesses of all statements.
     pub fn accesses(&self) -> impl Iterator<Item = &AccessForm> {
         self.statements.iter().flat_map(|statement| &statement.accesses)

@@ -27,6 +27,17 @@ fn each_row_has_its_own_recurrence() {
 }
 
 #[test]
+fn a_gpu_moves_long_rows_through_local_memory() {
+    let written = unit(
+        &["{[s, i, k]: 0 <= s < n and 1 <= i, k < n}"],
+        "for s\n<> t = x[s, 0]\nfor i\nt = t/2 + x[s, i] - x[s, i - 1]\ny[s, i] = t\nend
+         for k\ny[s, n - 1 - k] = y[s, n - 1 - k] + y[s, n - k]/2\nend\nend",
+        &[("x, y", "n, n")],
+    );
+    check(&written, &Machine::h100(Target::Cuda), 1000, "through local memory", &[2, 35]);
+}
+
+#[test]
 fn a_recurrence_that_reads_the_previous_row_stays_in_order() {
     let steps = [
         "t[i] = t[i] + t[i - 1]",

@@ -11,6 +11,7 @@ mod prologue;
 mod reduction;
 mod registers;
 mod stages;
+mod sweeps;
 mod tensors;
 mod transpose;
 
@@ -25,6 +26,7 @@ pub(super) const RECIPES: &[Recipe] = &[
     contraction::contraction,
     transpose::transpose,
     reduction::reduction,
+    sweeps::sweeps,
     prologue::prologue,
     pointwise::pointwise,
     lock_step::lock_step,

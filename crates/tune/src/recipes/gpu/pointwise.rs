@@ -87,13 +87,18 @@ impl Pointwise<'_> {
         let vector = self.vector_length();
         let wanted = match self.sweep {
             Some(_) => 4,
-            // More rows to a lane would push each other out of the first cache.
-            None if self.own_rows().next().is_some() || self.load_count() >= MANY_LOADS => 1,
+            None if self.is_busy_with_one_result() => 1,
             None => BYTES_IN_FLIGHT / (vector * nest.element_bytes()),
         };
         let spare = nest.form.points(self.loops.iter().copied()) / (vector * busy_lanes(machine));
         let width = if self.sweep.is_some() { 128 } else { lanes };
         Style { lanes, width, vector, copies: filling(spare, wanted.min(8)) }
+    }
+
+    /// Whether more results would only cost a lane registers, or its share of the first cache.
+    fn is_busy_with_one_result(&self) -> bool {
+        let has_long_body = self.nest.statements.len() > 1 && !self.nest.inner_loops().is_empty();
+        has_long_body || self.own_rows().next().is_some() || self.load_count() >= MANY_LOADS
     }
 
     /// The accesses of which each lane has a row to itself, along some inner loop.

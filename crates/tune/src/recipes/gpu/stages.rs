@@ -56,10 +56,7 @@ fn find<'r>(request: &'r Request, blocks: &[Name]) -> Option<Vec<Nest<'r>>> {
     if !has_arrays(request) || !request.kernel().temporaries.names().all(|it| own.contains(it)) {
         return None;
     }
-    let nodes = blocks.iter().try_fold(&form.tree[..], |nodes, &block| match nodes {
-        [Node::Loop(name, inside)] if *name == block => Some(&inside[..]),
-        _ => None,
-    })?;
+    let nodes = form.within_parallel_loops()?;
     let is_free = |&name: &Name| {
         let ordered = form.loop_form(name).parallel_within.as_ref();
         Span::of(form, name).is_box()

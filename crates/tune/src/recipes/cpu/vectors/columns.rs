@@ -44,7 +44,7 @@ impl<'r> Launch<'r> {
             && length <= cache_bytes(machine, 0) / (self.lanes * self.bytes)
             && along.iter().all(fits)
             && access.is_regular()
-            && access.indices.iter().filter(|index| index.mentions(lane)).count() == 1
+            && access.axis_of(lane).is_some()
             && self.accesses().filter(|other| other.array == access.array).all(is_same);
         pays.then_some(Rows { access, along, reads })
     }

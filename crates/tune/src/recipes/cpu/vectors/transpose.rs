@@ -77,12 +77,10 @@ pub(super) fn map(launch: &Launch, steps: &mut Steps) -> Option<(&'static str, S
 /// The one axis that each of the loops indexes, if those differ.
 fn axes(access: &AccessForm, loops: [Name; 2]) -> Option<[usize; 2]> {
     let [first, second] = loops.map(|name| {
-        let mut axes =
-            (0..access.indices.len()).filter(|&axis| access.indices[axis].mentions(name));
         let is_plain = |&axis: &usize| {
             access.indices[axis].to_aff().is_some_and(|form| form.coefficient(name) == 1)
         };
-        axes.next().filter(|_| axes.next().is_none()).filter(is_plain)
+        access.axis_of(name).filter(is_plain)
     });
     Some([first?, second?]).filter(|[first, second]| first != second)
 }

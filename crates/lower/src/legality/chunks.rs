@@ -83,7 +83,7 @@ fn name_terms(statement: &mut Statement, kernel: &Kernel, terms: &[(&Expr, Name)
         expr.rewrite(&mut |part| match terms.iter().find(|(term, _)| **term == part) {
             Some(&&(_, name)) => {
                 used.insert(name);
-                name.into()
+                in_place_of(&part, name)
             }
             None => part,
         })
@@ -93,4 +93,12 @@ fn name_terms(statement: &mut Statement, kernel: &Kernel, terms: &[(&Expr, Name)
         was.iteration = named(&was.iteration);
     }
     statement.within.extend(&used);
+}
+
+/// `name + 0*outer`: the loop that stands for `term`, in a form that still mentions the term's names.
+/// The checks take a loop that an index or an iteration does not mention to have no bearing on it.
+fn in_place_of(term: &Expr, name: Name) -> Expr {
+    let names = term.names();
+    let zeros = names.iter().map(|other| Expr::node(Op::Product, [Expr::Int(0), other.into()]));
+    Expr::node(Op::Sum, std::iter::once(name.into()).chain(zeros))
 }

@@ -14,7 +14,6 @@ use warpwright_prepare::access::{
     with_primed_loops,
 };
 
-use super::chunks::is_term;
 use super::evidence::{Witness, warn_if_found, with_step};
 use super::excuses::{commute, is_waived, update_of};
 use super::regrouping::fused_loops;
@@ -194,12 +193,7 @@ impl<'a> Checker<'a, '_> {
         let mut ordered = fused_loops(source.statement, sink.statement);
         for block in source.statement.written_nest.iter().chain(sink.statement.written_nest.iter())
         {
-            for name in block.iteration.names().iter() {
-                ordered.insert(name);
-                if is_term(name) {
-                    ordered.extend(&self.space.bounding_names(name)?);
-                }
-            }
+            ordered.extend(&block.iteration.names());
         }
         let has_no_order = |name| !ordered.contains(name) && !kernel.is_concurrent(name);
         let pair = pair.in_same(shared.iter().filter(|&name| {

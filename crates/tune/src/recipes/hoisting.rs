@@ -1,7 +1,7 @@
 //! Moving reductions out of the loops that repeat them in vain.
 
 use warpwright_ir::typed::{KernelScope, Literals, elaborate};
-use warpwright_ir::{AddressSpace, Expr, NameSet, Op, Statement};
+use warpwright_ir::{AddressSpace, Expr, Kernel, Name, NameSet, Op, Statement};
 use warpwright_transform::options::{Dtype, Formula, Names, Within};
 use warpwright_transform::{ExtractSubst, Precompute};
 
@@ -26,7 +26,7 @@ pub(super) fn hoisted(request: &Request) -> Draft<'_> {
 /// `draft` with the first repeated reduction stored in a temporary.
 fn with_one_hoisted<'r>(draft: &Draft<'r>) -> Option<Draft<'r>> {
     let kernel = draft.request.kernel();
-    let repeated = |it: &Statement| repeated_reduction(it.value()?, &it.within).cloned();
+    let repeated = |it: &Statement| repeated_reduction(kernel, it.value()?, &it.within).cloned();
     let (statement, reduction) =
         kernel.statements.iter().find_map(|it| Some((it, repeated(it)?)))?;
     let stored = kernel.variable(statement.written().next()?)?.dtype?;
@@ -47,13 +47,19 @@ fn with_one_hoisted<'r>(draft: &Draft<'r>) -> Option<Draft<'r>> {
 }
 
 /// The innermost reduction in `expr` that some of the loops `around` it leave unchanged.
-fn repeated_reduction<'e>(expr: &'e Expr, around: &NameSet) -> Option<&'e Expr> {
+fn repeated_reduction<'e>(kernel: &Kernel, expr: &'e Expr, around: &NameSet) -> Option<&'e Expr> {
     let (reduction, args) = match expr.op().filter(|_| expr.has_reduction())? {
         Op::If | Op::And | Op::Or => return None,
         Op::Reduce(reduction) => (reduction, expr.args()),
-        _ => return expr.args().iter().find_map(|arg| repeated_reduction(arg, around)),
+        _ => return expr.args().iter().find_map(|arg| repeated_reduction(kernel, arg, around)),
     };
     let inside = around.iter().chain(reduction.loops.iter().copied()).collect();
-    let is_repeated = args.len() == 1 && around.iter().any(|name| !expr.mentions(name));
-    args.iter().find_map(|arg| repeated_reduction(arg, &inside)).or(is_repeated.then_some(expr))
+    let changes_it = |name: Name| {
+        let mut within = kernel.statements.iter().filter(|it| it.within.contains(name));
+        expr.mentions(name) || within.any(|it| it.written().any(|stored| expr.mentions(stored)))
+    };
+    let is_repeated = args.len() == 1 && !around.iter().all(changes_it);
+    args.iter()
+        .find_map(|arg| repeated_reduction(kernel, arg, &inside))
+        .or(is_repeated.then_some(expr))
 }

@@ -140,3 +140,14 @@ fn lanes_run_along_a_row_that_starts_from_scalars() {
     check(&rows("x[i, 0]"), &machine, 1000, "lanes run along j", &[13]);
     check(&rows("y[i, 0]"), &machine, 1000, "lanes run along i", &[13]);
 }
+
+#[test]
+fn a_sum_over_a_rows_own_temporary_stays_in_its_loops() {
+    let body = "for v\n<> t[k] = x[k, v]\ny[i, v] = sum(r, w[i, r]*t[r])\nend";
+    let domains = ["{[v, k, i]: 0 <= v < n and 0 <= k, i < 8}", "{[r]: 0 <= r < i}"];
+    let written = unit(&domains, body, &[("x, y", "8, n"), ("w", "8, 8")]);
+    let scheduled = auto_schedule(&request(&written, &Machine::avx512(2), &[("n", 1000)])).unwrap();
+    let is_hoisting = |step| matches!(step, &warpwright_transform::Step::ExtractSubst(_));
+    assert!(!scheduled.candidate.steps.iter().any(is_hoisting), "{}", scheduled.choice);
+    assert_agrees(&written, &scheduled.unit, &[("n", 19)]);
+}

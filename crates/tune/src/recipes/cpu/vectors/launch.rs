@@ -244,8 +244,9 @@ impl<'r> Launch<'r> {
     /// work hides the latency of their arithmetic.
     fn goes_lane_by_lane(&self, lane: Name) -> bool {
         let depth = self.phase.host.len() + self.phase.parallel.len();
+        let deepest = self.accesses().map(|access| access.strides.len()).max().unwrap_or(0);
         let is_apart = |access: &'r AccessForm| {
-            access.strides.len() > depth
+            access.strides.len() >= deepest.max(depth + 1)
                 && access.is_strided(lane)
                 && self.rows(access, lane).is_none()
         };

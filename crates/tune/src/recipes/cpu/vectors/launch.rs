@@ -11,7 +11,7 @@ use super::choice::{Counter, Role, VectorLoop};
 use crate::recipes::cpu::groups::{Outer, spread};
 use crate::recipes::cpu::{balanced, cache_bytes, divided_up, lanes_covering, lanes_for};
 use crate::recipes::general::Phase;
-use crate::{AccessForm, Node, Request, StatementForm, Steps};
+use crate::{AccessForm, LoopForm, Node, Request, StatementForm, Steps};
 
 /// With a smaller gain than this, the C compiler does as well with the general recipe's lanes.
 const LEAST_GAIN: f64 = 0.35;
@@ -207,8 +207,7 @@ impl<'r> Launch<'r> {
             }
             Role::Reduced => (8 / rows).min(self.chains(vector.name)).min(vectors / 2).max(1),
         };
-        let most = (MOST_COPIES / self.statements.len() as i64).max(1);
-        let count = self.style.unroll.or(strip).unwrap_or(usual.min(most));
+        let count = self.style.unroll.or(strip).unwrap_or(usual.min(self.most_copies(found)));
         let (step, has_loops_inside) =
             (count * lanes, vector.role == Role::Around && !self.is_innermost_but_for_its_band());
         let is_ragged = |edge: i64| !found.is_rectangular || edge % step != 0;
@@ -238,6 +237,16 @@ impl<'r> Launch<'r> {
         });
         notes.extend(copied.iter().map(|array| format!("the lanes' rows of {array} side by side")));
         Outer { name: outer, length: divided_up(found.length, step), may_split: !has_slabs }
+    }
+
+    /// The most vectors of `lane` at a time. Their temporaries, and a running sum of each, take up to
+    /// half of the registers.
+    fn most_copies(&self, lane: &LoopForm) -> i64 {
+        let temporaries = &self.request.kernel().temporaries;
+        let own = lane.private.iter().filter(|&name| temporaries.contains(name)).count();
+        let has_sum = self.statements.iter().any(|statement| !statement.reductions.is_empty());
+        let room = self.request.machine.vector_registers / 2 / (own + usize::from(has_sum)).max(1);
+        (MOST_COPIES / self.statements.len() as i64).min(room as i64).max(1)
     }
 
     /// Whether vectors along `lane` are put together or taken apart in the innermost loops. That

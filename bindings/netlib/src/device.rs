@@ -32,9 +32,14 @@ static ON_LOAD: extern "C" fn() = {
 /// As for [`Blas::run_on_host`].
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub unsafe fn run_at_once(call: &Call) -> Result<bool> {
-    let Some(blas) = BLAS.get() else { return Ok(false) };
     // SAFETY: the caller vouches for the operands.
-    Ok(unsafe { blas.run_at_once(call) })
+    if let Some(blas) = BLAS.get()
+        && unsafe { blas.run_at_once(call) }
+    {
+        return Ok(true);
+    }
+    std::hint::cold_path();
+    Ok(false)
 }
 
 /// # Safety

@@ -78,8 +78,8 @@ macro_rules! attempt {
     ($run:path, $routine:ident ($($argument:ident)*) $($convert:ident $result:ty)?) => {{
         let mut call = Call::new(Routine::$routine, T::PRECISION);
         $(
-            let mut result = <$result>::default();
-            call.result = Operand::at(&raw mut result, 1);
+            let mut result = Apart(<$result>::default());
+            call.result = Operand::at(&raw mut result.0, 1);
         )?
         // SAFETY: the caller passes what netlib asks for.
         #[allow(unused_labels)]
@@ -87,7 +87,7 @@ macro_rules! attempt {
             $(store!(call, $argument, $argument, 'call);)*
             $run(&call).map_err(errors::Failure::Call)
         } };
-        (outcome, { $(<$result>::$convert(result))? })
+        (outcome, { $(<$result>::$convert(result.0))? })
     }};
 }
 

@@ -4,7 +4,7 @@
 
 use warpwright_blas::{Call, Operand, Routine};
 
-use crate::values::{ByAddress, C32, C64, Code, Element, Letter, Read, Returned};
+use crate::values::{Apart, ByAddress, C32, C64, Code, Element, Letter, Read, Returned};
 use crate::{device, errors};
 
 export! { [fortran cblas]

@@ -38,6 +38,10 @@ pub trait Returned {
     fn to_cblas(self) -> Self::Cblas;
 }
 
+/// A result on the stack. In the slot of a `push`, its narrow store would stall the `pop`.
+#[repr(align(16))]
+pub struct Apart<T>(pub T);
+
 macro_rules! elements {
     ($($real:ty: $precision:ident $complex_precision:ident),*) => {$(
         impl Element for $real {

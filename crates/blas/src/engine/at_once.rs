@@ -41,7 +41,9 @@ impl Blas {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub unsafe fn run_at_once(&self, call: &Call) -> bool {
         let mut sink = AtOnce { functions: &self.plain_functions, has_missed: false };
+        // Vectors that run backwards are rare, and would cost all others some registers.
         call.routine.level() == 1
+            && (call.x.stride | call.y.stride) >= 0
             && !trace::is_on()
             && call.check().is_ok()
             && select(call, &mut sink).is_ok()

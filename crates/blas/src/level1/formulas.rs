@@ -215,8 +215,15 @@ fn over_parts(id: KernelId, term: &str) -> String {
 
 pub(super) const ALONG: &str = "{[i]: 0 <= i < n}";
 
+/// Whether `family` only moves elements. Its tiny kernels take a complex one whole, and not as a pair.
+#[inline(always)]
+pub(super) fn moves(family: Family) -> bool {
+    matches!(family, Family::Swap | Family::Copy)
+}
+
 fn real_only(id: KernelId) -> Option<()> {
-    (!id.precision.is_complex()).then_some(())
+    let is_whole = id.class == TINY && moves(id.family);
+    (if is_whole { !id.has(PAIRS) } else { !id.precision.is_complex() }).then_some(())
 }
 
 /// `body` on `x`, and on `y` if it mentions that. `@` stands for the indices of an element.
@@ -249,7 +256,9 @@ pub(super) fn along_vectors(
     };
     let (dtype, domain) = (id.precision.scalar(), if body.contains('@') { domain } else { ALONG });
     let mut definition = Definition::new(&[domain], &body.replace('@', indices), "n incx incy");
-    definition.is_called_at_once = processor == Processor::Host;
+    // gcc joins the two registers of a complex double through memory, which stalls.
+    let has_wide_factor = id.precision == Precision::ComplexDouble && body.contains("alpha");
+    definition.is_called_at_once = processor == Processor::Host && !has_wide_factor;
     if id.class == TINY {
         definition = definition.assuming(&format!("n <= {LONGEST_TINY}"));
     }

@@ -9,7 +9,7 @@ mod rotations;
 pub(crate) use formulas::{ASUM, AXPY, COPY, DOT, NRM2, ROT, ROTM, SCAL, SWAP};
 use formulas::{
     BRIEF, CONJUGATED, LONG, LONGEST_TINY, MEDIUM, MODERATE, NARROW, PAIRS, ROWS, SHIFTED, SHORT,
-    STRIDED, TINY, WIDE,
+    STRIDED, TINY, WIDE, moves,
 };
 pub(crate) use largest::IAMAX;
 use largest::LONGEST_IN_ROWS;
@@ -17,7 +17,7 @@ pub(crate) use rotations::{ROTG, ROTMG};
 
 use crate::catalog::{Family, KernelId, Processor, flag};
 use crate::select::{Sink, Vector};
-use crate::{Address, Call, Complex64, Result, Routine, Slot};
+use crate::{Address, Call, Complex64, Precision, Result, Routine, Slot};
 
 /// The largest vector for one thread of a CPU, and for a sum in one group of a GPU.
 const MOST_BYTES_FOR_A_THREAD: usize = 384 << 10;
@@ -89,10 +89,12 @@ impl Vectors {
         arrays: [Address; A],
     ) -> Result {
         let Vectors(x, y) = self;
-        let is_paired = flags & PAIRS != 0 && x.precision.is_complex();
+        let is_tiny = sink.processor() == Processor::Host && x.length <= LONGEST_TINY;
+        let is_paired =
+            flags & PAIRS != 0 && x.precision.is_complex() && !(is_tiny && moves(family));
         let precision = if is_paired { x.precision.real() } else { x.precision };
         // This launch stands apart, so that its kernel is a constant where the call is inlined.
-        if sink.processor() == Processor::Host && x.length <= LONGEST_TINY {
+        if is_tiny {
             let variant = flags & !PAIRS | STRIDED | flag(PAIRS, is_paired);
             let kernel = KernelId::new(family, precision, variant, TINY);
             return sink.launch(kernel, [x.length, x.stride, y.stride], numbers, arrays);
@@ -114,8 +116,15 @@ impl Vectors {
         let is_sum = matches!(family, Family::Dot | Family::Nrm2 | Family::Asum | Family::Iamax);
         // A C compiler vectorizes what stores, and its scalar tail is cheaper than a masked one.
         let longest_short = match (family, x.precision.is_complex()) {
-            (Family::Iamax, _) => 24,
-            (Family::Nrm2, _) => 20 >> u8::from(x.precision.is_complex()),
+            (Family::Iamax, is_complex) => {
+                if is_complex {
+                    24
+                } else {
+                    36
+                }
+            }
+            (Family::Nrm2, _) if x.precision.real() == Precision::Single => 0,
+            (Family::Nrm2, is_complex) => 20 >> u8::from(is_complex),
             (_, is_complex) => (if is_sum { 15 } else { 63 }) >> u8::from(is_complex),
         };
         let most_in_rows =

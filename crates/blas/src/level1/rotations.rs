@@ -61,20 +61,24 @@ const REAL_GIVENS: &str = "
 
 /// Magnitudes are taken of numbers near one, so that none overflows or loses its digits.
 const COMPLEX_GIVENS: &str = "
-    larger_part(z) := fmax(fabs(real(z)), fabs(imag(z)))
+    larger_part(z) := maximum(fabs(real(z)), fabs(imag(z)))
+    square(z) := real(z)*real(z) + imag(z)*imag(z)
+    over(z, r) := real(z)/r + 1j*(imag(z)/r)
     <> f = a
     <> g = b
     if g == 0
         c = 1
         s = 0
     else
-        <> unit = fmax(larger_part(f), larger_part(g))
-        <> direction = 1 if f == 0 else f/larger_part(f)
-        <> phase = direction/abs(direction)
-        <> size = abs(direction)*(larger_part(f)/unit)
-        <> length = hypot(size, abs(g/unit))
+        <> unit = maximum(larger_part(f), larger_part(g))
+        <> direction = 1 if f == 0 else over(f, larger_part(f))
+        <> magnitude = sqrt(square(direction))
+        <> phase = over(direction, magnitude)
+        <> size = magnitude*(larger_part(f)/unit)
+        <> other = over(g, unit)
+        <> length = sqrt(size*size + square(other))
         c = size/length
-        s = phase*(conj(g/unit)/length)
+        s = phase*over(conj(other), length)
         a = (phase*length)*unit
     end";
 

@@ -23,6 +23,8 @@ const PACKED: u8 = 32;
 
 /// On the CPU, sums up to this length are over before a vectorized loop has begun.
 const LONGEST_TINY: i64 = 8;
+/// The same for sums down the columns of a band, whose vectors need masks at both ends.
+const LONGEST_TINY_IN_BAND: i64 = 14;
 
 /// `y = alpha op(A) x + beta y`
 #[derive(Clone, Copy)]
@@ -43,8 +45,10 @@ impl Product {
             | flag(CONJUGATED, is_conjugated)
             | flag(BANDED, !band.is_full());
         let kernel = KernelId::new(Family::Product, band.precision, variant, TINY);
-        let is_tiny = band.column_length() <= LONGEST_TINY
-            && (is_transposed || band.row_length() <= LONGEST_TINY);
+        let longest =
+            if is_transposed && !band.is_full() { LONGEST_TINY_IN_BAND } else { LONGEST_TINY };
+        let is_tiny =
+            band.column_length() <= longest && (is_transposed || band.row_length() <= LONGEST_TINY);
         let is_dense = if is_transposed { self.x.stride } else { self.y.stride } == 1;
         match direct_class(band, sink.processor(), is_tiny, is_dense) {
             Some(class) => self.launch(KernelId { class, ..kernel }, sink),

@@ -21,7 +21,7 @@ const FULL_UPPER: u8 = 4;
 /// The columns in a part.
 const PART: i64 = 128;
 /// On the CPU, real and complex columns up to these lengths are faster without masked stores.
-const LONGEST_TINY: [i64; 2] = [48, 24];
+const LONGEST_TINY: [i64; 2] = [60, 24];
 /// So many real elements fill any vector register a whole number of times.
 const WHOLE_VECTORS: i64 = 16;
 

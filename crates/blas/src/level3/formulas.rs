@@ -15,6 +15,8 @@ pub(super) const ALIGNMENT: i64 = 16;
 const PRODUCT_FLAGS: &[&str] = &["conja", "transa", "conjb", "transb", "aligned"];
 /// Two rows of `C` are the parts of one complex row.
 pub(super) const PAIRED: u8 = 32;
+/// A product of one shape has an `alpha` of one and a `beta` of zero.
+pub(super) const BARE: u8 = 32;
 /// A copy is multiplied by `alpha`.
 pub(super) const SCALED: u8 = 4;
 
@@ -129,7 +131,7 @@ pub(crate) static BATCHED_GEMM: Formula = Formula {
 /// The same for dense matrices of one shape, which is part of the kernel.
 pub(crate) static SHAPED_GEMM: Formula = Formula {
     name: "gemm_shaped",
-    flags: PRODUCT_FLAGS,
+    flags: &["conja", "transa", "conjb", "transb", "aligned", "bare"],
     classes: &[Class {
         name: "batch",
         rule: "the batch is long enough to pay for a kernel of its very shape",
@@ -141,7 +143,10 @@ pub(crate) static SHAPED_GEMM: Formula = Formula {
         let domain = format!(
             "{{[p, j, i, l]: 0 <= p < batch and 0 <= j < {n} and 0 <= i < {m} and 0 <= l < {k}}}"
         );
-        let body = format!("c[i, j, p] = {}", updated(id, processor, ", p", "c[i, j, p]"));
+        let body = match id.has(BARE) {
+            true => format!("c[i, j, p] = {}", summed(id, processor, ", p")),
+            false => format!("c[i, j, p] = {}", updated(id, processor, ", p", "c[i, j, p]")),
+        };
         let matrices = [
             ("a", m, k, id.has(TRANSPOSED)),
             ("b", k, n, id.has(TRANSPOSED * OF_B)),
@@ -206,12 +211,17 @@ fn update(id: KernelId, processor: Processor, batch: &str) -> String {
 
 /// The new value of a result whose old one is `old`.
 fn updated(id: KernelId, processor: Processor, batch: &str, old: &str) -> String {
+    format!("alpha*{} + {}", summed(id, processor, batch), scaled(old))
+}
+
+/// The sum of a result's products.
+fn summed(id: KernelId, processor: Processor, batch: &str) -> String {
     // A CPU multiplies by the elements of `B` as they lie in memory, and conjugates `A` and the sum instead.
     let is_turned = processor != Processor::Gpu && id.has(CONJUGATED * OF_B);
     let [a, b] = [(1, "a[i, l"), (OF_B, "b[l, j")].map(|(bits, start)| {
         conjugated(id.has(CONJUGATED * bits) != is_turned, &format!("{start}{batch}]"))
     });
-    format!("alpha*{} + {}", conjugated(is_turned, &format!("sum(l, {a}*{b})")), scaled(old))
+    conjugated(is_turned, &format!("sum(l, {a}*{b})"))
 }
 
 /// Adds the numbers and matrices of a product, unless no call has the variant or the class.

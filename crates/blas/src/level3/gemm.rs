@@ -2,11 +2,11 @@
 
 use super::Matrix;
 use super::formulas::{
-    ALIGNED, ALIGNMENT, BATCH, DEEP, HUGE, LARGE, LITTLE, MEDIUM, MODEST, OF_B, SHALLOW, SHORT,
-    SMALL, TALL, THIN, TINY, WIDE,
+    ALIGNED, ALIGNMENT, BARE, BATCH, DEEP, HUGE, LARGE, LITTLE, MEDIUM, MODEST, OF_B, SHALLOW,
+    SHORT, SMALL, TALL, THIN, TINY, WIDE,
 };
 use crate::catalog::{Family, KernelId, Processor, flag};
-use crate::select::{ONE, Sink};
+use crate::select::{ONE, Sink, ZERO};
 use crate::{Address, Call, Complex64, Order, Precision, Result, Transpose};
 
 /// No side of a tiny product is longer.
@@ -20,6 +20,8 @@ const MOST_IN_A_BATCH: i64 = 128 * 128 * 128;
 const LEAST_IN_A_BATCH: i64 = 32 * 32 * 32;
 /// The fewest products for which a kernel of their very shape is built.
 const FEWEST_SHAPED: i64 = 1024;
+/// On the CPU, so many results in all are enough too.
+const FEWEST_SHAPED_RESULTS: i64 = 1 << 15;
 /// No side of a product in a batch is longer, if the batch is what fills the device.
 const LONGEST_IN_BATCH: i64 = KernelId::LONGEST_SIDE as i64;
 /// A side that covers only a part of a GPU's usual tile.
@@ -149,13 +151,16 @@ impl Gemm {
     }
 
     /// The sizes, if the batch is long, and its matrices are small and leave no gaps.
-    fn dense_shape(&self) -> Option<[u8; 3]> {
+    fn dense_shape(&self, processor: Processor) -> Option<[u8; 3]> {
         let [m, n, k] = self.sizes;
         let is_dense = |(matrix, rows, columns): (Matrix, i64, i64)| {
             let stride = if matrix.op == Transpose::None { rows } else { columns };
             (matrix.stride, matrix.batch_stride) == (stride, rows * columns)
         };
-        let is_shaped = self.batch >= FEWEST_SHAPED
+        let results = m.saturating_mul(n).saturating_mul(self.batch);
+        let is_long = self.batch >= FEWEST_SHAPED
+            || processor == Processor::Host && results >= FEWEST_SHAPED_RESULTS;
+        let is_shaped = is_long
             && m.max(n).max(k) <= LONGEST_IN_BATCH
             && [(self.a, m, k), (self.b, k, n), (self.c, m, n)].into_iter().all(is_dense);
         is_shaped.then(|| self.sizes.map(|size| size as u8))
@@ -171,7 +176,9 @@ impl Gemm {
             Processor::Host if is_for_one_thread(self.sizes, self.c.precision) => {
                 if m <= LONGEST_LITTLE { LITTLE } else { SMALL }
             }
-            Processor::Host if results < 224 * 224 => MODEST,
+            // Threads need several tiles each, or one is left with a sliver.
+            Processor::Host if results < 224 * 224 || m <= 128 && n < 1536 => MODEST,
+            Processor::Host if self.b.op != Transpose::None && m.min(n) < 1536 => MEDIUM,
             Processor::Gpu if results <= 512 * 512 => MEDIUM,
             Processor::Gpu if k < 192 || results.saturating_mul(k) < 768 * 768 * 768 => SHALLOW,
             Processor::Gpu if results <= 1536 * 1536 => LARGE,
@@ -195,11 +202,25 @@ impl Gemm {
         }
     }
 
+    /// Does the products of a batch one by one, with one kernel.
+    fn run_in_turn(&self, sink: &mut impl Sink) -> Result {
+        let Gemm { sizes: [m, n, k], alpha, beta, a, b, c, .. } = *self;
+        let kernel = self.kernel(Family::Gemm, self.class(sink.processor()));
+        for place in 0..self.batch {
+            let at = |matrix: Matrix| matrix.advanced(place * matrix.batch_stride).address;
+            let sizes = [m, n, k, a.stride, b.stride, c.stride];
+            sink.launch(kernel, sizes, [alpha, beta], [at(a), at(b), at(c)])?;
+        }
+        Ok(())
+    }
+
     #[inline(never)]
     fn run_batch(self, sink: &mut impl Sink) -> Result {
         let (Gemm { sizes: [m, n, k], a, b, c, .. }, processor) = (self, sink.processor());
-        if let Some(shape) = self.dense_shape() {
-            let kernel = KernelId { shape: Some(shape), ..self.kernel(Family::ShapedGemm, 0) };
+        if let Some(shape) = self.dense_shape(processor) {
+            let mut kernel = KernelId { shape: Some(shape), ..self.kernel(Family::ShapedGemm, 0) };
+            kernel.variant |=
+                flag(BARE, processor == Processor::Host && [self.alpha, self.beta] == [ONE, ZERO]);
             match sink.launch(kernel, [self.batch], [self.alpha, self.beta], self.addresses()) {
                 Err(error) if error.is_lack_of_compiler() => {}
                 outcome => return outcome,
@@ -207,8 +228,10 @@ impl Gemm {
         }
         let each = cost(self.sizes, c.precision);
         let is_light = each.max(LEAST_IN_A_BATCH).saturating_mul(self.batch) <= MOST_FOR_A_THREAD;
+        if processor == Processor::Host && is_light {
+            return self.run_in_turn(sink);
+        }
         let (class, at_once) = match processor {
-            Processor::Host if is_light => (BATCH, 1),
             _ if m.max(n).max(k) <= LONGEST_IN_BATCH => (BATCH, self.batch),
             // A CPU's threads share the products of a batch, until each alone keeps them busy.
             Processor::Host if each <= MOST_IN_A_BATCH => (BATCH, self.batch),

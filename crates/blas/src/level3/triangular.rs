@@ -58,7 +58,8 @@ pub(super) fn plan(call: &Call, sink: &mut impl Sink) -> Result {
         order,
         vectors,
         is_backward: is_left != is_lower,
-        block: block_order(precision, sink.processor()),
+        block: block_order(precision, sink.processor())
+            << u8::from(has_own_product && !precision.is_complex()),
         laid_out: None,
     };
     match call.routine {

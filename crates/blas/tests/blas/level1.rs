@@ -115,13 +115,13 @@ fn opencl_runs_a_sample() {
 fn a_call_runs_at_once_when_its_kernel_is_built_and_needs_one_thread() {
     let blas = Blas::open("cpu").unwrap();
     for (n, is_quick) in [(3, true), (20, true), (500, true), (1 << 20, false)] {
-        let (x, mut y) = (vec![Complex64::new(1.0, 2.0); n], vec![ZERO; n]);
+        let (x, mut y) = (vec![[1f32, 2.0]; n], vec![[0f32; 2]; n]);
         let call = Call {
             n: n as i64,
             alpha: Complex64::new(3.0, 4.0),
             x: Operand::at(x.as_ptr(), 1),
             y: Operand::at(y.as_mut_ptr(), 1),
-            ..Call::new(Axpy, Precision::ComplexDouble)
+            ..Call::new(Axpy, Precision::ComplexSingle)
         };
         // SAFETY: both vectors have `n` elements.
         unsafe {
@@ -130,7 +130,7 @@ fn a_call_runs_at_once_when_its_kernel_is_built_and_needs_one_thread() {
             assert_eq!(blas.run_at_once(&call), is_quick);
         }
         let times = if is_quick { 2.0 } else { 1.0 };
-        assert!(y.iter().all(|&it| it == Complex64::new(-5.0, 10.0) * times));
+        assert!(y.iter().all(|&it| it == [-5.0 * times, 10.0 * times]));
     }
 }
 

@@ -206,6 +206,8 @@ fn long_dense_batches_have_kernels_of_their_shape() {
     for (call, sizes) in forms(&[GemmBatched]).step_by(13).zip([[3, 5, 2], [9, 1, 4], [2, 17, 3]]) {
         check(blas(), of_sizes(Call { batch: 1030, ..call }, sizes, 0));
     }
+    let bare = Call { batch: 90, ..Call::new(GemmBatched, Precision::Double) };
+    check(blas(), of_sizes(bare, [19, 20, 3], 0));
 }
 
 #[test]

@@ -67,6 +67,9 @@ impl Gemm {
         if self.gains_as_real(sink.processor()) {
             return self.run_as_real(None, sink);
         }
+        if self.gains_as_vector(sink.processor()) {
+            return self.run_as_vector(sink);
+        }
         self.run_plainly(sink)
     }
 

@@ -4,6 +4,7 @@
 //! work is then done by `gemm`.
 
 mod as_real;
+mod as_vector;
 mod diagonal;
 mod formulas;
 mod gemm;

@@ -14,6 +14,9 @@ use crate::{Call, Order, Result, Routine, Side, Transpose, Uplo};
 /// A matrix is written out in panels of at most this many elements, or else of this many columns.
 const PANEL_ELEMENTS: i64 = 1 << 24;
 const FEWEST_PANEL_COLUMNS: i64 = 256;
+/// With so few vectors, writing a panel costs the CPU as much as its product. One of this size stays in cache.
+const FEW_VECTORS: i64 = 64;
+const CACHED_PANEL_BYTES: i64 = 1 << 20;
 /// The orders for which the CPU adds a whole product to its transpose, if they are few beside the terms.
 const SYMMETRIZED_ORDERS: RangeInclusive<i64> = 5..=2048;
 
@@ -22,8 +25,12 @@ const SYMMETRIZED_ORDERS: RangeInclusive<i64> = 5..=2048;
 pub(super) fn multiply(call: &Call, sink: &mut impl Sink) -> Result {
     let Call { m, n, alpha, precision, .. } = *call;
     let [a, b, c] = [call.a, call.b, call.c].map(|it| Matrix::of(it, Transpose::None, precision));
-    let order = if call.side == Side::Left { m } else { n };
-    let width = (PANEL_ELEMENTS / order).max(FEWEST_PANEL_COLUMNS).min(order);
+    let (order, vectors) = if call.side == Side::Left { (m, n) } else { (n, m) };
+    let width = match sink.processor() == Processor::Host && vectors <= FEW_VECTORS {
+        true => (CACHED_PANEL_BYTES / precision.bytes() as i64 / order / 64).max(1) * 64,
+        false => (PANEL_ELEMENTS / order).max(FEWEST_PANEL_COLUMNS),
+    };
+    let width = width.min(order);
     let variant = u8::from(call.uplo == Uplo::Upper) | u8::from(call.routine == Routine::Hemm) << 1;
     let kernel = KernelId::new(
         Family::Mirror,

@@ -188,6 +188,15 @@ fn general_products() {
 }
 
 #[test]
+fn products_with_one_row_or_column() {
+    for call in forms(&[Gemm]).filter(|call| call.precision == Precision::ComplexSingle) {
+        [[1, 37, 21], [37, 1, 21], [1, 1, 300]]
+            .into_iter()
+            .for_each(|it| check(blas(), of_sizes(call, it, 2)));
+    }
+}
+
+#[test]
 fn batches() {
     for (turn, call) in forms(&[GemmBatched]).enumerate() {
         let (batch, sizes) = [
@@ -212,7 +221,10 @@ fn long_dense_batches_have_kernels_of_their_shape() {
 
 #[test]
 fn symmetric_products() {
-    check_family(&[Symm, Hemm], &[[131, 35, 0], [35, 131, 0], [70, 67, 0]]);
+    check_family(
+        &[Symm, Hemm],
+        &[[131, 35, 0], [35, 131, 0], [70, 67, 0], [390, 3, 0], [3, 390, 0]],
+    );
 }
 
 #[test]

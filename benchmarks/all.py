@@ -146,7 +146,9 @@ def run(benchmark: Benchmark, options: argparse.Namespace) -> tuple[bool, list[s
     if missing := missing_for(benchmark, options):
         return True, [f"skipped: needs {', '.join(missing)}"]
     command = command_of(benchmark, options)
-    done = subprocess.run(command, cwd=HERE, capture_output=True, text=True)
+    # The BLAS's benchmark asks the `python3` on the path where OpenBLAS is.
+    path = {"PATH": os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])}
+    done = subprocess.run(command, cwd=HERE, env=os.environ | path, capture_output=True, text=True)
     if options.logs:
         options.logs.mkdir(parents=True, exist_ok=True)
         name = re.sub(r"\W+", "-", f"{benchmark.interface} {benchmark.feature}")

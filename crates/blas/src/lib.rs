@@ -23,7 +23,8 @@
 //!    class of sizes. Sizes and strides are arguments, so a class has one kernel for all its calls.
 //! 5. At the first launch (`engine`), a tuning result for about those sizes schedules the formula, or else
 //!    the recipes of `warpwright-tune` do for the class's typical sizes, and the device builds it. From then
-//!    on it is one lookup in a table, with no lock. On the CPU, a kernel for one thread is a direct call.
+//!    on it is one lookup in a table, with no lock. On the CPU, a kernel for one thread is a direct call,
+//!    to which [`Blas::run_at_once`] passes the arguments of level 1 in registers.
 //!
 //! [`explain`] reports what the selector does for a call, [`tune`] measures other schedules for its
 //! kernels, and [`precompile`] builds the CPU's ahead of time.

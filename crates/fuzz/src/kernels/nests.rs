@@ -119,8 +119,10 @@ impl Writer<'_> {
         let (i, j, k) = (&row.name, &forth.name, &back.name);
         self.case.lines.push(format!("for {i}"));
         let first = self.statement(&format!("<{}> {kept}[0] = {start}", self.dtype), &[], "");
+        self.case.lines.push(format!("for {j}"));
         let next =
             self.statement(&format!("{kept}[{j} + 1] = {term} - {kept}[{j}]"), &[&first], "");
+        self.case.lines.push("end".into());
         let last =
             self.statement(&format!("{output}[{i}, {k}] = {kept}[{length} - {k}]"), &[&next], "");
         self.case.lines.push("end".into());

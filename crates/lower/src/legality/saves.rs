@@ -10,6 +10,7 @@ use warpwright_prepare::Mark;
 use warpwright_prepare::launches::{Stay, outliving, subkernels};
 
 use super::evidence::with_step;
+use super::regrouping::fused_loops;
 
 /// The temporaries that are saved and reloaded. Refuses a launch that needs a copy which it lacks.
 pub(super) fn check(space: &Space, items: &[Item]) -> Result<NameSet> {
@@ -32,6 +33,7 @@ pub(super) fn check(space: &Space, items: &[Item]) -> Result<NameSet> {
     });
     for copy in kernel.statements.iter().filter(|statement| is_copy(statement)) {
         check_is_whole(kernel, copy, &kept)?;
+        check_is_apart(kernel, copy, &kept)?;
     }
     for (&name, stays) in outliving(space, &launches)?.iter().filter(|own| kept.contains(*own.0)) {
         for stay in stays {
@@ -64,6 +66,30 @@ fn check_is_whole(kernel: &Kernel, copy: &Statement, kept: &NameSet) -> Result<(
     );
     let error = copy.blame(Diagnostic::new(ErrorKind::MissingDefinition, message));
     Err(with_step(error, kernel, &[by]).help("make `save_and_reload_temporaries` the last step"))
+}
+
+/// Refuses a save or reload whose loop over the elements was fused with a loop that uses them.
+fn check_is_apart(kernel: &Kernel, copy: &Statement, kept: &NameSet) -> Result<()> {
+    let (mut copied, mut axes) = (NameSet::new(), NameSet::new());
+    copy.for_each_access(&mut |access| {
+        if kept.contains(access.name) {
+            copied.insert(access.name);
+            access.indices.into_iter().flatten().for_each(|index| axes.extend(&index.names()));
+        }
+    });
+    for user in kernel.statements.iter().filter(|_| !copy.regrouped.is_empty()) {
+        let fused = fused_loops(copy, user).intersection(&axes);
+        let uses = |&name: &Name| user.read().contains(name) || user.written().any(|it| it == name);
+        if let Some(name) = copied.iter().find(uses).filter(|_| !fused.is_empty()) {
+            let message = format!(
+                "`{}` must copy `{name}` at once, but it now shares {fused} with `{}`",
+                copy.id, user.id
+            );
+            let error = with_step(user.blame(Diagnostic::error(message)), kernel, &fused);
+            return Err(error.help("keep the loops apart"));
+        }
+    }
+    Ok(())
 }
 
 fn refusal(kernel: &Kernel, name: Name, stay: &Stay, lacking: &str) -> Diagnostic {

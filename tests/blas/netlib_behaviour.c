@@ -2,6 +2,7 @@
 
 #include <cblas.h>
 #include <complex.h>
+#include <fenv.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -102,6 +103,15 @@ static void large_product(void) {
     CHECK(all_are(c, LARGE * LARGE, LARGE));
 }
 
+/* A flag would be a signal in a program with traps. The kernel is new, and its constants overflow a float. */
+static void in_the_callers_environment(void) {
+    double x[200] = {3, 0, 4};
+    CHECK(feclearexcept(FE_ALL_EXCEPT) == 0 && fesetround(FE_UPWARD) == 0);
+    CHECK(cblas_dnrm2(100, x, 2) == 5);
+    CHECK(!fetestexcept(FE_OVERFLOW | FE_INVALID | FE_DIVBYZERO) && fegetround() == FE_UPWARD);
+    CHECK(fesetround(FE_TONEAREST) == 0);
+}
+
 static void in_a_forked_child(void) {
     int status;
     large_product();
@@ -127,6 +137,7 @@ int main(int count, char **words) {
         return 0;
     }
     unread_operands();
+    in_the_callers_environment();
     vectors();
     functions_without_a_tester();
     bad_arguments();

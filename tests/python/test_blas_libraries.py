@@ -115,6 +115,11 @@ def test_edge_cases_and_the_default_handlers(programs: Programs) -> None:
     assert reported == [("9", "cblas_sgemm"), ("5", "SGER"), ("4", "DGETRF")]
 
 
+def test_kernels_are_built_at_their_first_call(programs: Programs, tmp_path: Path) -> None:
+    shutil.copy(programs.libs / "libblas.so.3", tmp_path)
+    assert programs.run(programs.netlib(), LD_LIBRARY_PATH=tmp_path).stdout == "done\n"
+
+
 def test_the_portable_kernels_serve_another_processor(programs: Programs, tmp_path: Path) -> None:
     shutil.copy(programs.libs / "libblas.so.3", tmp_path)
     bare = {"LD_LIBRARY_PATH": tmp_path, "CC": "no-such-cc", "WARPWRIGHT_CACHE_DIR": tmp_path}

@@ -4,6 +4,7 @@
 
 use warpwright_runtime::device::cpu::DirectCall;
 
+use super::float_environment::Held;
 use super::loaded::Loaded;
 use super::table::Table;
 use super::{Blas, Generator, Tuning};
@@ -56,6 +57,7 @@ impl Blas {
 
     #[cold]
     fn find_builds(&self, id: KernelId) -> Result<Builds> {
+        let _environment = Held::new();
         let tunings = Generator::for_device(&*self.device).tunings(id)?;
         let loaded = Table::new(tunings.len() + 1);
         let direct =
@@ -66,6 +68,7 @@ impl Blas {
     /// A precompiled kernel serves if it is the one that `explain` shows, or if there is no compiler.
     #[cold]
     fn load(&self, id: KernelId, tuning: Option<&Tuning>) -> Result<Loaded> {
+        let _environment = Held::new();
         let generator = Generator::for_device(&*self.device);
         if tuning.is_none()
             && let Some(loaded) = self.precompiled.load_default(id, &generator.machine)?

@@ -3,6 +3,7 @@
 mod at_once;
 mod builds;
 mod code;
+mod float_environment;
 mod generate;
 mod loaded;
 mod precompiled;

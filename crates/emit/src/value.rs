@@ -232,6 +232,10 @@ impl Printer<'_> {
             Builtin::Real | Builtin::Conj if !ty.is_complex() => {
                 self.value(&value.args[0], context)
             }
+            Builtin::MakeComplex => {
+                self.put_function("make", ty.promote(Scalar::Complex64));
+                self.enclosed("(", &value.args, ")");
+            }
             Builtin::Abs if ty.is_unsigned() => self.value(&value.args[0], context),
             Builtin::Imag => self.value(&Value::integer(ty, 0), context),
             _ => self.call(value),

@@ -133,18 +133,31 @@ impl<'e, 'm> Evaluator<'e, 'm> {
                     .unwrap_or(nothing))
             }
             Operation::Reduce(reduction) => {
-                let (reductions, reducing) =
-                    (self.reductions, &[self.reducing, &reduction.loops].concat());
-                let (nothing, mut total) = (neutral(&reduction.op, &value.args)?, None);
-                self.frame.for_each_point(&reductions[reducing], &mut |frame| {
-                    let term = Evaluator { frame, reductions, reducing }.each(&value.args)?;
-                    combine(&reduction.op, value.ty, &mut total, term);
-                    Ok(())
-                })?;
-                Ok(total.unwrap_or(nothing))
+                let nothing = neutral(&reduction.op, &value.args)?;
+                Ok(self.total(reduction, value)?.unwrap_or(nothing))
             }
             _ => Ok(vec![self.evaluate(value)?]),
         }
+    }
+
+    /// The result of `value`, if it has terms. An empty part of a split `argmin` is no term.
+    fn total(&mut self, reduction: &Reduction, value: &Value) -> Result<Option<Vec<Datum>>> {
+        let (reductions, reducing) = (self.reductions, &[self.reducing, &reduction.loops].concat());
+        let mut total = None;
+        self.frame.for_each_point(&reductions[reducing], &mut |frame| {
+            let mut inside = Evaluator { frame, reductions, reducing };
+            let term = match &value.args[..] {
+                [part @ Value { op: Operation::Reduce(inner), .. }]
+                    if inner.op == reduction.op && inner.op.finds_index() =>
+                {
+                    inside.total(inner, part)?
+                }
+                members => Some(inside.each(members)?),
+            };
+            term.into_iter().for_each(|term| combine(&reduction.op, value.ty, &mut total, term));
+            Ok(())
+        })?;
+        Ok(total)
     }
 
     fn load(&mut self, place: &Value) -> Result<Datum> {

@@ -15,6 +15,7 @@ pub(crate) fn apply(builtin: Builtin, ty: Scalar, args: &[Constant]) -> Option<C
     let result = match (builtin, Wide::of(args[0])) {
         (Min | Max, _) => return Some(extreme(builtin, args[0], args[1])),
         (Clamp, _) => return Some(extreme(Min, extreme(Max, args[0], args[1]), args[2])),
+        (MakeComplex, _) => Complex(Complex64::new(real(0), real(1))),
         (BesselJn, _) => Float(libm::jn(order(), real(1))),
         (BesselYn, _) => Float(libm::yn(order(), real(1))),
         (Fma, _) if ty == Scalar::Float32 => Float(single(0).mul_add(single(1), single(2)).into()),

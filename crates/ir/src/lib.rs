@@ -32,6 +32,7 @@ mod sizes;
 mod space;
 mod stack;
 mod statement;
+mod symbols;
 pub mod typed;
 mod types;
 mod unit;
@@ -67,6 +68,7 @@ pub use sizes::{Equation, Sizes};
 pub use space::Space;
 pub use stack::with_stack_room;
 pub use statement::{Access, Action, Atomicity, Code, Scope, Statement, SyncScope, WrittenLoop};
+pub use symbols::Symbols;
 pub use types::{Field, Scalar, StructType, Type};
 pub use unit::{Callable, Callables, Unit, check_call_depth};
 pub use variable::{

@@ -162,6 +162,11 @@ impl Statement {
         }
     }
 
+    /// Whether it stores to a member or a lane, and leaves the rest of that element as it was.
+    pub fn stores_to_member(&self) -> bool {
+        self.assignees().iter().any(|assignee| matches!(assignee.op(), Some(Op::Field(_))))
+    }
+
     /// The right-hand side.
     pub fn value(&self) -> Option<&Expr> {
         match &self.action {

@@ -1,8 +1,12 @@
 //! Conjunctions of constraints, kept as written.
 
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::{Aff, Constraint, Name};
+
+/// Up to this many new constraints, duplicates are found faster by comparing than by hashing.
+const FEW_CONSTRAINTS: usize = 64;
 
 /// The integer points that meet all of some constraints.
 ///
@@ -111,7 +115,13 @@ impl Extend<Constraint> for Conj {
     fn extend<I: IntoIterator<Item = Constraint>>(&mut self, constraints: I) {
         let constraints = constraints.into_iter();
         self.constraints.reserve(constraints.size_hint().0);
-        constraints.for_each(|constraint| self.add(constraint));
+        if constraints.size_hint().0 <= FEW_CONSTRAINTS {
+            return constraints.for_each(|constraint| self.add(constraint));
+        }
+        let mut known: FxHashSet<Constraint> = self.constraints.iter().cloned().collect();
+        self.constraints.extend(
+            constraints.filter(|new| new.as_truth() != Some(true) && known.insert(new.clone())),
+        );
     }
 }
 

@@ -177,7 +177,9 @@ impl Life<'_> {
         let is_steady = |name| self.space.is_affine_name(name) && !host_loops.contains(&name);
         for writer in stay.users.iter().filter(|user| (self.writes)(user)) {
             let places = writer.assignees().iter().flat_map(Expr::args).chain(&writer.predicates);
-            if !places.flat_map(|expr| expr.names().to_vec()).all(is_steady) {
+            if writer.stores_to_member()
+                || !places.flat_map(|expr| expr.names().to_vec()).all(is_steady)
+            {
                 return Ok(false);
             }
         }

@@ -188,11 +188,11 @@ mod scope {
             let Callable::Kernel(kernel) = callable else { continue };
             match unit.callables.get(&kernel.name) {
                 Some(Callable::Kernel(before)) if !kernel.statements.is(&before.statements) => {
-                    *kernel = recorded(step, before, unprepared(kernel.clone()));
+                    *kernel = recorded(step, before, unprepared(kernel.clone()))?;
                 }
                 Some(Callable::Kernel(before)) if kernel == before => {}
-                Some(Callable::Kernel(before)) => *kernel = recorded(step, before, kernel.clone()),
-                _ => *kernel = recorded(step, kernel, kernel.clone()),
+                Some(Callable::Kernel(before)) => *kernel = recorded(step, before, kernel.clone())?,
+                _ => *kernel = recorded(step, kernel, kernel.clone())?,
             }
         }
         Ok(result)
@@ -209,7 +209,7 @@ fn each_kernel(
     let changed = unit.map_kernels(|kernel| match change(kernel) {
         Ok(changed) => {
             concerned_one = true;
-            Ok(recorded(step, kernel, changed))
+            recorded(step, kernel, changed)
         }
         Err(error) if error.is_unknown_name() => {
             if unknown.is_none() || unit.entrypoints.contains(kernel.name) {
@@ -227,9 +227,10 @@ pub(crate) fn unprepared(kernel: Kernel) -> Kernel {
 }
 
 /// `after`, with `step` as the one step since `before`.
-fn recorded(step: &Step, before: &Kernel, mut after: Kernel) -> Kernel {
+fn recorded(step: &Step, before: &Kernel, mut after: Kernel) -> Result<Kernel> {
+    after.check_new_names(before)?;
     let record = Record::new(step.clone(), before, &after);
     after.history = before.history.clone();
     after.history.push(record);
-    after
+    Ok(after)
 }

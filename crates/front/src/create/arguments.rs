@@ -1,6 +1,5 @@
 //! Declaring variables and rules, and inferring the arguments that are not declared.
 
-use warpwright_ir::typed::named_constant;
 use warpwright_ir::{
     AxisTag, Diagnostic, Kernel, Name, Origin, Result, Rule, Shape, Variable, Variables,
 };
@@ -109,7 +108,7 @@ pub(super) fn infer(
         .collect();
     for (&name, named) in &uses.names {
         let is_plain = !named.is_subscripted && named.writers.is_empty();
-        if !(kernel.declares(name) || is_plain && is_symbol(kernel, name)?) {
+        if !(kernel.declares(name) || is_plain && kernel.symbol(name)?.is_some()) {
             names.push(name);
         }
     }
@@ -118,17 +117,6 @@ pub(super) fn infer(
     let args: &mut Variables = &mut kernel.args;
     names.into_iter().for_each(|name| args.insert(argument(name, spec, uses)));
     Ok(())
-}
-
-/// Whether `name` is a constant that the targets or the user's symbol manglers know.
-fn is_symbol(kernel: &Kernel, name: Name) -> Result<bool> {
-    let manglers = kernel.settings.symbol_manglers.iter();
-    for mangler in manglers.filter_map(|mangler| mangler.as_symbol_mangler()) {
-        if mangler.symbol(kernel, name)?.is_some() {
-            return Ok(true);
-        }
-    }
-    Ok(named_constant(&name).is_some())
 }
 
 /// Gives `stride:auto` to each axis of the arguments that are not among `declared`.

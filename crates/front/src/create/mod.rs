@@ -8,8 +8,8 @@ mod references;
 mod slices;
 mod text;
 
-use warpwright_ir::edit::{Replacement, fix_parameters, replace_loops};
-use warpwright_ir::matching::{Match, StackMatch};
+use warpwright_ir::edit::{OwnLoops, Replacement, fix_parameters, give_own_loops};
+use warpwright_ir::matching::StackMatch;
 use warpwright_ir::{Diagnostic, ErrorKind, Kernel, Name, Result, with_stack_room};
 
 use self::references::Requests;
@@ -108,18 +108,18 @@ fn forget_regrouping(kernel: &mut Kernel) {
 
 /// Does what `dup=` asks.
 fn duplicate_loops(kernel: &mut Kernel, requests: &[Requests]) -> Result<()> {
-    let mut names = None;
-    for Requests { id, duplicates, origin, .. } in requests {
-        if !duplicates.is_empty() {
-            let names = names.get_or_insert_with(|| kernel.fresh_names());
-            let copy = |&(old, new): &(Name, Option<Name>)| {
-                Replacement::copy(old, new.unwrap_or_else(|| names.fresh(&old)))
-            };
-            let copies: Vec<Replacement> = duplicates.iter().map(copy).collect();
-            *kernel = replace_loops(kernel, &copies, &Match::id(*id).into())
-                .map_err(|error| error.at(origin, "in this `dup`"))?;
-        }
+    let mut asking = requests.iter().filter(|request| !request.duplicates.is_empty()).peekable();
+    if asking.peek().is_none() {
+        return Ok(());
     }
+    let mut names = kernel.fresh_names();
+    let own_loops = |Requests { id, duplicates, origin, .. }: &Requests| {
+        let copy = |&(old, new): &(Name, Option<Name>)| {
+            Replacement::copy(old, new.unwrap_or_else(|| names.fresh(&old)))
+        };
+        OwnLoops { id: *id, origin: origin.clone(), copies: duplicates.iter().map(copy).collect() }
+    };
+    *kernel = give_own_loops(kernel, &asking.map(own_loops).collect::<Vec<_>>())?;
     Ok(())
 }
 

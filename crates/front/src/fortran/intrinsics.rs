@@ -1,9 +1,7 @@
 //! Fortran's intrinsic functions.
 
 use warpwright_ir::typed::Builtin;
-use warpwright_ir::{
-    BinaryOp, Constant, Diagnostic, ErrorKind, Expr, Name, Op, Real, Result, Scalar,
-};
+use warpwright_ir::{BinaryOp, Constant, Diagnostic, ErrorKind, Expr, Name, Op, Result, Scalar};
 
 use super::arithmetic::{Typed, common_type};
 use super::key;
@@ -89,14 +87,8 @@ fn conversion(
         Ok(Typed::call(function, vec![x.clone()], x.ty)?.converted(sized(Scalar::Int32)?))
     };
     let complex = |ty: Scalar, parts: [&Typed; 2]| {
-        let [real, imaginary] =
-            parts.map(|part| part.clone().converted(ty.precision().unwrap_or(ty)));
-        let unit = Typed::constant(ty, Constant::Complex(Real(0.0), Real(1.0)));
-        Typed::node(
-            Op::Sum,
-            vec![real, Typed::node(Op::Product, vec![imaginary, unit], Some(ty))?],
-            Some(ty),
-        )
+        let parts = parts.map(|part| part.clone().converted(ty.precision().unwrap_or(ty)));
+        Typed::call(Builtin::MakeComplex.name(), parts.into(), Some(ty))
     };
     let value = match (name, args) {
         (OF_KIND, [x]) => Ok(x.clone().converted(sized(x.ty.unwrap_or(Scalar::Int32))?)),

@@ -1,5 +1,6 @@
 //! Edits that steps, the front end and the preparing passes share.
 
+mod copy_loops;
 mod move_loops;
 mod parameters;
 mod replace_loops;
@@ -8,6 +9,7 @@ mod rule_copies;
 mod split;
 mod unused_loops;
 
+pub use copy_loops::{OwnLoops, give_own_loops};
 pub use parameters::fix_parameters;
 pub use replace_loops::{Replacement, declare_copies, merge_loops, replace_loops};
 pub use rewrite::{Site, map_exprs, rewrite_within, substitute_within};

@@ -14,34 +14,7 @@ pub(super) fn move_to_loops(
     within: &StackMatch,
 ) -> Result<Kernel> {
     let index = Index::new(replacements);
-    let mut result = rewrite_within(kernel, within, |expr, site| match expr.op() {
-        Some(Op::Reduce(reduction)) if site.is_selected() => {
-            index.check_apart_from_outer(&reduction.loops, site)?;
-            let loops = index.moved(&reduction.loops, "a reduction")?;
-            let reduce = |loops| Op::Reduce(Box::new(Reduction { loops, ..(**reduction).clone() }));
-            Ok(loops.map(|loops| expr.with_op(reduce(loops))))
-        }
-        Some(Op::SubArray(swept)) if site.is_selected() => index.moved_sub_array(expr, swept),
-        _ => {
-            let is_moved = |&name: &Name| site.selects_owner_of(name) && !site.is_parameter(name);
-            let Some(value) =
-                expr.as_variable().filter(is_moved).and_then(|name| index.value(name))
-            else {
-                return Ok(None);
-            };
-            match value
-                .names()
-                .iter()
-                .find(|&name| !site.uses().is_empty() && site.is_parameter(name))
-            {
-                Some(name) => Err(Diagnostic::error(format!(
-                    "`{name}` is the name of a rule's parameter, which would hide the loop"
-                ))
-                .help("choose another name for the new loop")),
-                None => Ok(Some(value)),
-            }
-        }
-    })?;
+    let mut result = rewrite_within(kernel, within, |expr, site| index.moved_expr(expr, site))?;
     let mut last_nest = None;
     for (position, statement) in kernel.statements.iter().enumerate() {
         let is_moved = |name| index.0.contains_key(&name);
@@ -74,7 +47,7 @@ pub(super) fn with_regrouped(kernel: &Kernel, loops: &NameSet) -> Kernel {
 /// The replacement of each old loop.
 pub(super) struct Index<'r>(pub NameMap<&'r Replacement>);
 
-type Nest = Shared<Vec<WrittenLoop>>;
+pub(super) type Nest = Shared<Vec<WrittenLoop>>;
 
 impl<'r> Index<'r> {
     pub fn new(replacements: &'r [Replacement]) -> Index<'r> {
@@ -84,6 +57,40 @@ impl<'r> Index<'r> {
 
     pub fn value(&self, name: Name) -> Option<Expr> {
         self.0.get(&name)?.value(name)
+    }
+
+    /// What `expr` becomes at `site`, if it changes.
+    pub fn moved_expr(&self, expr: &Expr, site: &Site<'_>) -> Result<Option<Expr>> {
+        match expr.op() {
+            Some(Op::Reduce(reduction)) if site.is_selected() => {
+                self.check_apart_from_outer(&reduction.loops, site)?;
+                let loops = self.moved(&reduction.loops, "a reduction")?;
+                let reduce =
+                    |loops| Op::Reduce(Box::new(Reduction { loops, ..(**reduction).clone() }));
+                Ok(loops.map(|loops| expr.with_op(reduce(loops))))
+            }
+            Some(Op::SubArray(swept)) if site.is_selected() => self.moved_sub_array(expr, swept),
+            _ => {
+                let is_moved =
+                    |&name: &Name| site.selects_owner_of(name) && !site.is_parameter(name);
+                let Some(value) =
+                    expr.as_variable().filter(is_moved).and_then(|name| self.value(name))
+                else {
+                    return Ok(None);
+                };
+                match value
+                    .names()
+                    .iter()
+                    .find(|&name| !site.uses().is_empty() && site.is_parameter(name))
+                {
+                    Some(name) => Err(Diagnostic::error(format!(
+                        "`{name}` is the name of a rule's parameter, which would hide the loop"
+                    ))
+                    .help("choose another name for the new loop")),
+                    None => Ok(Some(value)),
+                }
+            }
+        }
     }
 
     /// The loops to run over in place of `loops`, if they differ.
@@ -141,7 +148,7 @@ impl<'r> Index<'r> {
     }
 
     /// Statements of one block share their written nest, and `last` lets them go on doing so.
-    fn move_statement(
+    pub fn move_statement(
         &self,
         statement: &mut Statement,
         last: &mut Option<(Nest, Nest)>,

@@ -29,7 +29,7 @@ impl Replacement {
         Replacement { old: vec![(old, new.into())], new: vec![new], constraints: Set::universe() }
     }
 
-    fn old_loops(&self) -> impl Iterator<Item = Name> {
+    pub(super) fn old_loops(&self) -> impl Iterator<Item = Name> {
         self.old.iter().map(|(old, _)| *old)
     }
 
@@ -55,7 +55,7 @@ impl Replacement {
     }
 
     /// The points of `set`, in terms of the new loops.
-    fn image(&self, set: &Set) -> Set {
+    pub(super) fn image(&self, set: &Set) -> Set {
         let affine = |name| self.value(name)?.to_aff();
         let lost: Vec<Name> = self.old_loops().filter(|&old| affine(old).is_none()).collect();
         if lost.is_empty() {
@@ -75,16 +75,7 @@ pub fn replace_loops(
     replacements: &[Replacement],
     within: &StackMatch,
 ) -> Result<Kernel> {
-    let mut taken = FxHashSet::default();
-    for replacement in replacements {
-        replacement.old.iter().try_for_each(|(old, _)| kernel.find_loop(*old).map(drop))?;
-        for &name in &replacement.new {
-            if kernel.declares(name) || !taken.insert(name) {
-                return Err(Diagnostic::error(format!("the name `{name}` is already in use"))
-                    .help("choose another name for the new loop"));
-            }
-        }
-    }
+    check_names(kernel, replacements, &mut FxHashSet::default())?;
     let mut result = move_to_loops(kernel, replacements, within)?;
     let still_used = if within.is_all() { FxHashSet::default() } else { used_loops(&result) };
     let old = replacements.iter().flat_map(Replacement::old_loops);
@@ -130,6 +121,24 @@ pub fn declare_copies(kernel: &mut Kernel, copies: &[Replacement]) -> Result<()>
         copies,
         &copies.iter().flat_map(Replacement::old_loops).collect(),
     )
+}
+
+/// Refuses an old loop that does not exist, and a new one whose name is declared or `taken`.
+pub(super) fn check_names(
+    kernel: &Kernel,
+    replacements: &[Replacement],
+    taken: &mut FxHashSet<Name>,
+) -> Result<()> {
+    for replacement in replacements {
+        replacement.old.iter().try_for_each(|(old, _)| kernel.find_loop(*old).map(drop))?;
+        for &name in &replacement.new {
+            if kernel.declares(name) || !taken.insert(name) {
+                return Err(Diagnostic::error(format!("the name `{name}` is already in use"))
+                    .help("choose another name for the new loop"));
+            }
+        }
+    }
+    Ok(())
 }
 
 fn introduce(kernel: &mut Kernel, replacement: &Replacement, old_stays: bool) -> Result<()> {
@@ -250,7 +259,7 @@ fn carry_over_priorities(kernel: &mut Kernel, replacement: &Replacement, old_sta
     }
 }
 
-fn remember_former_loops(kernel: &mut Kernel, replacements: &[Replacement]) {
+pub(super) fn remember_former_loops(kernel: &mut Kernel, replacements: &[Replacement]) {
     let old = replacements.iter().flat_map(|each| &each.old);
     let gone: NameMap<Expr> = old.filter(|(old, _)| !kernel.is_loop(*old)).cloned().collect();
     if !gone.is_empty() {

@@ -164,6 +164,13 @@ impl Node {
     }
 }
 
+impl ReductionOp {
+    /// Whether it is `argmin` or `argmax`.
+    pub fn finds_index(&self) -> bool {
+        matches!(self, ReductionOp::ArgMin | ReductionOp::ArgMax)
+    }
+}
+
 impl Expr {
     /// `op` on `args`, exactly as given. The arithmetic operators on `Expr` simplify instead.
     pub fn node(op: Op, args: impl IntoIterator<Item = Expr>) -> Expr {

@@ -18,6 +18,8 @@ enum Class {
     Number,
     /// Any number; a complex one gives a real result.
     Part,
+    /// Scalar real floats, as the parts of a complex number; integers become `float64`.
+    Parts,
     /// Real or complex floats; the result is `bool`.
     Test,
     /// Vectors of real floats; the result is a scalar.
@@ -86,6 +88,7 @@ builtins! {
     Ordered 3: Clamp "clamp";
     Number 1: Conj "conj";
     Part 1: Abs "abs" Real "real" Imag "imag";
+    Parts 2: MakeComplex "make_complex";
     Test 1: IsNan "isnan" IsInf "isinf" IsFinite "isfinite";
     Dot 2: Dot "dot";
     Bessel 2: BesselJn "bessel_jn" BesselYn "bessel_yn";
@@ -113,6 +116,10 @@ impl Builtin {
             Class::Ordered | Class::Number => Some((number, number)),
             Class::Part => {
                 Some((number, element.precision().map_or(number, |real| common.with_element(real))))
+            }
+            Class::Parts => {
+                let real = float.as_scalar().filter(|ty| !ty.is_complex())?.widened();
+                Some((real.into(), real.promote(Scalar::Complex64).into()))
             }
             Class::Test => common.as_scalar().map(|_| (float, Type::BOOL)),
             Class::Shuffle => common.as_scalar().map(|_| (common, common)),

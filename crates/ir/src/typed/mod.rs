@@ -18,5 +18,6 @@ pub use arithmetic::Arithmetic;
 pub use builtin::{Builtin, named_constant};
 pub use elaborate::{Literals, elaborate, elaborate_as};
 pub use halves::widened_term;
+pub use operators::member;
 pub use scope::{KernelScope, Scope};
 pub use value::{Operation, Value};

@@ -171,7 +171,8 @@ pub(super) fn convert(value: Value, to: Type) -> Result<Value> {
     }
 }
 
-pub(super) fn member(whole: Value, name: Name) -> Result<Value> {
+/// The member or lane `name` of `whole`.
+pub fn member(whole: Value, name: Name) -> Result<Value> {
     match whole.ty {
         Type::Struct(layout) => {
             let field = layout.fields.iter().find(|field| field.name == name);

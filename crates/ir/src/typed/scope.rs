@@ -1,7 +1,7 @@
 //! What the names in an expression stand for.
 
 use super::elaborate::elaborate_index;
-use super::{Operation, Value, named_constant};
+use super::{Operation, Value};
 use crate::{Callables, Diagnostic, ErrorKind, Expr, Kernel, Name, Result, Target, Type, Variable};
 
 /// Gives values to names and accesses. The provided methods follow the kernel's declarations.
@@ -36,14 +36,7 @@ pub trait Scope: Sized {
         if kernel.is_loop(name) {
             return Ok(Value::variable(kernel.settings.index_type, name));
         }
-        for mangler in
-            kernel.settings.symbol_manglers.iter().filter_map(|mangler| mangler.as_symbol_mangler())
-        {
-            if let Some(symbol) = mangler.symbol(kernel, name)? {
-                return Ok(Value::new(symbol.ty, Operation::Symbol(symbol.text), []));
-            }
-        }
-        named_constant(&name).ok_or_else(|| {
+        kernel.symbol(name)?.ok_or_else(|| {
             let known =
                 kernel.variables().map(|variable| variable.name).chain(kernel.domains.loops());
             Diagnostic::unknown("variable or loop", &name, known)

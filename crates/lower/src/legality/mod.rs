@@ -4,10 +4,12 @@
 //! a condition is not affine, is allowed. If it is only a condition, there is a warning.
 
 mod bounds;
+mod carried;
 mod chunks;
 mod evidence;
 mod excuses;
 mod liveness;
+mod members;
 mod races;
 mod regrouping;
 mod reordering;
@@ -23,6 +25,7 @@ use warpwright_prepare::access::written_memories;
 
 pub use self::bounds::OpenBound;
 pub(crate) use self::bounds::check_bounds;
+use self::members::by_member;
 use self::timeline::Timeline;
 pub use self::unwritten::check_temporaries_are_written;
 use self::values::Values;
@@ -43,20 +46,24 @@ fn check_affine(space: &Space, items: &[Item]) -> Result<()> {
         return Ok(());
     }
     let memories = written_memories(space, &timeline.order)?;
-    liveness::check(&timeline, &memories)?;
+    let mut in_parts = by_member(space.kernel(), &memories);
+    liveness::check(&timeline, in_parts.as_ref().unwrap_or(&memories))?;
     let values = Values::new(space, &memories);
     if is_parallel {
         races::check(space, &timeline, &memories, &values)?;
     }
     let kept = saves::check(space, items)?;
-    let mut as_written = None;
     if !kept.is_empty() {
         let mut order = timeline.order.clone();
         order.retain(|&position| !Mark::SaveOrReload.is_on(&space.kernel().statements[position]));
-        as_written = Some(written_memories(space, &order)?);
+        let as_written = written_memories(space, &order)?;
+        in_parts = Some(by_member(space.kernel(), &as_written).unwrap_or(as_written));
     }
-    let memories = as_written.as_ref().unwrap_or(&memories);
+    let memories = in_parts.as_ref().unwrap_or(&memories);
     unwritten::check_copies(space, &timeline, memories, &kept)?;
+    if is_parallel {
+        carried::check(space, &timeline, memories)?;
+    }
     if is_regrouped {
         regrouping::check(space, &timeline, memories, &values)?;
     }

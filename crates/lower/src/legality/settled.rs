@@ -1,16 +1,20 @@
 //! The loops between whose iterations no value passes through a memory.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use warpwright_ir::{Expr, Name, NameSet, Op, Space, WrittenLoop};
-use warpwright_prepare::access::{Memory, Use, UseKind, pinned_loops};
+use warpwright_ir::{Expr, Name, NameSet, Op, Result, Space, WrittenLoop};
+use warpwright_poly::Set;
+use warpwright_prepare::access::{Memory, Pair, Use, UseKind, pinned_loops, primed};
 
 use super::timeline::Timeline;
 
+/// With more pairs of a store and a read that are not plainly of one element, none is looked at.
+const MOST_PAIRS: usize = 256;
+
 /// Those loops for `memory`; `None` is all of them.
-pub(super) fn settled_loops(
-    space: &Space,
+pub(super) fn settled_loops<'a>(
+    space: &'a Space<'a>,
     timeline: &Timeline,
-    memory: &Memory,
+    memory: &Memory<'a>,
 ) -> Option<NameSet> {
     let first = &memory.uses[0];
     let is_scratch = !memory.is_argument && is_defined_first(memory);
@@ -30,9 +34,54 @@ pub(super) fn settled_loops(
             })
         };
         let amid = loops_amid_a_window(timeline, memory);
-        settled.extend(first.statement.within.difference(&amid).iter().filter(starts_afresh));
+        let mut afresh = first.statement.within.difference(&amid);
+        afresh.retain(|name| starts_afresh(&name));
+        // Where the integer sets run out of their budget, nothing is decided.
+        if !afresh.is_empty() && !misses_a_store(space, timeline, memory, &afresh).unwrap_or(false)
+        {
+            settled.extend(&afresh);
+        }
     }
     Some(settled)
+}
+
+/// Whether some read is sure to find no earlier store to its element in the same iteration of
+/// `loops`, although another iteration has one.
+fn misses_a_store<'a>(
+    space: &'a Space<'a>,
+    timeline: &Timeline,
+    memory: &Memory<'a>,
+    loops: &NameSet,
+) -> Result<bool> {
+    let (mut classes, mut stored) = (FxHashSet::default(), FxHashMap::<_, &NameSet>::default());
+    let (mut writes, mut reads) = (Vec::new(), Vec::new());
+    for access in memory.uses.iter().filter(|access| classes.insert(access.class())) {
+        let within = &access.statement.within;
+        if access.is_write() {
+            stored.entry(&access.indices).or_insert(within);
+            writes.push(access);
+        } else if !stored.get(&access.indices).is_some_and(|around| around.is_subset(within)) {
+            reads.push(access);
+        }
+    }
+    for read in reads.iter().filter(|_| reads.len() * writes.len() <= MOST_PAIRS) {
+        let (mut anywhere, mut served) = (Set::empty(), Vec::new());
+        for write in &writes {
+            let pair = Pair::new(space, read, write)?;
+            let own: Vec<Name> = write.statement.within.iter().map(primed).collect();
+            let earlier = pair
+                .in_same(loops.iter().filter(|&name| !space.kernel().is_on_hardware(name)))
+                .narrowed(&timeline.after(read.position, write.position));
+            served.push(earlier.set.project_out(&own)?);
+            if pair.is_exact {
+                anywhere = anywhere.union(&pair.set.project_out(&own)?);
+            }
+        }
+        if !served.iter().try_fold(anywhere, |rest, part| rest.subtract(part))?.is_empty()? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// The loops that lie inside a block, as written or now, whose iterations use each other's elements.
@@ -107,7 +156,7 @@ fn is_defined_first(memory: &Memory) -> bool {
 enum Elements {
     /// The one with these indices.
     Fixed(Vec<i64>),
-    /// Those of indices that vary, which are taken to be all that are read.
+    /// Those of indices that vary, which may be all that are read.
     Varying,
     /// Any at all.
     Some,

@@ -11,7 +11,7 @@ use super::evidence::{Witness, with_step};
 use super::timeline::Timeline;
 
 /// With more distinct stores than this, the copies of a temporary are not told apart.
-const MOST_STORES: usize = 16;
+pub(super) const MOST_STORES: usize = 16;
 
 /// Refuses a kernel that reads a temporary which has no initializer and which no statement writes.
 /// Code for such a kernel can be generated, but must not run.
@@ -19,11 +19,7 @@ pub fn check_temporaries_are_written(kernel: &Kernel) -> Result<()> {
     let storage = |name: Name| storage_of(kernel, name);
     let written: FxHashSet<Name> =
         kernel.statements.iter().flat_map(|statement| statement.written()).map(storage).collect();
-    let is_blank = |name: Name| {
-        let temporary = kernel.temporaries.get(name).and_then(|variable| variable.as_temporary());
-        temporary.is_some_and(|temporary| temporary.initializer.is_none())
-            && !written.contains(&storage(name))
-    };
+    let is_blank = |name: Name| starts_blank(kernel, name) && !written.contains(&storage(name));
     if !kernel.temporaries.names().any(is_blank) {
         return Ok(());
     }
@@ -79,12 +75,19 @@ pub(super) fn check_copies<'a>(
     Ok(())
 }
 
+/// Whether `name` is a temporary without an initializer.
+pub(super) fn starts_blank(kernel: &Kernel, name: Name) -> bool {
+    let temporary = kernel.temporaries.get(name).and_then(|variable| variable.as_temporary());
+    temporary.is_some_and(|temporary| temporary.initializer.is_none())
+}
+
 /// Whether the check is waived for the temporary `name`.
-fn is_waived(kernel: &Kernel, name: Name) -> bool {
+pub(super) fn is_waived(kernel: &Kernel, name: Name) -> bool {
     kernel.is_silenced(&format!("read_no_write({name})"))
 }
 
-/// Whether the copies start blank, and an index or a predicate writes different parts of each.
+/// Whether the copies start blank, and are those of several launches, or an index or a predicate
+/// writes different parts of each.
 fn copies_differ(kernel: &Kernel, timeline: &Timeline, memory: &Memory) -> bool {
     let tells_apart = |expr: &Expr| {
         expr.any(&mut |part| {
@@ -93,24 +96,13 @@ fn copies_differ(kernel: &Kernel, timeline: &Timeline, memory: &Memory) -> bool 
                 .is_some_and(|tag| tag.has_copies_of(memory.space))
         })
     };
-    let is_blank = |name| {
-        kernel
-            .temporaries
-            .get(name)
-            .and_then(|variable| variable.as_temporary())
-            .is_some_and(|temporary| temporary.initializer.is_none())
-    };
     let mut writes = memory.uses.iter().filter(|access| access.is_write());
     let (first, last) = (memory.uses[0].position, memory.uses[memory.uses.len() - 1].position);
     let spans_launches = timeline.subkernel(first) != timeline.subkernel(last)
         || !timeline.host_loops(first).is_empty();
     writes.any(|write| {
-        write
-            .indices
-            .iter()
-            .chain(&write.statement.predicates)
-            .any(|expr| spans_launches || tells_apart(expr))
-            && is_blank(write.name)
+        (spans_launches || write.indices.iter().chain(&write.statement.predicates).any(tells_apart))
+            && starts_blank(kernel, write.name)
     })
 }
 

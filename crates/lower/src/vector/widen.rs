@@ -141,7 +141,9 @@ impl<'a> Widener<'a> {
                     active,
                 )
             }
-            Operation::Call(Builtin::Dot | Builtin::BesselJn | Builtin::BesselYn) => None,
+            Operation::Call(
+                Builtin::Dot | Builtin::BesselJn | Builtin::BesselYn | Builtin::MakeComplex,
+            ) => None,
             Operation::Sum
             | Operation::Product
             | Operation::Neg

@@ -169,7 +169,8 @@ pub(crate) fn for_each_use(
             |updated: &Expr| updated.own_name() == Some(access.name) && updated.args() == indices;
         if access.is_write {
             stores.push((access.name, indices.iter().cloned().collect()));
-        } else if !updated.is_some_and(is_it) {
+        } else if stores.is_empty() || !updated.is_some_and(is_it) {
+            // The predicates come before the assignee, and are no part of an atomic update.
             visit(access.name, indices, UseKind::Read, access.is_conditional);
         }
     });

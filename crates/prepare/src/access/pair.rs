@@ -36,6 +36,16 @@ pub struct Pair<'a> {
 impl<'a> Pair<'a> {
     /// The pairs in which `first` and `second` may touch the same element.
     pub fn new(space: &'a Space<'a>, first: &Use<'a>, second: &Use<'a>) -> Result<Pair<'a>> {
+        Pair::on_axes(space, first, second, &|_, _| true)
+    }
+
+    /// The pairs in which they may agree on the axes whose two indices `counts` accepts.
+    pub fn on_axes(
+        space: &'a Space<'a>,
+        first: &Use<'a>,
+        second: &Use<'a>,
+        counts: &dyn Fn(&Expr, &Expr) -> bool,
+    ) -> Result<Pair<'a>> {
         let kernel = space.kernel();
         let is_affine = |name| space.is_affine_name(name);
         let prime = |name: Name| (!kernel.args.contains(name)).then(|| Aff::var(primed(name)));
@@ -45,8 +55,11 @@ impl<'a> Pair<'a> {
             && first.indices.len() == rank
             && second.indices.len() == rank;
         let mut equal = Vec::new();
-        for (left, right) in
-            first.indices.iter().zip(&second.indices).filter(|_| first.name == second.name)
+        for (left, right) in first
+            .indices
+            .iter()
+            .zip(&second.indices)
+            .filter(|(left, right)| first.name == second.name && counts(left, right))
         {
             match (left.to_aff_over(&is_affine), right.to_aff_over(&is_affine)) {
                 (Some(left), Some(right)) => {

@@ -4,7 +4,7 @@ mod binding;
 
 use warpwright_ir::{
     Action, AddressSpace, Callable, Callables, Diagnostic, ErrorKind, Expr, FreshNames, Kernel,
-    Name, NameMap, NameSet, Op, Result, Shape, Shared, Space, Statement, Type, Variable,
+    Name, NameMap, NameSet, Op, Result, Shape, Shared, Space, Statement, Symbols, Type, Variable,
     check_call_depth, expand_rules,
 };
 use warpwright_poly::{Aff, Domain};
@@ -42,7 +42,9 @@ impl<'c> Inliner<'c> {
             names: kernel.fresh_names(),
             ids: kernel.fresh_ids(),
             statements: Vec::new(),
+            symbols: Vec::new(),
         };
+        target.reserve(kernel.used_symbols()?);
         let mut relatives = NameMap::default();
 
         for call in kernel.statements.iter() {
@@ -60,6 +62,7 @@ impl<'c> Inliner<'c> {
             );
         }
 
+        target.symbols.iter().try_for_each(|symbols| target.kernel.check_symbols(symbols))?;
         extend_waivers(&mut target.statements, &relatives);
         Ok(Kernel { statements: target.statements.into(), ..target.kernel })
     }
@@ -92,9 +95,17 @@ struct Target {
     names: FreshNames,
     ids: FreshNames,
     statements: Vec<Shared<Statement>>,
+    /// Those of the caller and of each callee, which must keep their meanings.
+    symbols: Vec<Symbols>,
 }
 
 impl Target {
+    /// Keeps the names of `symbols` from the loops and temporaries that are still to come.
+    fn reserve(&mut self, symbols: Symbols) {
+        symbols.keys().for_each(|&name| _ = self.names.take(name));
+        self.symbols.push(symbols);
+    }
+
     fn inline(&mut self, space: &Space, call: &Statement, callee: &Kernel) -> Result<()> {
         if self.statements.len() + callee.statements.len() > MOST_STATEMENTS {
             return Err(Diagnostic::new(
@@ -102,6 +113,10 @@ impl Target {
                 format!("inlining gives more than {MOST_STATEMENTS} statements"),
             ));
         }
+        let (callee, symbols) =
+            callee.with_constants_spelled_out(&|name| self.kernel.declares(name))?;
+        let callee = &callee;
+        self.reserve(symbols);
         let mut site = Statement {
             action: Action::Nop,
             within_is_final: true,

@@ -12,8 +12,10 @@ use warpwright_ir::{
     Action, Callables, Diagnostic, ErrorKind, Expr, Kernel, Name, NameMap, NameSet, Op, Reduction,
     ReductionOp, Result, Scalar, Shared, Space, Statement, Type, expand_rules, infer_kernel_types,
 };
+use warpwright_poly::Constraint;
 
 use self::family::{Family, Output};
+use self::operation::{IS_A_TERM, NO_INDEX};
 pub use self::shuffles::shuffled_lanes;
 use crate::helpers::extend_waivers;
 
@@ -200,6 +202,15 @@ impl Realizer<'_> {
 
     /// The members of the result of `expr`, if it is a reduction; otherwise `expr` alone.
     fn lift_members(&mut self, expr: &Expr, place: &Place) -> Result<Vec<Expr>> {
+        let mut members = self.lift_marked(expr, place)?;
+        if matches!(expr.op(), Some(Op::Reduce(reduction)) if reduction.op.finds_index()) {
+            members.truncate(2);
+        }
+        Ok(members)
+    }
+
+    /// [`Realizer::lift_members`], and the member that marks the terms of `argmin`, if it has one.
+    fn lift_marked(&mut self, expr: &Expr, place: &Place) -> Result<Vec<Expr>> {
         let Some(Op::Reduce(reduction)) = expr.op() else {
             return Ok(vec![self.lift(expr, place)?]);
         };
@@ -237,14 +248,19 @@ impl Realizer<'_> {
         args: &[Expr],
         place: &Place,
     ) -> Result<(Vec<Expr>, Vec<Option<Type>>)> {
+        // The parts of a split `argmin` may be empty, so their marks are passed on.
+        let is_split = reduction.op.finds_index()
+            && matches!(args, [only] if matches!(only.op(), Some(Op::Reduce(inner)) if inner.op == reduction.op));
         let mut terms = match args {
+            [only] if is_split => self.lift_marked(only, place)?,
             [only] => self.lift_members(only, place)?,
             _ => args.iter().map(|arg| self.lift(arg, place)).collect::<Result<_>>()?,
         };
+        let mut mark = if is_split { terms.drain(2..).next() } else { None };
         operation::check_arity(&reduction.op, terms.len())?;
         let scope = KernelScope { kernel: &self.family.output.kernel, callables: self.callables };
         let whole = Expr::node(Op::Reduce(Box::new(reduction.clone())), terms.iter().cloned());
-        let types = match elaborate(&scope, &whole, place.literals) {
+        let mut types: Vec<_> = match elaborate(&scope, &whole, place.literals) {
             Ok(value) => {
                 let has_halves =
                     value.any(&mut |part| part.ty.element().is_some_and(Scalar::is_half));
@@ -260,6 +276,25 @@ impl Realizer<'_> {
             }
             Err(error) => return Err(error),
         };
+        if reduction.op.finds_index()
+            && !is_split
+            && self.may_be_no_index(&terms[1], types[1], place)
+        {
+            mark = Some(IS_A_TERM.0);
+        }
+        types.extend(mark.is_some().then_some(Some(IS_A_TERM.1.into())));
+        terms.extend(mark);
         Ok((terms, types))
+    }
+
+    /// Whether a term's `index` may be taken for that of no terms, and so lose a tie that it should win.
+    fn may_be_no_index(&self, index: &Expr, ty: Option<Type>, place: &Place) -> bool {
+        let space = self.family.space;
+        let is_avoided = |index| {
+            let points = space.points(&place.loops).ok()?.intersect(&space.kernel().assumptions);
+            points.intersect(&Constraint::equal(index, NO_INDEX).into()).is_empty().ok()
+        };
+        !ty.and_then(Type::as_scalar).is_some_and(Scalar::is_unsigned)
+            && space.affine(index).and_then(is_avoided) != Some(true)
     }
 }

@@ -6,9 +6,13 @@ use warpwright_ir::{
 };
 
 /// The index that `argmin` and `argmax` give for no terms.
-const NO_INDEX: i64 = -1;
+pub(super) const NO_INDEX: i64 = -1;
 
-/// An operation on members of these types.
+/// The third member of a term of `argmin` or `argmax`, whose index may be [`NO_INDEX`] itself.
+pub(super) const IS_A_TERM: (Expr, Scalar) = (Expr::Int(0), Scalar::Int32);
+
+/// An operation on members of these types. For `argmin` and `argmax`, the last is [`NO_INDEX`] only
+/// where there are no terms, or where an unsigned index is the highest.
 #[derive(Clone)]
 pub(super) struct Operation {
     pub op: ReductionOp,
@@ -51,8 +55,10 @@ impl Operation {
             ReductionOp::All => vec![truth(true)],
             ReductionOp::Min => vec![self.limit(true)?],
             ReductionOp::Max => vec![self.limit(false)?],
-            ReductionOp::ArgMin => vec![self.limit(true)?, self.no_index()],
-            ReductionOp::ArgMax => vec![self.limit(false)?, self.no_index()],
+            ReductionOp::ArgMin | ReductionOp::ArgMax => {
+                let indices = (1..self.types.len()).map(|member| self.no_index(member));
+                [self.limit(self.op == ReductionOp::ArgMin)?].into_iter().chain(indices).collect()
+            }
             ReductionOp::Segmented(op) => {
                 vec![self.on_values(op).neutral()?.swap_remove(0), number(1, false)]
             }
@@ -108,11 +114,12 @@ impl Operation {
             |args: Vec<Expr>| Expr::node(Op::And, args),
             |args: Vec<Expr>| Expr::node(Op::Or, args),
         );
+        let last = self.types.len() - 1;
         let comes_first = any(vec![
-            compare(&left[1], Comparison::Equal, &self.no_index()),
+            compare(&left[last], Comparison::Equal, &self.no_index(last)),
             all(vec![
                 compare(&right[1], Comparison::Less, &left[1]),
-                compare(&right[1], Comparison::NotEqual, &self.no_index()),
+                compare(&right[last], Comparison::NotEqual, &self.no_index(last)),
             ]),
         ]);
         let mut wins = vec![
@@ -133,8 +140,8 @@ impl Operation {
             .collect()
     }
 
-    fn no_index(&self) -> Expr {
-        match self.types[1].and_then(Type::as_scalar) {
+    fn no_index(&self, member: usize) -> Expr {
+        match self.types[member].and_then(Type::as_scalar) {
             Some(ty) if ty.is_unsigned() => Expr::constant(ty, Constant::Int(NO_INDEX)),
             _ => Expr::Int(NO_INDEX),
         }

@@ -8,6 +8,32 @@ use crate::names::{called_functions, rename_calls};
 
 /// One unit with the kernels, functions and entry points of all.
 pub fn merge(units: &[Unit]) -> Result<Unit> {
+    check_built_in_functions(units)?;
+    joined(units)
+}
+
+/// Refuses a name that one unit calls as its own callable, and another as the built-in function.
+pub(super) fn check_built_in_functions(units: &[Unit]) -> Result<()> {
+    let calls = |unit: &Unit, name| unit.kernels().any(|it| called_functions(it).contains(&name));
+    for unit in units {
+        for &name in unit.callables.keys().filter(|name| Builtin::from_name(name).is_some()) {
+            let calls_built_in =
+                |other: &Unit| !other.callables.contains_key(&name) && calls(other, name);
+            if calls(unit, name) && units.iter().any(calls_built_in) {
+                let message = format!(
+                    "one unit has its own `{name}`, and another calls the built-in function"
+                );
+                return Err(
+                    Diagnostic::error(message).help("rename the first with `rename_callable`")
+                );
+            }
+        }
+    }
+    Ok(())
+}
+
+/// [`merge`], in which each call finds whatever has its name.
+pub(super) fn joined(units: &[Unit]) -> Result<Unit> {
     let Some((first, others)) = units.split_first() else {
         return Err(Diagnostic::new(ErrorKind::Value, "there are no units to merge"));
     };

@@ -4,11 +4,11 @@ use warpwright_ir::edit::{map_exprs, substitute_within};
 use warpwright_ir::matching::StackMatch;
 use warpwright_ir::{
     Action, Diagnostic, ErrorKind, Expr, FreshNames, Kernel, Name, NameMap, NameSet, Result, Role,
-    Rule, Settings, Shape, Space, Unit, Variable, expand_rules,
+    Rule, Settings, Shape, Space, Symbols, Unit, Variable, expand_rules,
 };
 use warpwright_poly::{Aff, Domain};
 
-use super::merge;
+use super::callables::{check_built_in_functions, joined};
 use crate::loops::tag_loop;
 use crate::names::{called_functions, rename_calls};
 use crate::options::LoopLabel;
@@ -42,14 +42,19 @@ pub fn fuse_kernels(
             "fusing needs kernels, and one suffix for each or none",
         ));
     }
+    check_built_in_functions(units)?;
     let shared =
         kernels.iter().flat_map(|kernel| kernel.args.names().chain(kernel.domains.loops()));
     let (mut names, mut ids): (FreshNames, _) = (shared.collect(), FreshNames::default());
     let has_rules = kernels.iter().any(|kernel| !kernel.rules.is_empty());
     let callers = kernels.iter().filter(|_| has_rules);
     let functions: NameSet = callers.flat_map(|kernel| called_functions(kernel)).collect();
+    let is_hidden = |name| names.is_taken(name);
+    let spelled = kernels.iter().map(|kernel| kernel.with_constants_spelled_out(&is_hidden));
+    let (spelled, symbols): (Vec<Kernel>, Vec<Symbols>) = spelled.collect::<Result<_>>()?;
+    symbols.iter().flat_map(Symbols::keys).for_each(|&name| _ = names.take(name));
     let mut parts = Vec::new();
-    for (position, kernel) in kernels.iter().enumerate() {
+    for (position, kernel) in spelled.iter().enumerate() {
         let suffix = suffixes.map_or("", |suffixes| &suffixes[position]);
         let marked = |name: Name| {
             let is_shared = kernels.iter().filter(|other| other.declares(name)).count() > 1;
@@ -60,6 +65,7 @@ pub fn fuse_kernels(
     data_flow.iter().try_for_each(|flow| add_flow(&mut parts, flow))?;
     let mut fused = unprepared(parts[0].clone());
     parts[1..].iter().try_for_each(|part| absorb(&mut fused, part))?;
+    symbols.iter().try_for_each(|symbols| fused.check_symbols(symbols))?;
     fused.history.push(Name::new("fuse_kernels"));
 
     let callees = units.iter().zip(&kernels).map(|(unit, kernel)| {
@@ -67,7 +73,7 @@ pub fn fuse_kernels(
         callables.remove(&kernel.name);
         Unit { callables, entrypoints: NameSet::new() }
     });
-    merge(&callees.chain([fused.into()]).collect::<Vec<_>>())
+    joined(&callees.chain([fused.into()]).collect::<Vec<_>>())
 }
 
 /// The kernel with unused names for its temporaries, storage, rules and statements. No rule takes

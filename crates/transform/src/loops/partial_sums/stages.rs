@@ -6,7 +6,7 @@ use warpwright_ir::{
     Action, AddressSpace, Callables, Diagnostic, Expr, Kernel, Name, NameSet, Op, Reduction,
     ReductionOp, Result, Shape, Space, Statement, Type, Variable,
 };
-use warpwright_poly::{Aff, Domain};
+use warpwright_poly::{Aff, Domain, Set};
 
 use crate::names::unused_name;
 
@@ -159,7 +159,14 @@ impl Stage {
             indices.push(Expr::from_aff(&(Aff::var(name) - &extent.first)));
             lengths.push(crate::loops::tightest_length(&extent));
         }
-        let points = space.points(&kernel.statements[first].within)?;
+        // The index that an empty part leaves would pass for a term's, so such parts are left out.
+        let statement = &kernel.statements[first];
+        let inner =
+            if self.op.finds_index() { own_reduced_loops(statement) } else { NameSet::new() };
+        let mut points = Set::clone(&*space.points(&statement.within.union(&inner))?);
+        if !inner.is_empty() {
+            points = points.project_out(&inner)?;
+        }
         let set = points.substitute(&|name| counterpart(name).map(Aff::var));
         kernel.domains.push(Domain { dims: vec![fold], set });
         for &buffer in &self.buffers {
@@ -178,6 +185,19 @@ impl Stage {
             .substitute(&|name| (name == self.buffers[0]).then(|| total.clone()));
         Ok(())
     }
+}
+
+/// The loops of the reduction that is the value of `statement`, and of those that it was split into.
+fn own_reduced_loops(statement: &Statement) -> NameSet {
+    let (mut loops, mut rest, mut op) = (NameSet::new(), statement.value(), None);
+    while let Some(value) = rest
+        && let Some(Op::Reduce(reduction)) = value.op()
+        && *op.get_or_insert(&reduction.op) == &reduction.op
+    {
+        loops.extend(reduction.loops.iter().copied());
+        rest = value.args().first().filter(|_| value.args().len() == 1);
+    }
+    loops
 }
 
 /// The type of each member of a reduction's result. A reduction of tuples may hold another.

@@ -32,6 +32,9 @@ pub fn derivative(expr: &Expr, of_access: &impl Fn(&Expr) -> Result<Slope>) -> R
     Ok(Some(match op {
         Op::Sum => Expr::joined(Op::Sum, slopes.iter().flatten().cloned().collect()),
         Op::Neg | Op::Cast(_) => Expr::node(op.clone(), [or_zero(0)]),
+        Op::Call(name) if name.as_str() == "make_complex" && args.len() == 2 => {
+            Expr::node(op.clone(), [or_zero(0), or_zero(1)])
+        }
         Op::If => Expr::select(args[0].clone(), or_zero(1), or_zero(2)),
         Op::Reduce(sum) if sum.op == ReductionOp::Sum => Expr::node(op.clone(), [or_zero(0)]),
         _ => Expr::joined(

@@ -78,11 +78,10 @@ impl<'r> Index<'r> {
                 else {
                     return Ok(None);
                 };
-                match value
-                    .names()
-                    .iter()
-                    .find(|&name| !site.uses().is_empty() && site.is_parameter(name))
-                {
+                if site.uses().is_empty() {
+                    return Ok(Some(value));
+                }
+                match value.names().iter().find(|&name| site.is_parameter(name)) {
                     Some(name) => Err(Diagnostic::error(format!(
                         "`{name}` is the name of a rule's parameter, which would hide the loop"
                     ))

@@ -273,6 +273,9 @@ pub(super) fn remember_former_loops(kernel: &mut Kernel, replacements: &[Replace
 
 /// Rewrites the shapes and base indices that mention loops which their writers have left.
 fn resize_temporaries(kernel: &mut Kernel, replacements: &[Replacement]) {
+    if kernel.temporaries.is_empty() {
+        return;
+    }
     let index = Index::new(replacements);
     let is_stale = |expr: &Expr| {
         expr.any(&mut |part| part.as_variable().is_some_and(|name| index.0.contains_key(&name)))

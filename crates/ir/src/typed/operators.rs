@@ -1,5 +1,7 @@
 //! The operators on typed operands: what each takes, and how its operands promote.
 
+use std::fmt::Display;
+
 use super::{Literals, Operation, Value};
 use crate::Scalar::{Bool, Complex64, Float64, Int32, UInt32, UInt64};
 use crate::{BinaryOp, Comparison, Constant, Diagnostic, ErrorKind, Name, Result, Scalar, Type};
@@ -41,7 +43,7 @@ fn numeric(ty: Type) -> Result<Type> {
     }
 }
 
-pub(super) fn ordered(ty: Type, use_: &str) -> Result<Type> {
+pub(super) fn ordered(ty: Type, use_: impl Display) -> Result<Type> {
     match ty.element() {
         Some(element) if !element.is_complex() => Ok(ty),
         _ => Err(mistyped(format!("values of type {ty} have no order, so they cannot be {use_}"))),
@@ -134,7 +136,7 @@ pub(super) fn compare(comparison: Comparison, values: Vec<Value>) -> Result<Valu
         return Err(mistyped(format!("values of type {ty} cannot be compared as a whole")));
     }
     if !matches!(comparison, Comparison::Equal | Comparison::NotEqual) {
-        ordered(ty, &format!("compared with `{}`", comparison.symbol()))?;
+        ordered(ty, format_args!("compared with `{}`", comparison.symbol()))?;
     }
     if ty == Float64.into() && values.iter().all(|value| value.ty.is_integer()) {
         return Ok(compare_across_signs(comparison, values));

@@ -187,12 +187,26 @@ impl<'a> Table<'a> {
         self.decide(&mut all)
     }
 
-    /// Whether the rows connected to the goal allow it. If the rows have a point, this is whether all of them do.
+    /// Whether some point of the rows meets the goal. If they have no point, the answer is arbitrary.
     pub fn allows(&self, rows: &[Row], goal: Row) -> Result<bool> {
-        self.decide(&mut self.connected(rows, goal))
+        Ok(self.is_within_reach(rows, goal) || self.decide(&mut self.connected(rows, goal))?)
     }
 
-    /// Whether the rows connected to the goal imply it.
+    /// Whether moving variables that nothing holds back takes any point of the rows to the goal.
+    fn is_within_reach(&self, rows: &[Row], goal: Row) -> bool {
+        let mut free = 0;
+        while goal.signs.any() & free == 0 {
+            let all = rows.iter().chain(&self.definitions).chain([&goal]);
+            let held = all.filter(|row| row.signs.any() & free == 0);
+            match Signs::one_sided(held.map(|row| (row.signs, row.equality))) {
+                0 => return false,
+                more => free |= more,
+            }
+        }
+        true
+    }
+
+    /// Whether all points of the rows meet the goal. If they have no point, the answer is arbitrary.
     pub fn forces(&self, rows: &[Row], goal: Row) -> Result<bool> {
         Ok(!(self.allows(rows, goal.at_most(-1))?
             || goal.equality && self.allows(rows, goal.at_least(1))?))

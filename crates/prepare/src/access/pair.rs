@@ -9,7 +9,7 @@ use super::Use;
 
 /// The name that a loop or temporary has in the second iteration of a [`Pair`].
 pub fn primed(name: Name) -> Name {
-    format!("{name}'").into()
+    [name.as_str(), "'"].concat().into()
 }
 
 /// `form` as it is in the second iteration of a [`Pair`], as far as loops go.

@@ -70,7 +70,8 @@ fn a_process_may_exit_right_after_a_launch() {
     let nothing = Source::new("nothing", "__kernel void nothing(void) {}");
     let function = device.build(&nothing).unwrap().function("nothing").unwrap();
     let grid = Grid { groups: [1; 3], lanes: [1; 3] };
-    let launch = Launch { grid, values: &[], passing: &[], scratch_bytes: 0, work: 1 };
+    let launch =
+        Launch { grid, values: &[], passing: &[], scratch_bytes: 0, work: 1, starts_early: false };
     // SAFETY: the kernel takes no arguments.
     unsafe { function.launch(queue, &launch) }.unwrap();
     std::process::exit(7);

@@ -90,6 +90,16 @@ def test_a_value_is_saved_from_launch_to_launch(first: str, kept: str, dtype: An
     assert list(run(lp.save_and_reload_temporaries(knl), y=y)["y"]) == [0, 5, 6]
 
 
+def test_positions_are_checked_like_indices() -> None:
+    data = [lp.GlobalArg("a", np.int32, shape=(2, 2))]
+    knl = lp.make_kernel("{[i]: 0 <= i < 2}", "a[[i + 1]] = a[0, i] + 1", data)
+    assert run(knl, a=np.zeros((2, 2), np.int32))["a"].tolist() == [[0, 1], [2, 0]]
+    with pytest.raises(lp.LoopyError, match="`a` has a race"):
+        lp.generate_code_v2(lp.tag_inames(knl, "i:l.0"))
+    apart = lp.tag_inames(lp.make_kernel(TWO, "a[[i + 2]] = a[0, i] + 1", data), "i:l.0")
+    assert run(apart, a=np.zeros((2, 2), np.int32))["a"].tolist() == [[0, 0], [1, 1]]
+
+
 def test_inlining_and_fusing_keep_a_constant_from_its_namesake() -> None:
     constant, variable = "y[i] = M_PI", "<> M_PI = 3.0\nz[i] = M_PI"
     as_loop = lp.make_kernel("{[M_PI]: 0 <= M_PI < 2}", "z[M_PI] = 3")

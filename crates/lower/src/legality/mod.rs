@@ -8,6 +8,7 @@ mod carried;
 mod chunks;
 mod evidence;
 mod excuses;
+mod flat;
 mod liveness;
 mod members;
 mod races;
@@ -19,7 +20,7 @@ mod timeline;
 mod unwritten;
 mod values;
 
-use warpwright_ir::{Item, Result, Space};
+use warpwright_ir::{Item, NameSet, Result, Space};
 use warpwright_prepare::Mark;
 use warpwright_prepare::access::written_memories;
 
@@ -32,18 +33,20 @@ use self::values::Values;
 
 /// Checks the order of accesses in the kernel of `space`, whose linearization is `items`.
 pub(crate) fn check(space: &Space, items: &[Item]) -> Result<()> {
-    check_affine(space, items)?;
-    let first_chunks = chunks::first_chunks(space.kernel());
-    first_chunks.map_or(Ok(()), |part| check_affine(&Space::new(&part), items))
+    let unindexed = check_affine(space, items)?;
+    let views =
+        [flat::by_position(space.kernel(), &unindexed), chunks::first_chunks(space.kernel())];
+    views.iter().flatten().try_for_each(|view| check_affine(&Space::new(view), items).map(drop))
 }
 
-fn check_affine(space: &Space, items: &[Item]) -> Result<()> {
+/// Returns the arrays that it had to leave open, because a use has no indices.
+fn check_affine(space: &Space, items: &[Item]) -> Result<NameSet> {
     let timeline = Timeline::new(space.kernel(), items);
     let (is_parallel, is_reordered) =
         (races::is_possible(space.kernel()), reordering::is_possible(space, &timeline));
     let is_regrouped = regrouping::is_possible(space.kernel());
     if !is_parallel && !is_reordered && !is_regrouped && !timeline.has_global_barrier {
-        return Ok(());
+        return Ok(NameSet::new());
     }
     let memories = written_memories(space, &timeline.order)?;
     let mut in_parts = by_member(space.kernel(), &memories);
@@ -70,5 +73,5 @@ fn check_affine(space: &Space, items: &[Item]) -> Result<()> {
     if is_reordered || is_regrouped {
         reordering::check(space, &timeline, memories, &values)?;
     }
-    Ok(())
+    Ok(flat::unindexed(space.kernel(), memories))
 }

@@ -30,7 +30,16 @@ def whole_numbers(dtype: str, *shape: int) -> Any:
 @pytest.mark.parametrize("first", [0, 1], ids=["aligned", "shifted"])
 @pytest.mark.parametrize("dtype", TYPES)
 @pytest.mark.parametrize(
-    "sizes", [(803, 777, 801), (1000, 700, 50), (1100, 7, 1030), (9, 5, 20_001), (20_001, 9, 5)]
+    "sizes",
+    [
+        (903, 877, 801),
+        (1000, 700, 50),
+        (401, 403, 99),
+        (1100, 7, 1030),
+        (9, 5, 20_001),
+        (9, 5, 140_001),
+        (20_001, 9, 5),
+    ],
 )
 def test_products_of_parts_of_matrices(cupy: Any, dtype: str, sizes: Any, first: int) -> None:
     m, n, k = sizes
@@ -46,11 +55,11 @@ def test_products_of_parts_of_matrices(cupy: Any, dtype: str, sizes: Any, first:
 
 @pytest.mark.parametrize("lower", [False, True])
 def test_single_complex_as_real(cupy: Any, lower: bool) -> None:
-    a, c = whole_numbers("complex64", 701, 433), whole_numbers("complex64", 701, 701)
+    a, c = whole_numbers("complex64", 1301, 201), whole_numbers("complex64", 1301, 1301)
     alpha, beta, square = 2 - 1j, 1 + 1j, a @ a.conj().T
     found = blas.gemm(*map(cupy.asarray, (a, a, c)), alpha=alpha, beta=beta, transb="c")
     assert_array_equal(found.get(), alpha * square + beta * c)
-    stored = np.tri(701, dtype=bool) if lower else np.tri(701, dtype=bool).T
+    stored = np.tri(1301, dtype=bool) if lower else np.tri(1301, dtype=bool).T
     found = blas.syrk(cupy.asarray(a), cupy.asarray(c), alpha=alpha, beta=beta, lower=lower)
     assert_array_equal(found.get(), np.where(stored, alpha * a @ a.T + beta * c, c))
     found = blas.herk(cupy.asarray(a), cupy.asarray(c), alpha=2, beta=-1, lower=lower)
@@ -74,8 +83,11 @@ def test_sides_that_are_too_long_for_one_launch(cupy: Any) -> None:
     on_gpu = cupy.asarray(long)
     assert_array_equal(blas.gemm(on_gpu, cupy.asarray(small)).get(), long @ small)
     assert_array_equal(blas.gemm(cupy.asarray(small), on_gpu, transb="t").get(), small @ long.T)
-    found = blas.syrk(on_gpu, cupy.asarray(small), beta=2, trans="t")
-    assert_array_equal(np.triu(found.get()), np.triu(long.T @ long + 2 * small))
+    for copies in (1, 6):
+        square = cupy.ones((33 * copies,) * 2, "float32")
+        found = blas.syrk(cupy.tile(on_gpu, copies), square, beta=2, trans="t")
+        gram = np.tile(long.T @ long, (copies, copies))
+        assert_array_equal(np.triu(found.get()), np.triu(gram + 2))
 
 
 @pytest.mark.parametrize("side", ["left", "right"])

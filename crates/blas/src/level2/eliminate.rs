@@ -1,7 +1,7 @@
 //! The blocks on the diagonal of a GPU's solves, for one vector or many.
 //!
-//! One launch lays the blocks out alike, whatever their storage: as dense lower triangles, with the
-//! reciprocals on the diagonal. Then a group solves one block for a few vectors, with a lane for each row.
+//! One launch lays the blocks out alike, whatever their storage: as dense lower triangles.
+//! Then a group solves one block for a few vectors, with a lane for each row.
 
 use std::ops::Range;
 
@@ -109,9 +109,7 @@ pub(crate) static LAY_OUT: Formula = Formula {
         let [row, column] = ["r", "c"].map(|at| unknown(id, &format!("({ORDER}*p + {at})")));
         let (i, j) = if id.has(TRANSPOSED) { (column, row) } else { (row, column) };
         let element = conjugated(id.has(CONJUGATED), &stored(&i, &j));
-        let body = format!(
-            "blocks[r, {ORDER}*p + c] = {element} if r > c else (1 if unit != 0 else 1/{element})"
-        );
+        let body = format!("blocks[r, {ORDER}*p + c] = 1 if r == c and unit != 0 else {element}");
         let domain = format!(
             "{{[p, c, r]: 0 <= p and 0 <= c <= r < {ORDER} and r <= c + k and {ORDER}*p + r < n}}"
         );
@@ -168,10 +166,11 @@ fn by_eliminating(id: KernelId) -> Definition {
         true => format!(" - ({term} if {distance} <= k else 0)"),
         false => format!(" - {term}"),
     };
-    let near = each(width, &|q| {
+    let near = each(width - 1, &|q| {
         let column = format!("{width}*(first//{width}) + {q}");
-        format!("<> near{q}[first] = blocks[first, {column}] if {column} <= first < n else 0\n")
+        format!("<> near{q}[first] = blocks[first, {column}] if {column} < first < n else 0\n")
     });
+    let (is_scaled, inverse) = (!id.precision.is_complex(), inverse(id.precision));
     let [earlier, next] = [format!("{width}*step - {width}"), format!("{width}*step")];
     let elements = each(width, &|q| {
         format!("<> element{q} = blocks[i, {earlier} + {q}] if step > 0 else 0\n")
@@ -182,14 +181,15 @@ fn by_eliminating(id: KernelId) -> Definition {
     let found = each(width, &|q| {
         let terms =
             each(q, &|c| in_band(format!("near{c}[{next} + {q}]*x{c}"), format!("{}", q - c)));
-        format!("<> x{q} = (rest[v, {next} + {q}]{terms})*near{q}[{next} + {q}]\n")
+        let scaled = if is_scaled { format!("*scale[{next} + {q}]") } else { String::new() };
+        format!("<> x{q} = (rest[v, {next} + {q}]{terms}){scaled}*inverse[{next} + {q}]\n")
     });
     let kept = each(width, &|q| format!("rest[v, {next} + {q}] = x{q}\n"));
     let body = format!(
         "for p
             <> given = b[first, {shared}*p + u] if first < n and {shared}*p + u < vectors else 0
             <> rest[u, first] = given if alpha == 1 else alpha*given
-            {near}
+            {near}{inverse}
             for step
                 {elements}
                 if step > 0
@@ -216,4 +216,20 @@ fn by_eliminating(id: KernelId) -> Definition {
     with_blocks(definition.numbers("alpha", dtype), id.precision)
         .array("b", dtype, "n, vectors", "along, between")
         .in_trials(None)
+}
+
+/// The statements that invert the diagonal, so that no step waits for a division. A real number that is
+/// too small to have a reciprocal is scaled first, and so is what it divides.
+fn inverse(precision: Precision) -> String {
+    let diagonal = "<> diagonal = blocks[first, first] if first < n else 1";
+    if precision.is_complex() {
+        return format!("{diagonal}\n <> inverse[first] = 1/diagonal");
+    }
+    let least = if precision == Precision::Single { "1e-37" } else { "1e-307" };
+    format!(
+        "{diagonal}
+        <{}> scale[first] = 18446744073709551616.0 if abs(diagonal) < {least} else 1
+        <> inverse[first] = 1/(diagonal*scale[first])",
+        precision.scalar()
+    )
 }

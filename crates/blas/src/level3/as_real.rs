@@ -3,6 +3,7 @@
 //! The parts of a complex column are a real column of twice the length. With `B` and `C` read so, each
 //! column `a` of `A` becomes the two columns `a` and `i a`, and the product takes the same operations.
 
+use super::classes::HUGE;
 use super::formulas::{ALIGNED, PAIRED, SCALED};
 use super::gemm::Gemm;
 use super::{Matrix, copy_kernel};
@@ -66,7 +67,7 @@ impl Gemm {
                 Family::RankUpdate,
                 c.precision,
                 PAIRED | flag(ALIGNED, real.is_aligned()),
-                real.square_class(Processor::Gpu),
+                HUGE,
             );
             let sizes = [2 * m, n, 2 * k, a.stride, b.stride, c.stride, below, above];
             sink.launch(kernel, sizes, [ONE, beta], [a.address, b.address, c.address])

@@ -1,5 +1,8 @@
 //! The kernels on matrices.
 
+use super::classes::{
+    BATCH, DEEP, HUGE, LITTLE, LONG, SHAPES, TALL, TINY, WIDE, is_square, is_used_on,
+};
 use super::diagonal::substitution;
 use crate::Precision;
 use crate::catalog::{Class, Definition, Formula, KernelId, Processor, Spread};
@@ -23,81 +26,6 @@ pub(super) const SCALED: u8 = 4;
 pub(super) const SOLVES: u8 = 2;
 /// The vectors lie side by side, because they are rows.
 pub(super) const ADJACENT: u8 = 4;
-
-pub(super) const TINY: u8 = 0;
-pub(super) const SMALL: u8 = 1;
-pub(super) const MODEST: u8 = 2;
-pub(super) const MEDIUM: u8 = 3;
-pub(super) const LARGE: u8 = 4;
-pub(super) const HUGE: u8 = 5;
-pub(super) const BATCH: u8 = 6;
-pub(super) const DEEP: u8 = 7;
-pub(super) const THIN: u8 = 8;
-pub(super) const SHORT: u8 = 9;
-pub(super) const TALL: u8 = 10;
-pub(super) const WIDE: u8 = 11;
-pub(super) const LITTLE: u8 = 12;
-pub(super) const SHALLOW: u8 = 13;
-
-/// A class of products with these typical sizes, and dense matrices.
-macro_rules! shape {
-    ($name:literal, $spread:ident, [$m:expr, $n:expr, $k:expr], $batch:expr, $rule:literal) => {
-        Class {
-            name: $name,
-            rule: $rule,
-            spread: Spread::$spread,
-            sizes: &[
-                ("m", $m),
-                ("n", $n),
-                ("k", $k),
-                ("lda", $m),
-                ("ldb", $k),
-                ("ldc", $m),
-                ("kl", $m),
-                ("ku", 0),
-                ("batch", $batch),
-                ("stridea", $m * $k),
-                ("strideb", $k * $n),
-                ("stridec", $m * $n),
-            ],
-        }
-    };
-}
-
-const SHAPES: &[Class] = &[
-    shape!("tiny", OneGroup, [4, 4, 4], 1, "the results fit a few vector registers"),
-    shape!("small", OneGroup, [64, 64, 64], 1, "the work is too little for more than one thread"),
-    shape!(
-        "modest",
-        Device,
-        [64, 64, 128],
-        1,
-        "only the smallest tiles leave work for each thread"
-    ),
-    shape!("medium", Device, [256, 256, 256], 8, "it takes small tiles to fill the device"),
-    shape!("large", Device, [1024, 1024, 1024], 2, "tiles of a middle size fill the device"),
-    shape!("huge", Device, [4096, 4096, 4096], 2, "the largest tiles fill the device"),
-    shape!(
-        "batch",
-        Device,
-        [32, 32, 32],
-        4096,
-        "the products are small, so the batch fills the device"
-    ),
-    shape!("deep", Device, [32, 32, 1 << 20], 1, "a few results have very many terms"),
-    shape!("thin", Device, [4096, 32, 4096], 1, "the results have few columns"),
-    shape!("short", Device, [32, 4096, 4096], 1, "the results have few rows"),
-    shape!("tall", Device, [1 << 20, 16, 16], 1, "a small matrix multiplies very many rows"),
-    shape!("wide", Device, [16, 1 << 20, 16], 1, "a small matrix multiplies very many columns"),
-    shape!("little", OneGroup, [16, 8, 16], 1, "a column of results fits a few vector registers"),
-    shape!(
-        "shallow",
-        Device,
-        [1024, 1024, 64],
-        2,
-        "the terms are too few to pay for a copy of the operands"
-    ),
-];
 
 const RESULTS: &str = "0 <= j < n and 0 <= i < m and 0 <= l < k";
 
@@ -180,6 +108,7 @@ pub(crate) static RANK_UPDATE: Formula = Formula {
                 "-2*ku <= i - 2*j <= 2*kl + 1",
                 id.variant & !ALIGNED == PAIRED
                     && id.precision == Precision::Single
+                    && id.class == HUGE
                     && processor == Processor::Gpu,
             ),
             false => ("-ku <= i - j <= kl", id.has(TRANSPOSED) != id.has(TRANSPOSED * OF_B)),
@@ -188,15 +117,10 @@ pub(crate) static RANK_UPDATE: Formula = Formula {
         let definition = Definition::new(&[&domain], &body, "m n k lda ldb ldc kl ku");
         let square = if id.has(PAIRED) || id.class == LITTLE { "n <= m <= 2*n" } else { "m = n" };
         let definition = on_matrices(id, processor, definition, false)
-            .filter(|_| is_used && is_square(id.class))?;
+            .filter(|_| is_used && (is_square(id.class) || matches!(id.class, LONG | DEEP)))?;
         Some(definition.assuming(&format!("{square} and n, k >= 1 and kl, ku >= 0")))
     },
 };
-
-/// Whether `class` is for products with about as many rows as columns.
-fn is_square(class: u8) -> bool {
-    class <= HUGE || class == SHALLOW || class == LITTLE
-}
 
 /// The statements that give a result its new value. With two, a GPU's lane has read all of its old results
 /// before it stores one, and so waits for them once.
@@ -231,15 +155,10 @@ fn on_matrices(
     definition: Definition,
     is_batch: bool,
 ) -> Option<Definition> {
-    let has_class = match id.class {
-        TINY | LITTLE | SMALL | MODEST => processor == Processor::Host,
-        MEDIUM | LARGE | BATCH => true,
-        _ => processor == Processor::Gpu,
-    };
     let has_variant = is_possible(id, 1)
         && is_possible(id, OF_B)
         && (processor == Processor::Gpu || !id.has(ALIGNED));
-    if !has_variant || !has_class {
+    if !has_variant || !is_used_on(id.class, processor) {
         return None;
     }
     let dtype = id.precision.scalar();

@@ -1,10 +1,11 @@
 //! General products, and the class of each shape.
 
 use super::Matrix;
-use super::formulas::{
-    ALIGNED, ALIGNMENT, BARE, BATCH, DEEP, HUGE, LARGE, LITTLE, MEDIUM, MODEST, OF_B, SHALLOW,
-    SHORT, SMALL, TALL, THIN, TINY, WIDE,
+use super::classes::{
+    BATCH, DEEP, HUGE, LARGE, LITTLE, LONG, MEDIUM, MIDDLE, MODEST, SHALLOW, SHORT, SMALL, TALL,
+    THIN, TINY, WIDE,
 };
+use super::formulas::{ALIGNED, ALIGNMENT, BARE, OF_B};
 use crate::catalog::{Family, KernelId, Processor, flag};
 use crate::select::{ONE, Sink, ZERO};
 use crate::{Address, Call, Complex64, Order, Precision, Result, Transpose};
@@ -24,6 +25,10 @@ const FEWEST_SHAPED: i64 = 1024;
 const FEWEST_SHAPED_RESULTS: i64 = 1 << 15;
 /// No side of a product in a batch is longer, if the batch is what fills the device.
 const LONGEST_IN_BATCH: i64 = KernelId::LONGEST_SIDE as i64;
+/// The most results of these classes on a GPU.
+const MOST_MEDIUM: i64 = 320 * 320;
+const MOST_MIDDLE: i64 = 832 * 832;
+const MOST_LARGE: i64 = 1536 * 1536;
 /// A side that covers only a part of a GPU's usual tile.
 const NARROW: i64 = 48;
 /// The most products in one launch, which is the shortest group axis of a GPU.
@@ -182,12 +187,34 @@ impl Gemm {
             // Threads need several tiles each, or one is left with a sliver.
             Processor::Host if results < 224 * 224 || m <= 128 && n < 1536 => MODEST,
             Processor::Host if self.b.op != Transpose::None && m.min(n) < 1536 => MEDIUM,
-            Processor::Gpu if results <= 512 * 512 => MEDIUM,
-            Processor::Gpu if k < 192 || results.saturating_mul(k) < 768 * 768 * 768 => SHALLOW,
-            Processor::Gpu if results <= 1536 * 1536 => LARGE,
-            Processor::Gpu => HUGE,
+            Processor::Gpu => self.class_on_gpu(results),
             _ if m.min(n) < 768 => MEDIUM,
             _ => LARGE,
+        }
+    }
+
+    /// The class of a product of which one triangle is computed.
+    #[inline]
+    pub fn triangle_class(&self, processor: Processor) -> u8 {
+        let [m, n, _] = self.sizes;
+        match processor {
+            Processor::Gpu if let class @ (LONG | DEEP) = self.class(processor) => class,
+            Processor::Gpu => self.class_on_gpu(m.saturating_mul(n) / 2),
+            _ => self.square_class(processor),
+        }
+    }
+
+    fn class_on_gpu(&self, results: i64) -> u8 {
+        let k = self.sizes[2];
+        let may_copy = k >= 192 && results.saturating_mul(k) >= 768 * 768 * 768;
+        // Only single precision is faster from copies, which hold its parts.
+        let is_split = may_copy && self.c.precision == Precision::Single;
+        match results {
+            ..=MOST_MEDIUM if self.batch == 1 => MEDIUM,
+            ..=MOST_MIDDLE if !is_split || results <= MOST_MIDDLE / 2 => MIDDLE,
+            _ if !may_copy => SHALLOW,
+            ..=MOST_LARGE => LARGE,
+            _ => HUGE,
         }
     }
 
@@ -195,8 +222,8 @@ impl Gemm {
     fn class(&self, processor: Processor) -> u8 {
         let [m, n, k] = self.sizes;
         match processor {
-            Processor::Gpu if m.max(n) <= 4 * NARROW && k >= 1 << 14 => DEEP,
-            Processor::Gpu if m.max(n) <= 2 * NARROW && k >= 1 << 12 => DEEP,
+            Processor::Gpu if m.max(n) <= 4 * NARROW && k >= 1 << 17 => DEEP,
+            Processor::Gpu if m.max(n) <= 4 * NARROW && k >= 12 * m.max(n).max(64) => LONG,
             Processor::Gpu if n.max(k) <= LONGEST_IN_BATCH && m >= 1 << 14 => TALL,
             Processor::Gpu if m.max(k) <= LONGEST_IN_BATCH && n >= 1 << 14 => WIDE,
             Processor::Gpu if n <= NARROW && m.min(k) >= 1024 => THIN,
@@ -242,7 +269,9 @@ impl Gemm {
             _ if self.overlong_axis(BATCH, processor).is_some() => (BATCH, 1),
             _ if self.gains_as_real(processor) && m.min(n) >= 512 => (BATCH, 1),
             Processor::Gpu if m.min(n) < 128 && c.precision.is_complex() => (BATCH, self.batch),
-            Processor::Gpu if m.min(n) < 128 => (SHALLOW, MOST_IN_A_LAUNCH),
+            Processor::Gpu if m.min(n) < 128 && self.square_class(processor) != MIDDLE => {
+                (SHALLOW, MOST_IN_A_LAUNCH)
+            }
             _ => (self.square_class(processor), MOST_IN_A_LAUNCH),
         };
         for first in (0..self.batch).step_by(at_once as usize) {

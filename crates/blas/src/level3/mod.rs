@@ -5,6 +5,7 @@
 
 mod as_real;
 mod as_vector;
+mod classes;
 mod diagonal;
 mod formulas;
 mod gemm;

@@ -14,6 +14,8 @@ use crate::{Call, Order, Result, Routine, Side, Transpose, Uplo};
 /// A matrix is written out in panels of at most this many elements, or else of this many columns.
 const PANEL_ELEMENTS: i64 = 1 << 24;
 const FEWEST_PANEL_COLUMNS: i64 = 256;
+/// A smaller triangle has too few of the largest tiles to fill a GPU.
+const SHORTEST_AS_REAL: i64 = 1280;
 /// With so few vectors, writing a panel costs the CPU as much as its product. One of this size stays in cache.
 const FEW_VECTORS: i64 = 64;
 const CACHED_PANEL_BYTES: i64 = 1 << 20;
@@ -132,13 +134,13 @@ pub(crate) static SYMMETRIZE: Formula = Formula {
 
 fn update_band(product: Gemm, band: Band, sink: &mut impl Sink) -> Result {
     let (Gemm { sizes: [m, n, k], a, b, c, .. }, processor) = (product, sink.processor());
-    let class = product.square_class(processor);
+    let class = product.triangle_class(processor);
     // A real product has twice the terms.
     let doubled = Gemm { sizes: [1, 1, k.saturating_mul(2)], ..product };
     if let Some(axis) = doubled.overlong_axis(class, processor) {
         return product.halves(axis).into_iter().try_for_each(|half| update_band(half, band, sink));
     }
-    if product.gains_as_real(processor) {
+    if product.gains_as_real(processor) && n >= SHORTEST_AS_REAL {
         return product.run_as_real(Some(band), sink);
     }
     let sizes = [m, n, k, a.stride, b.stride, c.stride, band.below, band.above];

@@ -5,7 +5,8 @@
 
 use std::ops::Range;
 
-use super::formulas::{ADJACENT, CONJUGATED, SMALL, SOLVES, SPREAD_TRIANGLE, TINY, block_order};
+use super::classes::{SMALL, TINY};
+use super::formulas::{ADJACENT, CONJUGATED, SOLVES, SPREAD_TRIANGLE, block_order};
 use super::gemm::Gemm;
 use super::{Matrix, copy, diagonal};
 use crate::catalog::{Family, KernelId, Processor, flag};

@@ -277,6 +277,7 @@ fn a_simulated_gpu_multiplies_aligned_and_other_operands() {
     let gpu = crate::simulated::gpu();
     check(gpu, of_sizes(Call { transb: Transpose::Conjugate, ..call(Gemm) }, [37, 21, 40], 1));
     check(gpu, of_sizes(Call { transa: Transpose::Conjugate, ..call(Herk) }, [0, 45, 33], 0));
+    check(gpu, of_sizes(Call { uplo: Uplo::Lower, ..call(Herk) }, [0, 5, 801], 0));
 }
 
 #[test]
@@ -290,6 +291,19 @@ fn a_simulated_gpu_solves_for_one_vector_or_many() {
         let call = Call { side, uplo, transa, diag, alpha, ..Call::new(Trsm, precision) };
         check(crate::simulated::gpu(), of_sizes(call, sizes, 1));
     }
+}
+
+#[test]
+fn a_gpu_divides_by_a_subnormal_diagonal() {
+    let is_chosen = std::env::var_os("WARPWRIGHT_BLAS_DEVICE").is_some();
+    let call = of_sizes(Call::new(Trsm, Precision::Single), [40, 2, 0], 0);
+    let (mut memory, tiny) = (Memory::random(Call { alpha: ONE, ..call }), 0.5_f64.powi(140));
+    for (i, j) in (0..40).flat_map(|i| (0..40).map(move |j| (i, j))) {
+        memory.prepare(A, i + 40 * j, |_| if i == j { tiny.into() } else { ZERO });
+    }
+    (0..80).for_each(|at| memory.prepare(B, at, |_| (tiny * at as f64).into()));
+    reference(&mut memory);
+    memory.verify(if is_chosen { blas() } else { crate::simulated::gpu() }, 2.0);
 }
 
 #[test]

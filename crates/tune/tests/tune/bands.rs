@@ -98,3 +98,28 @@ fn one_group_eliminates_in_lock_step() {
     );
     [1, 17, 64].into_iter().for_each(|n| assert_agrees(&written, &scheduled.unit, &[("n", n)]));
 }
+
+#[test]
+fn each_vector_is_eliminated_by_a_group_of_its_own() {
+    let domains = [
+        "{[v]: 0 <= v < count}",
+        "{[first, last]: 0 <= first, last < n}",
+        "{[step, i]: 0 <= step < i < n}",
+    ];
+    let body = "
+        for v
+            <> rest[first] = x[v, first]
+            for step
+                rest[i] = rest[i] - a[step, i]/8*rest[step]
+            end
+            y[v, last] = rest[last]
+        end";
+    let at_most_64: Step =
+        serde_json::from_str(r#"{"assume": {"assumptions": "n <= 64"}}"#).unwrap();
+    let arrays = [("a", "n, n"), ("x, y", "count, n")];
+    let written = at_most_64.apply(&unit(&domains, body, &arrays)).unwrap();
+    let request = request(&written, &Machine::h100(Target::Cuda), &[("n", 64), ("count", 200)]);
+    let scheduled = choose(&request, candidates(&request)).unwrap();
+    assert_eq!(scheduled.candidate.recipe, "lock_step", "{:?}", scheduled.choice);
+    assert_agrees(&written, &scheduled.unit, &[("n", 17), ("count", 3)]);
+}

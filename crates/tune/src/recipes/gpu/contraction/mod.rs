@@ -220,6 +220,12 @@ impl Product<'_> {
         let work = (block.tile[0] * block.tile[1]) as f64 * self.part_length(block, *parts) as f64;
         let mut time = divided_up(groups, units) as f64 * work / (1e3 * block.speed as f64)
             * self.slowdown(style, groups);
+        let sum_bytes = self.form.found.accumulator_type.size().unwrap_or(4) as i64;
+        if self.resident_groups(style) == 1 {
+            // No other group computes while this one stores its results.
+            let bytes = (block.tile[0] * block.tile[1] * sum_bytes * units) as f64;
+            time += (groups as f64 / units as f64) * bytes / BANDWIDTH;
+        }
         for side in (0..2).filter(|&side| staging[side] == Staging::Packed) {
             let bytes = self.element_bytes(block, side)
                 + self.form.found.factors[side].ty.size().unwrap_or(4) as i64;
@@ -231,31 +237,34 @@ impl Product<'_> {
                     / BANDWIDTH;
         }
         if *parts > 1 {
-            let bytes = 2 * parts * self.form.found.accumulator_type.size().unwrap_or(4) as i64;
-            time += LAUNCH + (rows * columns * bytes) as f64 / BANDWIDTH;
+            time += LAUNCH + (rows * columns * 2 * parts * sum_bytes) as f64 / BANDWIDTH;
         }
         time
     }
 
+    /// How many groups fit the local memory of a compute unit. Only CUDA tells how much that is.
+    fn resident_groups(&self, style: &Style) -> i64 {
+        let machine = &self.request.machine;
+        let bytes = i64::from(style.stages) * self.stage_bytes(&style.block, style.staging);
+        match machine.target {
+            Target::Cuda => machine.limits.local_bytes as i64 / (bytes + SPARE_BYTES),
+            _ => i64::MAX,
+        }
+    }
+
     /// What a style loses against its block's speed.
     fn slowdown(&self, style: &Style, groups: i64) -> f64 {
-        let (block, machine) = (&style.block, &self.request.machine);
-        let units = machine.compute_units as i64;
+        let (block, units) = (&style.block, self.request.machine.compute_units as i64);
         let is_direct = style.staging == [Staging::Packed; 2] || self.copies_boxes(style);
         let lanes = block.tile[0] * block.tile[1] / (block.registers[0] * block.registers[1]);
-        // Only CUDA tells how much local memory a whole compute unit has.
-        let bytes = i64::from(style.stages) * self.stage_bytes(block, style.staging) + SPARE_BYTES;
-        let room = match machine.target {
-            Target::Cuda => machine.limits.local_bytes as i64 / bytes,
-            _ => groups,
-        };
-        let is_sparse = lanes.saturating_mul(divided_up(groups, units).min(room)) < 256;
+        let at_once = divided_up(groups, units).min(self.resident_groups(style));
         let has_few_stages = style.stages < block.stages.min(3) && block.unit != MatrixUnit::Lanes;
+        let waits = style.stages == 1 && self.part_length(block, style.parts) > block.tile[2];
         let losses = [
             (!is_direct, 1.15),
-            (is_sparse, 1.2),
+            (lanes.saturating_mul(at_once) < 256, 1.2),
             (has_few_stages, 1.03),
-            (style.stages == 1, 1.1),
+            (waits, 1.3),
         ];
         losses.iter().filter(|loss| loss.0).map(|loss| loss.1).product()
     }

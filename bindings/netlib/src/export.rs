@@ -62,7 +62,7 @@ macro_rules! function {
                 result
             }
 
-            if let (Ok(true), result) =
+            if Routine::$routine.level() == 1 && let (Ok(true), result) =
                 attempt!(device::run_at_once, $routine ($($argument)*) $($convert $result)?)
             {
                 return result;

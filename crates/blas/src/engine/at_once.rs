@@ -40,14 +40,13 @@ impl Blas {
     /// As for [`Blas::run_on_host`].
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub unsafe fn run_at_once(&self, call: &Call) -> bool {
-        let mut sink = AtOnce { functions: &self.plain_functions, has_missed: false };
         // Vectors that run backwards are rare, and would cost all others some registers.
-        call.routine.level() == 1
-            && (call.x.stride | call.y.stride) >= 0
-            && !trace::is_on()
-            && call.check().is_ok()
-            && select(call, &mut sink).is_ok()
-            && !sink.has_missed
+        if call.routine.level() != 1 || call.x.stride < 0 || call.y.stride < 0 || trace::is_on() {
+            std::hint::cold_path();
+            return false;
+        }
+        let mut sink = AtOnce { functions: &self.plain_functions, has_missed: false };
+        call.check().is_ok() && select(call, &mut sink).is_ok() && !sink.has_missed
     }
 }
 
@@ -73,19 +72,23 @@ impl Sink for AtOnce<'_> {
         arrays: [Address; A],
     ) -> Result {
         let function = self.functions.0[kernel.index()].load(Ordering::Acquire);
+        if function == 0 {
+            std::hint::cold_path();
+            self.has_missed = true;
+            return Ok(());
+        }
         let arguments = (&sizes[..], &numbers[..], &arrays[..]);
         // SAFETY: the selector passes the arguments of the kernel's definition, in its precision.
-        self.has_missed = function == 0
-            || !unsafe {
-                match kernel.precision {
-                    Precision::Single => call(function, arguments, |it| it.re as f32),
-                    Precision::Double => call(function, arguments, |it| it.re),
-                    Precision::ComplexSingle => {
-                        call(function, arguments, |it| Complex32::new(it.re as f32, it.im as f32))
-                    }
-                    Precision::ComplexDouble => call(function, arguments, |it| it),
+        self.has_missed = !unsafe {
+            match kernel.precision {
+                Precision::Single => call(function, arguments, |it| it.re as f32),
+                Precision::Double => call(function, arguments, |it| it.re),
+                Precision::ComplexSingle => {
+                    call(function, arguments, |it| Complex32::new(it.re as f32, it.im as f32))
                 }
-            };
+                Precision::ComplexDouble => call(function, arguments, |it| it),
+            }
+        };
         Ok(())
     }
 

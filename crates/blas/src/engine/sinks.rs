@@ -95,11 +95,11 @@ impl Sink for OnHost<'_> {
             let buffer = workspace::borrow(&*self.0.device, bytes)?;
             (buffer.address(), Some(buffer))
         };
-        let outcome = action(self, address);
+        action(self, address)?;
         if let Some(buffer) = borrowed {
             workspace::give_back(buffer);
         }
-        outcome
+        Ok(())
     }
 }
 

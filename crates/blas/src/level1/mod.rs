@@ -123,7 +123,9 @@ impl Vectors {
                     36
                 }
             }
-            (Family::Nrm2, _) if x.precision.real() == Precision::Single => 0,
+            (Family::Nrm2, _) if x.precision.real() == Precision::Single => {
+                48 / x.precision.bytes() as i64
+            }
             (Family::Nrm2, is_complex) => 20 >> u8::from(is_complex),
             (_, is_complex) => (if is_sum { 15 } else { 63 }) >> u8::from(is_complex),
         };

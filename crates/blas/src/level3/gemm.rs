@@ -14,6 +14,8 @@ use crate::{Address, Call, Complex64, Order, Precision, Result, Transpose};
 const LONGEST_TINY: i64 = 4;
 /// No column of a little one is longer.
 const LONGEST_LITTLE: i64 = 32;
+/// Or else it has too few columns to pay for a copy of `A`.
+const MOST_LITTLE_COLUMNS: i64 = 16;
 /// The most work for one thread of a CPU, in multiplications of single precision.
 const MOST_FOR_A_THREAD: i64 = 100 * 100 * 100;
 /// The most for a product that a thread does whole, in a batch. None takes less time than the least here.
@@ -182,7 +184,7 @@ impl Gemm {
         match processor {
             Processor::Host if m.max(n) <= LONGEST_TINY && k <= 8 * LONGEST_TINY => TINY,
             Processor::Host if is_for_one_thread(self.sizes, self.c.precision) => {
-                if m <= LONGEST_LITTLE { LITTLE } else { SMALL }
+                if m <= LONGEST_LITTLE || n <= MOST_LITTLE_COLUMNS { LITTLE } else { SMALL }
             }
             // Threads need several tiles each, or one is left with a sliver.
             Processor::Host if results < 224 * 224 || m <= 128 && n < 1536 => MODEST,

@@ -9,16 +9,17 @@ use super::gemm::Gemm;
 use crate::catalog::{Definition, Family, Formula, KernelId, Processor};
 use crate::level2::scaled;
 use crate::select::{ONE, Sink, ZERO};
-use crate::{Call, Order, Result, Routine, Side, Transpose, Uplo};
+use crate::{Call, Operand, Order, Result, Routine, Side, Transpose, Uplo};
 
 /// A matrix is written out in panels of at most this many elements, or else of this many columns.
 const PANEL_ELEMENTS: i64 = 1 << 24;
 const FEWEST_PANEL_COLUMNS: i64 = 256;
 /// A smaller triangle has too few of the largest tiles to fill a GPU.
 const SHORTEST_AS_REAL: i64 = 1280;
-/// With so few vectors, writing a panel costs the CPU as much as its product. One of this size stays in cache.
-const FEW_VECTORS: i64 = 64;
-const CACHED_PANEL_BYTES: i64 = 1 << 20;
+/// Past this order, and this many times the number of vectors, writing a matrix out would cost the CPU as much
+/// as the product.
+const LARGEST_WHOLE: i64 = 128;
+const ORDER_PER_VECTOR: i64 = 8;
 /// The orders for which the CPU adds a whole product to its transpose, if they are few beside the terms.
 const SYMMETRIZED_ORDERS: RangeInclusive<i64> = 5..=2048;
 
@@ -28,11 +29,13 @@ pub(super) fn multiply(call: &Call, sink: &mut impl Sink) -> Result {
     let Call { m, n, alpha, precision, .. } = *call;
     let [a, b, c] = [call.a, call.b, call.c].map(|it| Matrix::of(it, Transpose::None, precision));
     let (order, vectors) = if call.side == Side::Left { (m, n) } else { (n, m) };
-    let width = match sink.processor() == Processor::Host && vectors <= FEW_VECTORS {
-        true => (CACHED_PANEL_BYTES / precision.bytes() as i64 / order / 64).max(1) * 64,
-        false => (PANEL_ELEMENTS / order).max(FEWEST_PANEL_COLUMNS),
-    };
-    let width = width.min(order);
+    if sink.processor() == Processor::Host
+        && order > LARGEST_WHOLE
+        && order / ORDER_PER_VECTOR >= vectors
+    {
+        return multiply_by_halves(call, order, sink);
+    }
+    let width = (PANEL_ELEMENTS / order).max(FEWEST_PANEL_COLUMNS).min(order);
     let variant = u8::from(call.uplo == Uplo::Upper) | u8::from(call.routine == Routine::Hemm) << 1;
     let kernel = KernelId::new(
         Family::Mirror,
@@ -61,6 +64,37 @@ pub(super) fn multiply(call: &Call, sink: &mut impl Sink) -> Result {
         }
         Ok(())
     })
+}
+
+/// Takes the two blocks on the diagonal in turn, and then the stored one beside them as it is and turned.
+fn multiply_by_halves(call: &Call, order: i64, sink: &mut impl Sink) -> Result {
+    let (Call { m, n, alpha, precision, .. }, is_left) = (*call, call.side == Side::Left);
+    let half = order / LARGEST_WHOLE * (LARGEST_WHOLE / 2);
+    let part = |first: i64, length: i64| {
+        let moved =
+            |it: Operand, step: i64| Operand { offset: it.offset + (first * step) as u64, ..it };
+        let [b, c] = [call.b, call.c].map(|it| moved(it, if is_left { 1 } else { it.stride }));
+        let (m, n) = if is_left { (length, n) } else { (m, length) };
+        Call { m, n, a: moved(call.a, call.a.stride + 1), b, c, ..*call }
+    };
+    let (first, second) = (part(0, half), part(half, order - half));
+    multiply(&first, sink)?;
+    multiply(&second, sink)?;
+
+    let plain = |operand| Matrix::of(operand, Transpose::None, precision);
+    let op = if call.routine == Routine::Hemm { Transpose::Conjugate } else { Transpose::Plain };
+    let mut triangle = [plain(call.a), Matrix { op, ..plain(call.a) }];
+    triangle.rotate_left((call.uplo == Uplo::Upper).into());
+    let [below, above] = [triangle[0].from(half, 0), triangle[1].from(0, half)];
+    for (to, from, left, right) in
+        [(&second, &first, below, above), (&first, &second, above, below)]
+    {
+        let (terms, a, b) =
+            if is_left { (from.m, left, plain(from.b)) } else { (from.n, plain(from.b), right) };
+        Gemm { sizes: [to.m, to.n, terms], batch: 1, alpha, beta: ONE, a, b, c: plain(to.c) }
+            .run(sink)?;
+    }
+    Ok(())
 }
 
 /// `syrk`, `herk`, `syr2k` and `her2k`: one or two products, of which only a triangle is computed.

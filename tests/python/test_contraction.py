@@ -153,3 +153,26 @@ def test_a_tile_that_fills_the_stack_leaves_the_sums_in_registers():
     code = lp.generate_code_v2(kernel.copy(target=lp.CTarget())).device_code()
     assert "double b_tile[8192]" in code
     assert "double8 acc_0, " in code
+
+
+def test_a_band_that_ends_before_its_loop_is_packed(device: str) -> None:
+    knl = lp.make_kernel(
+        "{[i, j, k]: 0<=i<n and i mod 2 = 0 and 0<=j<m and i-2<=j<=i+1 and 0<=k<3}",
+        "y[i, j] = sum(k, a[i, k]*b[j, k])",
+        [
+            *(
+                lp.GlobalArg(name, np.int32, shape)
+                for name, shape in [("a", "n, 3"), ("b", "m, 3")]
+            ),
+            lp.GlobalArg("y", np.int32, "n, m"),
+            ...,
+        ],
+    )
+    knl = lp.map_contraction(
+        knl, "j", "i", unit="lanes", tile=(2, 4, 3), registers=(1, 2), left="packed", right="packed"
+    )
+    a, b = (np.arange(3 * rows, dtype=np.int32).reshape(rows, 3) for rows in (16, 18))
+    i, j = np.ogrid[:16, :18]
+    in_band = (i % 2 == 0) & (i - 2 <= j) & (j <= i + 1)
+    _, (y,) = knl.executor(device)(a=a, b=b, y=np.zeros((16, 18), np.int32))
+    assert np.array_equal(y, np.where(in_band, a @ b.T, 0))

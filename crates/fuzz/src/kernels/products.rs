@@ -49,7 +49,10 @@ impl Writer<'_> {
         let (rank, sum) = (counters.len(), format!("sum({depth}, {left}*{right})"));
         let output = self.rounded_output(rank);
         let place = format!("{output}[{}]", indices(&counters));
-        let visible = Visible { counters: counters.clone(), values: Vec::new() };
+        // The inputs may be too short for a counter that reaches 15.
+        let short = counters.iter().zip(&lengths).filter(|(_, length)| **length != "16");
+        let visible =
+            Visible { counters: short.map(|(it, _)| it.clone()).collect(), values: Vec::new() };
         let value = match self.rng.u32(..4) {
             0 => format!("gain*{sum} + {place}"),
             1 if !self.is_complex() => format!("max({sum}, {})", self.input(&visible)),

@@ -7,6 +7,7 @@ use warpwright_poly::{Aff, Conj};
 
 use super::{Builder, Depth, element};
 use crate::loops::tightest_length;
+use crate::matrix::ties::Ties;
 
 /// An operand's copy in global memory.
 pub(in crate::matrix) struct Packed {
@@ -70,12 +71,14 @@ impl Builder<'_> {
         }
         let end =
             |name| space.extent(name).map(|it| Expr::from_aff(&it.first) + tightest_length(&it));
-        lengths.push(if self.contraction.statement().predicates.is_empty() {
+        let mut untied = self.contraction.kernel.clone();
+        Ties::loosen(&mut untied, self.contraction)?;
+        lengths.push(if untied.statements[self.contraction.position].predicates.is_empty() {
             end(number)?
         } else {
             // Groups also read the tiles in which the condition leaves nothing to pack or to store.
-            let whole = Space::new(&self.contraction.kernel).extent(factor.own)?;
-            Expr::from_aff(&whole.length.ceil_div(length))
+            let whole = Space::new(&untied).extent(factor.own)?;
+            Expr::from_aff(&(&whole.first + &whole.length - &first).ceil_div(length))
         });
         for &name in &depth.loops {
             lengths.push(end(name)?);

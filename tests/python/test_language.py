@@ -88,6 +88,12 @@ def test_a_skipped_index_may_leave_a_separated_axis() -> None:
         result(separated("t[i + 1]"))
 
 
+def test_an_executor_refuses_too_many_separated_parts() -> None:
+    data = [lp.GlobalArg("a", np.float32, shape=(10**9,), dim_tags="sep"), ...]
+    with pytest.raises(lp.LoopyError, match="more than 4096 parts"):
+        lp.make_kernel(TWO, "y[i] = a[0]", data).executor("cpu")
+
+
 def test_an_update_in_place_gets_the_elements_that_it_stores_to() -> None:
     twice = lp.make_function("{[i]: 0 <= i < 2}", "x[i] = 2*x[i]", name="twice")
 

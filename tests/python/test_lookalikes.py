@@ -1,4 +1,4 @@
-"""Values that are easily taken for others: members, symbols, marks of no terms, parts of numbers."""
+"""Values that are easily taken for others: members, symbols, no terms, and parts of numbers."""
 
 from __future__ import annotations
 
@@ -55,7 +55,12 @@ def test_a_store_to_one_part_leaves_another_carried(
 
 @pytest.mark.parametrize("tags", ["j:l.0", "i:g.0", "j:ilp", "j:vec"])
 @pytest.mark.parametrize(
-    "read", ["y[i, j] = t {if=i + j > 0}", "y[i, j] = t if i + j > 0 else 0", "t = 0 {if=i + j == 0}\ny[i, j] = t"]
+    "read",
+    [
+        "y[i, j] = t {if=i + j > 0}",
+        "y[i, j] = t if i + j > 0 else 0",
+        "t = 0 {if=i + j == 0}\ny[i, j] = t",
+    ],
 )
 def test_parallel_iterations_cannot_pass_a_value_on(read: str, tags: str) -> None:
     knl = in_blocks(f"{read}\nt = 10*i + j", np.float32)
@@ -90,6 +95,7 @@ def test_a_value_is_saved_from_launch_to_launch(first: str, kept: str, dtype: An
     assert list(run(lp.save_and_reload_temporaries(knl), y=y)["y"]) == [0, 5, 6]
 
 
+@pytest.mark.filterwarnings("error")
 def test_positions_are_checked_like_indices() -> None:
     data = [lp.GlobalArg("a", np.int32, shape=(2, 2))]
     knl = lp.make_kernel("{[i]: 0 <= i < 2}", "a[[i + 1]] = a[0, i] + 1", data)
@@ -108,7 +114,9 @@ def test_inlining_and_fusing_keep_a_constant_from_its_namesake() -> None:
         lp.fuse_kernels([lp.make_kernel(TWO, constant), as_loop]),
     ]
     for callee, caller, result in (constant, variable, "y"), (variable, constant, "z"):
-        call = lp.make_kernel(["{[i]: 0 <= i < 2}", "{[j]: 0 <= j < 2}"], f"{caller}\n[j]: {result}[j] = f()")
+        call = lp.make_kernel(
+            ["{[i]: 0 <= i < 2}", "{[j]: 0 <= j < 2}"], f"{caller}\n[j]: {result}[j] = f()"
+        )
         units.append(lp.merge([lp.make_function(TWO, callee, name="f"), call]))
     for unit in units:
         outputs = run(unit)
@@ -142,7 +150,8 @@ def test_one_units_callable_does_not_hide_anothers_built_in_function() -> None:
 
 
 def test_a_complex_number_keeps_the_parts_that_it_is_made_of(device: str) -> None:
-    source = "subroutine s(z, x)\ncomplex z(4)\nreal x(4)\ndo i = 1, 4\nz(i) = cmplx(-0.0, x(i))\nend do\nend"
+    loop = "do i = 1, 4\nz(i) = cmplx(-0.0, x(i))\nend do"
+    source = f"subroutine s(z, x)\ncomplex z(4)\nreal x(4)\n{loop}\nend"
     written = lp.make_kernel("{[i]: 0 <= i < 4}", "z[i] = make_complex(-0.0, x[i])")
     x = np.array([np.inf, np.nan, -0.0, 2], np.float32)
     expected = np.stack([np.full(4, -0.0, np.float32), x], 1).ravel()
@@ -153,7 +162,10 @@ def test_a_complex_number_keeps_the_parts_that_it_is_made_of(device: str) -> Non
 
 
 def test_a_predicate_is_no_part_of_an_atomic_update() -> None:
-    data = [lp.GlobalArg("c", np.int32, shape=(1,), for_atomic=True), lp.GlobalArg("x", np.int32, (2,))]
+    data = [
+        lp.GlobalArg("c", np.int32, shape=(1,), for_atomic=True),
+        lp.GlobalArg("x", np.int32, (2,)),
+    ]
     knl = lp.make_kernel(TWO, "c[0] = c[0] + x[i] {id=add, atomic, if=c[0] < 1}", data)
     assert run(knl, c=np.zeros(1, np.int32), x=np.ones(2, np.int32))["c"] == 1
     with pytest.warns(lp.LoopyWarning, match=r"write_race\(add\)"):
@@ -195,7 +207,9 @@ def test_an_empty_part_of_a_reduction_wins_no_tie(first: int) -> None:
 
 
 def test_each_statement_gets_its_own_copies_of_loops() -> None:
-    body = "\n".join(f"y{n}[i, j] = {n + 1} {{dup={own}}}" for n, own in enumerate(["i", "j", "i:j", "i:j"]))
+    body = "\n".join(
+        f"y{n}[i, j] = {n + 1} {{dup={own}}}" for n, own in enumerate(["i", "j", "i:j", "i:j"])
+    )
     knl = lp.make_kernel("{[i, j]: 0 <= j <= i < 3}", f"{body}\nz[j] = sum(i, i) {{dup=i}}")
     outputs = run(knl, **{f"y{n}": np.zeros((3, 3)) for n in range(4)})
     for n in range(4):

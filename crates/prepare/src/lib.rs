@@ -36,6 +36,7 @@ pub use marks::Mark;
 pub use privatize::privatize;
 pub use reduce::{ReductionOptions, Scans, realize_reduction, shuffled_lanes};
 pub use repeat::{check_none_skipped, check_repeatable};
+pub use separate::MOST_PARTS;
 
 type Pass = (&'static str, fn(&Kernel, &Callables) -> Result<Kernel>);
 

@@ -10,7 +10,7 @@ use crate::access::{Instances, Use, for_each_use};
 use crate::helpers::extend_waivers;
 
 /// The most arrays that one array with `sep` axes may become.
-const MOST_PARTS: i64 = 4096;
+pub const MOST_PARTS: i64 = 4096;
 
 /// An array with `sep` axes, and the arrays that replace it.
 struct Separated {

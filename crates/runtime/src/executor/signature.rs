@@ -6,6 +6,7 @@ use warpwright_ir::{
     ArrayKind, AxisTag, Diagnostic, ErrorKind, Expr, Kernel, Name, NameMap, Result, Role, Type,
     Variable,
 };
+use warpwright_prepare::MOST_PARTS;
 
 use super::call::{Call, Slot};
 use super::wrong_type;
@@ -158,6 +159,11 @@ fn parts(variable: &Variable) -> Result<(Name, Vec<Option<Part>>)> {
                 format!("the `sep` axis of `{}` needs a constant length", variable.name),
             )
         })?;
+        if length.saturating_mul(tuples.len() as i64) > MOST_PARTS {
+            let message =
+                format!("the `sep` axes of `{}` give more than {MOST_PARTS} parts", variable.name);
+            return Err(Diagnostic::new(ErrorKind::Limit, message));
+        }
         let extended = |tuple: Vec<usize>| {
             (0..length).map(move |index| [&tuple[..], &[index as usize]].concat())
         };

@@ -123,5 +123,5 @@ fn with_images(domain: &Domain, requests: &[&OwnLoops]) -> Result<Set> {
         part.extend(constraints.clone());
         part
     };
-    Ok(Set::from_parts(set.into_parts().into_iter().map(extended)))
+    Ok(Set::from_parts(set.into_parts().map(extended)))
 }

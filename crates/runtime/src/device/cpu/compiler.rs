@@ -27,6 +27,9 @@ const FLAGS: &[&str] = &[
     "-Werror=implicit-function-declaration",
 ];
 
+/// gcc 12 can leave an array below the stack pointer unaligned, and then clear it with aligned stores.
+const STACK_FLAGS: &[&str] = if cfg!(target_arch = "x86_64") { &["-mno-red-zone"] } else { &[] };
+
 const ISPC_FLAGS: &[&str] = &["-O2", "--pic", "--addressing=64", "--woff"];
 
 /// `-Bsymbolic` keeps a kernel that is named like a function of the process from being replaced by it.
@@ -63,7 +66,7 @@ impl Default for Compiler {
             command: setting("CC")
                 .and_then(|words| shlex::split(&words))
                 .unwrap_or_else(|| vec!["cc".into()]),
-            flags: FLAGS.iter().map(|&flag| flag.into()).collect(),
+            flags: FLAGS.iter().chain(STACK_FLAGS).map(|&flag| flag.into()).collect(),
             libraries: vec!["-lm".into()],
             extension: "c".into(),
         }

@@ -118,7 +118,7 @@ fn keep_apart(kernel: &mut Kernel, names: &NameSet, storage: Name) -> Result<()>
         let outlived = any.difference(all);
         let mut others = loops.iter().filter(|(other, _)| *other != name);
         if let Some((other, _)) =
-            others.find(|(_, (all, _))| !outlived.intersection(all).is_empty())
+            others.find(|(_, (_, any))| !outlived.intersection(any).is_empty())
         {
             return Err(Diagnostic::error(format!(
                 "`{name}` keeps its values across the loops in which `{other}` is used, so they cannot share storage"

@@ -264,3 +264,10 @@ fn values_that_outlive_a_launch_are_saved_and_reloaded() {
     let on_the_host = same(&unit(&["{[i]: 0<=i<n}"], body), "save_and_reload_temporaries = {}");
     assert_eq!(statement(&on_the_host, "t.reload").within.to_string(), "i");
 }
+
+#[test]
+fn a_loop_that_ends_one_temporary_and_starts_another_keeps_them_apart() {
+    let body = "<> t[i] = 2*x[i]\nfor j\n <> kept = t[7 - j]\n <> u[j] = kept\nend\ny[k] = u[k]";
+    let overlapping = unit(&["{[i, j, k]: 0 <= i, j, k < 8}"], body);
+    refused(&overlapping, "alias_temporaries.names = 't, u'", "keeps its values across the loops");
+}

@@ -3,6 +3,7 @@
 use num_integer::gcd;
 use smallvec::SmallVec;
 
+use crate::error::Allowance;
 use crate::query::{box_extreme, plainly_implies};
 use crate::solve::{Minimum, Rows, Table};
 use crate::{Aff, Atom, Conj, Constraint, Error, Relation, Result};
@@ -90,7 +91,9 @@ pub(crate) fn drop_redundant(
         if !table.is_feasible(&rows)? {
             return Ok(Conj::empty());
         }
+        let allowance = Allowance::new();
         for (position, &index) in order.iter().enumerate().rev() {
+            allowance.check()?;
             let goal = rows.swap_remove(context.len() + position);
             needed[index] = !table.forces(&rows, goal)?;
             rows.extend(needed[index].then_some(goal));

@@ -82,7 +82,9 @@ impl Projection {
 
     /// Eliminates hidden names while that needs no union. Returns whether all are gone.
     fn eliminate(&mut self, precision: Precision, budget: &mut Budget) -> Result<bool> {
+        let allowance = Allowance::new();
         loop {
+            allowance.check()?;
             budget.spend(self.rows.len())?;
             if self.solve_equality()?.is_some() {
                 continue;

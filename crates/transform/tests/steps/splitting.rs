@@ -169,3 +169,12 @@ fn each_reduction_gets_its_own_loop_through_rules_too() {
     );
     assert_same_results(&apart, &after);
 }
+
+#[test]
+fn partial_sums_copy_tied_loops_together() {
+    let domain = "{[i, j, k]: 0 <= i, j < 6 and (i + j) mod 3 = 1 and 0 <= k < 9}";
+    let steps = "split_reduction_across_groups = { iname = 'k', inner_length = 4 }";
+    let kernel = same(&unit(&[domain], "y[i, j] = sum(k, a[i, k]*b[k, j])"), steps);
+    let mut constraints = kernel.domains[0].set.constraints();
+    assert!(!constraints.any(|it| it.mentions("i".into()) && it.mentions("j_partial".into())));
+}

@@ -11,7 +11,7 @@ use warpwright_ir::{
     Callables, Diagnostic, ErrorKind, Expr, Kernel, Name, NameSet, Op, Result, expand_rules,
     infer_kernel_types,
 };
-use warpwright_poly::{Conj, Constraint, Domain};
+use warpwright_poly::{Aff, Conj, Constraint, Domain};
 
 use self::stages::Stage;
 use super::tag_loop;
@@ -92,7 +92,22 @@ fn with_own_loops(kernel: &Kernel, stages: &[Stage]) -> Result<(Kernel, Vec<Repl
             result.edit_loop(copy.new[0], |entry| entry.clone_from(original));
         }
     }
+    untie(kernel, &mut result, &copies)?;
     Ok((result, copies))
+}
+
+/// Bounds the copies by each other, as their originals were `before`. Loops that are copied one by one
+/// are tied in every mixture of copies and originals too. No stage has those, and they make projections costly.
+fn untie(before: &Kernel, after: &mut Kernel, copies: &[Replacement]) -> Result<()> {
+    let copy_of = |name| copies.iter().find(|it| it.old[0].0 == name).map(|it| Aff::var(it.new[0]));
+    for copy in copies {
+        let original = &before.domains[before.find_loop(copy.old[0].0)?].set;
+        let home = after.find_loop(copy.new[0])?;
+        let dims = after.domains[home].dims.clone();
+        let set = original.intersect_pruned(&original.substitute(&copy_of))?;
+        after.domains.replace(home, Domain { dims, set });
+    }
+    Ok(())
 }
 
 /// Cuts the reduced loop, and returns the loop over parts.

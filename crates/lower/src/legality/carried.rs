@@ -10,7 +10,7 @@ use warpwright_prepare::access::{Memory, Pair, Use, primed};
 
 use super::evidence::{Witness, with_step};
 use super::timeline::Timeline;
-use super::unwritten::{MOST_STORES, is_waived, starts_blank};
+use super::unwritten::{MOST_STORES, is_waived, starts_blank, unserved_nearby};
 
 /// Refuses a read that is sure to come before every store to its own copy of an element.
 pub(super) fn check<'a>(
@@ -31,6 +31,10 @@ pub(super) fn check<'a>(
             continue;
         }
         for read in reads {
+            // That proof is far cheaper, and settles the tiles and blocks of a contraction.
+            if unserved_nearby(space, timeline, memory, read, &writes)?.is_none() {
+                continue;
+            }
             if let Some(witness) =
                 Witness::find(&unserved(space, timeline, memory, read, &writes)?)?
             {

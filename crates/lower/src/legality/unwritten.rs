@@ -118,6 +118,26 @@ fn is_served_nearby<'a>(
     if writes.iter().any(|write| is_shared_out(space.kernel(), memory, write, read)) {
         return Ok(false);
     }
+    let Some(rest) = unserved_nearby(space, timeline, memory, read, writes)? else {
+        return Ok(true);
+    };
+    for write in writes {
+        if !Pair::new(space, read, write)?.set.intersect(&rest).is_empty()? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// The iterations in which `read` follows no store to its own copy in the same iteration of the loops that
+/// they share, unless there are none.
+pub(super) fn unserved_nearby<'a>(
+    space: &'a Space<'a>,
+    timeline: &Timeline,
+    memory: &Memory,
+    read: &Use<'a>,
+    writes: &[&Use<'a>],
+) -> Result<Option<Set>> {
     let is_near = |write: &&&Use| {
         timeline.subkernel(write.position) == timeline.subkernel(read.position)
             && !may_be_skipped(space, write, read)
@@ -132,15 +152,10 @@ fn is_served_nearby<'a>(
     for write in writes.iter().filter(is_near) {
         rest = rest.subtract(&served(write, &timeline.after(read.position, write.position))?)?;
         if rest.is_empty()? {
-            return Ok(true);
+            return Ok(None);
         }
     }
-    for write in writes {
-        if !Pair::new(space, read, write)?.set.intersect(&rest).is_empty()? {
-            return Ok(false);
-        }
-    }
-    Ok(true)
+    Ok(Some(rest))
 }
 
 /// Whether loops of its own share out the elements of `write`, so that every lane's store is meant to count.

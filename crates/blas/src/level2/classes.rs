@@ -60,9 +60,15 @@ pub(super) fn direct_class(
 ) -> Option<u8> {
     match processor {
         Processor::Host if is_tiny => Some(TINY),
-        Processor::Host if is_dense && band.bytes() <= MOST_BYTES_FOR_A_THREAD => Some(MEDIUM),
+        Processor::Host if is_dense && is_for_one_thread(band) => Some(MEDIUM),
         _ => None,
     }
+}
+
+/// A narrow band takes twice as long for each byte, because both ends of each column need masks.
+#[inline(always)]
+fn is_for_one_thread(band: Band) -> bool {
+    band.bytes() <= MOST_BYTES_FOR_A_THREAD >> u8::from(band.column_length() < band.rows / 2)
 }
 
 /// The class of a band that is not tiny. Each formula merges those that it does not tell apart.
@@ -72,7 +78,7 @@ pub(super) fn class_of(band: Band, processor: Processor) -> u8 {
     let is_thin =
         |short: i64, long: i64| short <= LONGEST_SHORT_SIDE && long >= LEAST_ASPECT * short.max(32);
     match processor {
-        Processor::Host if bytes <= MOST_BYTES_FOR_A_THREAD => MEDIUM,
+        Processor::Host if is_for_one_thread(band) => MEDIUM,
         _ if is_thin(band.columns, down) => TALL,
         _ if is_thin(band.rows, across) => WIDE,
         Processor::Gpu if down.max(across) <= 64 && !band.is_full() => NARROW,

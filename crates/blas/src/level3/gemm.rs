@@ -201,6 +201,8 @@ impl Gemm {
         let [m, n, _] = self.sizes;
         match processor {
             Processor::Gpu if let class @ (LONG | DEEP) = self.class(processor) => class,
+            // If all groups start at once, the empty ones leave some compute units with little to do.
+            Processor::Gpu if n <= 800 && self.c.precision.is_complex() => MEDIUM,
             Processor::Gpu => self.class_on_gpu(m.saturating_mul(n) / 2),
             _ => self.square_class(processor),
         }

@@ -1,4 +1,4 @@
-"""The BLAS at the sizes at which a GPU takes other kernels, and which only a GPU computes quickly."""
+"""The BLAS at sizes for which a GPU has other kernels, and which only a GPU computes quickly."""
 
 from __future__ import annotations
 

@@ -84,8 +84,8 @@ impl Blocks {
 
 fn class_of(vectors: i64) -> u8 {
     match vectors {
-        ..=MOST_ALONE => ONE,
-        ..=MOST_FEW => FEW,
+        _ if vectors <= MOST_ALONE => ONE,
+        _ if vectors <= MOST_FEW => FEW,
         _ => MANY,
     }
 }

@@ -1,4 +1,4 @@
-"""Kernels that NVIDIA's assembler gets wrong before CUDA 13.4, unless the runtime repairs their PTX."""
+"""Kernels that NVIDIA's assembler gets wrong before CUDA 13.4, unless their PTX is repaired."""
 
 from __future__ import annotations
 

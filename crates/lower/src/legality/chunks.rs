@@ -53,11 +53,11 @@ pub(super) fn is_term(name: Name) -> bool {
 fn cases_of(kernel: &Kernel, term: &Expr) -> Option<Vec<(Conj, Aff)>> {
     match (term.op()?, term.args()) {
         (Op::Product, factors) if factors.iter().filter(|it| it.as_int().is_none()).count() > 1 => {
-            // Products are flat, so a length such as `2*n` is several factors.
+            // Products are flat, so a length such as `2*n` is several factors. In a triangle it has loops too.
             let has_loop = |factor: &Expr| factor.names().iter().any(|name| kernel.is_loop(name));
-            let (outer, length): (Vec<_>, Vec<_>) = factors.iter().cloned().partition(has_loop);
-            let [outer] = &outer[..] else { return None };
-            let (outer, length) = (outer.to_aff()?, Expr::node(Op::Product, length).to_aff()?);
+            let mut length = factors.to_vec();
+            let outer = length.remove(factors.iter().position(has_loop)?).to_aff()?;
+            let length = Expr::node(Op::Product, length).to_aff()?;
             let case = |chunk| (Constraint::equal(&outer, chunk).into(), &length * chunk);
             Some((0..CHUNKS).map(case).collect())
         }

@@ -32,8 +32,8 @@ static ON_LOAD: extern "C" fn() = {
 /// As for [`Blas::run_on_host`].
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub unsafe fn run_at_once(call: &Call) -> Result<bool> {
-    // SAFETY: the caller vouches for the operands.
     if let Some(blas) = BLAS.get()
+        // SAFETY: the caller vouches for the operands.
         && unsafe { blas.run_at_once(call) }
     {
         return Ok(true);

@@ -152,6 +152,18 @@ def test_a_truncated_entry_is_replaced(compiler: CountingCompiler) -> None:
     assert [shifted(), shifted(), compiler.count()] == [1, 1, 2]
 
 
+def test_the_cache_tells_apart_the_options_that_pocl_reads(queue: Any, tmp_path: Path) -> None:
+    if not queue.device.platform.name.startswith("Portable"):
+        pytest.skip("needs PoCL")
+    for step in (2, 5):
+        script = f"""
+store = lp.CInstruction("i", "y[i] = STEP;", assignees="y[i]")
+knl = lp.make_kernel("{{[i]: 0<=i<1}}", [store], [lp.GlobalArg("y", np.int32, shape=(1,))])
+assert knl.executor("opencl")()[1][0][0] == {step}"""
+        flags = {"POCL_EXTRA_BUILD_FLAGS": f"-DSTEP={step}", "WARPWRIGHT_CACHE_DIR": str(tmp_path)}
+        assert run_script(script, **flags).wait() == 0
+
+
 def test_the_cache_can_be_turned_off(
     compiler: CountingCompiler, monkeypatch: pytest.MonkeyPatch
 ) -> None:

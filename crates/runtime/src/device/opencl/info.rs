@@ -10,6 +10,7 @@ use cl3::platform::{self, get_platform_info};
 use cl3::types::{cl_device_id, cl_uint};
 
 use super::{failed, require_driver};
+use crate::device::source::setting;
 use crate::device::{DeviceError, DeviceInfo, DeviceKind, DeviceResult, Hardware, Limits, cuda};
 
 /// The devices of all platforms, GPUs first. There is at least one.
@@ -85,6 +86,10 @@ fn hardware(device: cl_device_id, is_nvidia: bool) -> Hardware {
     )
 }
 
+/// The environment variables with which users give a driver's compiler further options.
+const OPTION_VARIABLES: [&str; 3] =
+    ["POCL_EXTRA_BUILD_FLAGS", "AMD_OCL_BUILD_OPTIONS", "AMD_OCL_BUILD_OPTIONS_APPEND"];
+
 /// Tells this device model and its compiler from all others.
 pub(super) fn identity(device: cl_device_id) -> DeviceResult<String> {
     let mut lines = vec![ask_platform(device, platform::CL_PLATFORM_VERSION)?];
@@ -93,6 +98,7 @@ pub(super) fn identity(device: cl_device_id) -> DeviceResult<String> {
     {
         lines.push(text(ask(device, field)?));
     }
+    lines.extend(OPTION_VARIABLES.map(|name| setting(name).unwrap_or_default()));
     Ok(lines.join("\n"))
 }
 

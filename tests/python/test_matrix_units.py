@@ -133,7 +133,8 @@ def test_complex_operands_may_be_conjugated(
 def test_a_complex_number_is_copied_whole_only_if_it_is_aligned() -> None:
     knl = mapped(np.complex128, MMA, "conj(a[i, k])*b[k, j]")
     for is_aligned, size in [(False, 8), (True, 16)]:
-        code = cuda_code(lp.pipeline_prefetch(knl, 3, align_sources=is_aligned))
+        # Later GPUs copy the aligned tile in bulk.
+        code = cuda_code(lp.pipeline_prefetch(knl, 3, align_sources=is_aligned), capability=80)
         assert set(re.findall(r"shared.global \[%0\], \[%1\], (\d+)", code)) == {str(size)}
 
 

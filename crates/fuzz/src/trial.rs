@@ -91,7 +91,10 @@ impl Case {
     fn tolerance(&self, inputs: &mut Arguments) -> f64 {
         let rounding = testing::tolerance(inputs);
         let is_inexact = |line: &String| INEXACT_FUNCTIONS.iter().any(|name| line.contains(name));
-        if rounding <= SINGLE_TOLERANCE || self.seed % 4 == 0 || self.lines.iter().any(is_inexact) {
+        if rounding <= SINGLE_TOLERANCE
+            || self.seed.is_multiple_of(4)
+            || self.lines.iter().any(is_inexact)
+        {
             return rounding;
         }
         inputs.values_mut().for_each(round_to_quarters);
